@@ -15,10 +15,10 @@ import duckdb
 import numpy as np
 from common import in_fresh_process, main, print_table, seconds
 
-from tlkit.io.domains import read_table
-from tlkit.io.options import FileOptions
-from tlkit.io.pairing import schema_for
-from tlkit.io.sheet import sheet_of
+from tlkit.tables.domains import read_table
+from tlkit.tables.options import FileOptions
+from tlkit.tables.pairing import schema_for
+from tlkit.tables.sheet import sheet_of
 
 
 def run(*arguments: str) -> None:

@@ -1,9 +1,8 @@
+from . import adapt as adapt
 from . import numerics as numerics
 from . import preprocessing as preprocessing
 from . import sklearn as sklearn
 from . import testing as testing
-from .classifying import ClassifierKind as ClassifierKind
-from .classifying import ClassifyingSolver as ClassifyingSolver
 from .core.arrays import Array as Array
 from .core.arrays import Codes as Codes
 from .core.arrays import Rng as Rng
@@ -30,10 +29,12 @@ from .core.task import Labelled as Labelled
 from .core.task import Pretrained as Pretrained
 from .core.task import Task as Task
 from .core.task import Unlabelled as Unlabelled
-from .fitting import fit as fit
-from .fitting import make_task as make_task
-from .model import Model as Model
-from .model import load as load
+from .fitting.classifying import ClassifierKind as ClassifierKind
+from .fitting.classifying import ClassifyingSolver as ClassifyingSolver
+from .fitting.fit import fit as fit
+from .fitting.fit import make_task as make_task
+from .fitting.model import Model as Model
+from .fitting.model import load as load
 from .registry import Registry as Registry
 from .study.comparison import compare as compare
 from .study.folder import load_results as load_results

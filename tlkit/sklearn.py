@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tlkit.core.columns import column_names
 from tlkit.core.solver import Solver
-from tlkit.fitting import fit
+from tlkit.fitting.fit import fit
 from tlkit.registry import installed
 
 _PREFIX = "solver__"

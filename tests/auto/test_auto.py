@@ -7,7 +7,7 @@ import pytest
 
 import tlkit
 from support import two_populations
-from tlkit.io.model_file import read_document, write_document
+from tlkit.store.model_file import read_document, write_document
 from tlkit.testing import Problem, blobs
 from tlkit.testing.problems import only
 from tlkit_auto import Auto

@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as arrays
 
 import tlkit
 from support import SOLVERS, Centroids, MeanShift
-from tlkit.io.archive import read_archive, write_archive
+from tlkit.store.archive import read_archive, write_archive
 from tlkit.testing import blobs
 
 PROBLEM = blobs(shift=3).map_labels(lambda y: np.array(["é", "=1+1", "c"])[y])

@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 import tlkit
-from tlkit.io.domains import read_suite
-from tlkit.io.formats import read_tables
-from tlkit.io.options import FileOptions
+from tlkit.tables.domains import read_suite
+from tlkit.tables.formats import read_tables
+from tlkit.tables.options import FileOptions
 
 CLEAN = "a,b,label\n1.5,-2,x\n2.25,3,y\n1000,4.125,x\n"
 BODY = CLEAN.partition("\n")[2]
@@ -32,7 +32,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
 def any_size(request, monkeypatch):
     """Large files take quicker ways, which must give the same."""
     if request.param == "large":
-        monkeypatch.setattr("tlkit.io.formats.duck._LARGE_BYTES", 0)
+        monkeypatch.setattr("tlkit.tables.formats.duck._LARGE_BYTES", 0)
 
 
 def pair(folder, source, target, suffix=".csv", **options):
@@ -116,7 +116,7 @@ def test_line_breaks_within_quotes(tmp_path, any_size, batched, row):
 def test_a_cell_far_down_that_is_unlike_the_first_rows(
     tmp_path, any_size, monkeypatch, cell, value
 ):
-    monkeypatch.setattr("tlkit.io.schema._ROWS_FOR_THREADS", 1)
+    monkeypatch.setattr("tlkit.tables.schema._ROWS_FOR_THREADS", 1)
     X = read(tmp_path, CLEAN + BODY * 10_000 + f"{cell},7,y\n").X
     np.testing.assert_equal(X, [*ROWS * 10_001, [value, 7]])
 

@@ -13,7 +13,7 @@ import typer
 
 import tlkit
 from tlkit.cli import shared
-from tlkit.io.text import spreadsheet_cell
+from tlkit.tables.text import spreadsheet_cell
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
 RowsFile = Annotated[Path, typer.Argument(metavar="FILE", help="Target rows.")]
@@ -75,7 +75,7 @@ def _write(
     columns: Callable[[tlkit.Model, tlkit.Array], Output],
 ) -> None:
     """The output waits in a temporary file, so that a refusal far down leaves none behind."""
-    from tlkit.file_work import read_batches
+    from tlkit.fitting.files import read_batches
 
     [options] = shared.configure(settings, shared.FILES)
     on_matrices = attrs.evolve(model, schema=None)

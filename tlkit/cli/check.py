@@ -6,7 +6,7 @@ from collections import Counter
 import typer
 
 from tlkit.cli import shared
-from tlkit.io.text import printable
+from tlkit.tables.text import printable
 
 
 def check(

@@ -38,8 +38,8 @@ def fit(
     plugin: shared.PluginFiles = None,
 ) -> None:
     """Fit one method on your files and save the model."""
-    from tlkit.file_work import fit_files
-    from tlkit.tuning import scorer_named
+    from tlkit.fitting.files import fit_files
+    from tlkit.fitting.tuning import scorer_named
 
     registry = shared.load_registry(plugin)
     given = shared.file_settings(settings, label=label, group=group, ignore=ignore, domain=domain)

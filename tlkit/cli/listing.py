@@ -9,8 +9,8 @@ import typer
 from tlkit.cli.shared import Format, FormatOption, PluginFiles, load_registry
 from tlkit.core.errors import unknown
 from tlkit.core.hooks import INTERFACES
-from tlkit.io.text import columns
 from tlkit.registry import Registry
+from tlkit.tables.text import columns
 
 _KINDS = [interface.kind for interface in INTERFACES.values()]
 _CHOICES = [f"{kind}s" for kind in (*_KINDS, "plugin")]

@@ -12,9 +12,9 @@ import typer
 
 from tlkit.core.component import Component, by_owner
 from tlkit.core.errors import InputError
-from tlkit.io.options import FileOptions
-from tlkit.io.text import printable
 from tlkit.registry import Registry
+from tlkit.tables.options import FileOptions
+from tlkit.tables.text import printable
 
 
 class Format(enum.StrEnum):

@@ -10,7 +10,7 @@ from tlkit.core.component import Component
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
-from tlkit.io.text import columns
+from tlkit.tables.text import columns
 
 
 def show(

@@ -19,9 +19,9 @@ from tlkit.core.predictor import predict_codes, predict_probabilities
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
+from tlkit.fitting.tuning import choose, estimate
 from tlkit.study.embedding import embed_after
 from tlkit.study.results import Status
-from tlkit.tuning import choose, estimate
 
 
 @attrs.frozen(eq=False)

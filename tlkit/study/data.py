@@ -13,9 +13,9 @@ from tlkit import preprocessing
 from tlkit.core.dataset import Dataset, Preprocessing, Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.io.options import FileOptions
 from tlkit.study.parts import Parts
 from tlkit.study.study import Study
+from tlkit.tables.options import FileOptions
 
 ALL_PAIRS, LEAVE_ONE_OUT = "all-pairs", "leave-one-out"
 
@@ -43,7 +43,7 @@ def load_suites(study: Study, parts: Parts) -> dict[str, Suite]:
     if study.dataset:
         raise InputError("Give either a dataset, or a source and a target, not both.")
     if is_path(study.source) and (study.target is None or is_path(study.target)):
-        from tlkit.io.domains import read_suite
+        from tlkit.tables.domains import read_suite
 
         options = parts.add(FileOptions(), FileOptions.kind).component
         return {"": read_suite(Path(study.source), study.target and Path(study.target), options)}

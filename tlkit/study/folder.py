@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 from tlkit.core.errors import InputError, describe
-from tlkit.io.archive import read_archive, write_archive
-from tlkit.io.atomic import write_text
+from tlkit.store.archive import read_archive, write_archive
+from tlkit.store.atomic import write_text
 from tlkit.study.attempt import Answer, Outcome
 from tlkit.study.fingerprints import digest
 from tlkit.study.results import Results, Trial

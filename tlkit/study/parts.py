@@ -9,9 +9,9 @@ import numpy as np
 from tlkit.core.component import Component, by_owner
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import parameters_of, spell
-from tlkit.io.options import FileOptions
 from tlkit.registry import Registry
 from tlkit.study.study import Study
+from tlkit.tables.options import FileOptions
 
 C = TypeVar("C", bound=Component)
 

@@ -12,13 +12,13 @@ from tlkit.core.protocol import Protocol
 from tlkit.core.scorer import Scorer
 from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
+from tlkit.fitting.tuning import ORACLE, scorer_named
 from tlkit.registry import Registry
 from tlkit.study.attempt import Method
 from tlkit.study.data import Pair, load_suites, pairs_of
 from tlkit.study.parts import Part, Parts
 from tlkit.study.splitting import Round, rounds_of
 from tlkit.study.study import Study
-from tlkit.tuning import ORACLE, scorer_named
 
 DEFAULT_METHODS = (
     *("rtl", "em-slgmm", "em-lgmm", "em-lvq", "em-local-lvq"),

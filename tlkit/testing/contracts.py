@@ -10,7 +10,7 @@ from tlkit.core.arrays import Array, Rng
 from tlkit.core.errors import InputError, UnsuitableTask
 from tlkit.core.solver import Solver
 from tlkit.core.task import Labelled, Task, Unlabelled
-from tlkit.model import Model, load
+from tlkit.fitting.model import Model, load
 from tlkit.registry import Registry
 from tlkit.testing.problems import blobs
 from tlkit.testing.verdicts import Advice, DoesNotApply, Failed, require

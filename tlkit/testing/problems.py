@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 from tlkit.core.solver import Solver
-from tlkit.fitting import fit
-from tlkit.model import Model
+from tlkit.fitting.fit import fit
+from tlkit.fitting.model import Model
 from tlkit.registry import installed
 
 Rows = tuple[Any, Any]

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.figure import Figure
 
-from tlkit.io.text import printable
 from tlkit.study.results import Condition, Results
 from tlkit.study.views import marks, wording
+from tlkit.tables.text import printable
 
 
 def ranking(results: Results, condition: Condition) -> Figure | None:

@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from tlkit.io.text import printable
 from tlkit.study.results import Condition, Results
 from tlkit.study.views import marks, wording
+from tlkit.tables.text import printable
 
 
 def learning_curves(results: Results) -> Figure | None:

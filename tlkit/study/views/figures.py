@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from tlkit.core.errors import InputError, unknown
-from tlkit.io.atomic import replacing
+from tlkit.store.atomic import replacing
 from tlkit.study.results import Results
 from tlkit.study.views import charts, curves, ranks, single_task
 

@@ -5,10 +5,10 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tlkit.io.text import columns, printable
 from tlkit.study.results import Results
 from tlkit.study.views import records
 from tlkit.study.views.tables import heading, messages, tables
+from tlkit.tables.text import columns, printable
 
 _LATEX = str.maketrans(
     {

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tlkit.io.text import printable
 from tlkit.study.results import Condition, Results, Summary
 from tlkit.study.views import wording
+from tlkit.tables.text import printable
 
 BLUE, GREY = "#2b6cb0", "#718096"
 

@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 
 from tlkit.core.errors import unknown
-from tlkit.io.text import spreadsheet_cell
 from tlkit.study.results import Results
+from tlkit.tables.text import spreadsheet_cell
 
 _KINDS = "trials", "tasks", "summary"
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import jinja2
 
-from tlkit.io.atomic import write_text
-from tlkit.io.text import printable
+from tlkit.store.atomic import write_text
 from tlkit.study.results import Results
 from tlkit.study.views import tables
+from tlkit.tables.text import printable
 
 
 def write_report(results: Results, path: Path) -> None:

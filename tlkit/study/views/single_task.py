@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from tlkit.io.text import printable
 from tlkit.study.results import Results, Summary
 from tlkit.study.views import wording
 from tlkit.study.views.marks import title
+from tlkit.tables.text import printable
 
 _MOST_PANELS, _ACROSS = 12, 4
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from tlkit.fitting.tuning import ORACLE
 from tlkit.study.results import Interval, Metric, Results, Summary
-from tlkit.tuning import ORACLE
 
 
 def method_title(summary: Summary) -> str:

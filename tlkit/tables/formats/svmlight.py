@@ -7,7 +7,7 @@ from sklearn.datasets import load_svmlight_file
 
 from tlkit.core.errors import InputError
 from tlkit.core.limits import require_table_size
-from tlkit.io.table import Column, Table
+from tlkit.tables.table import Column, Table
 
 
 def read_svmlight(path: Path) -> Table:

@@ -8,9 +8,9 @@ import numpy as np
 
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
-from tlkit.io.options import FileOptions
-from tlkit.io.sheet import Sheet
-from tlkit.io.table import Column, spell_number
+from tlkit.tables.options import FileOptions
+from tlkit.tables.sheet import Sheet
+from tlkit.tables.table import Column, spell_number
 
 
 def read_labels(sheets: Sequence[Sheet], options: FileOptions) -> list[Labels]:

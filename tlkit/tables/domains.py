@@ -12,13 +12,13 @@ from tlkit.core.dataset import Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
-from tlkit.io.formats import Role, read_tables
-from tlkit.io.labels import names_in, read_labels
-from tlkit.io.options import FileOptions
-from tlkit.io.pairing import check_references, mostly_missing, report, schema_for
-from tlkit.io.schema import Schema, medians
-from tlkit.io.sheet import Sheet, sheet_of
-from tlkit.io.table import Column, Table
+from tlkit.tables.formats import Role, read_tables
+from tlkit.tables.labels import names_in, read_labels
+from tlkit.tables.options import FileOptions
+from tlkit.tables.pairing import check_references, mostly_missing, report, schema_for
+from tlkit.tables.schema import Schema, medians
+from tlkit.tables.sheet import Sheet, sheet_of
+from tlkit.tables.table import Column, Table
 
 _MOST_DOMAINS = 100
 

@@ -15,9 +15,9 @@ from tlkit.core.errors import InputError, describe
 from tlkit.core.labels import Labels
 from tlkit.core.predictor import predict_codes, predict_probabilities
 from tlkit.core.solver import Solver
-from tlkit.io.model_file import Codec, read_document, write_document
-from tlkit.io.schema import Schema
 from tlkit.registry import Registry, installed
+from tlkit.store.model_file import Codec, read_document, write_document
+from tlkit.tables.schema import Schema
 
 
 @attrs.frozen(eq=False)

@@ -7,9 +7,9 @@ from typing import Any
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError, listing
 from tlkit.core.limits import require_table_size
-from tlkit.io.archive import read_archive
-from tlkit.io.options import FileOptions
-from tlkit.io.table import LABEL_NAMES, Table, table_of_arrays
+from tlkit.store.archive import read_archive
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import LABEL_NAMES, Table, table_of_arrays
 
 _FEATURES = "X", "fts", "feas", "fea", "features", "data"
 _ENDINGS = {
@@ -22,7 +22,7 @@ def read_arrays(path: Path, options: FileOptions, role: str) -> Table:
     if path.suffix.lower() == ".npz":
         arrays: Mapping[str, Any] = read_archive(path, "an npz of plain arrays")
     else:
-        from tlkit.io.formats.matlab import read_matlab
+        from tlkit.tables.formats.matlab import read_matlab
 
         arrays = read_matlab(path)
 

@@ -14,9 +14,9 @@ from tlkit.core.arrays import Array
 from tlkit.core.columns import Columns, column_names
 from tlkit.core.errors import InputError, listing
 from tlkit.core.limits import require_table_size
-from tlkit.io.options import FileOptions
-from tlkit.io.sheet import Layout, Sheet, sheet_of
-from tlkit.io.table import Column, Table, spell_number, table_of_arrays
+from tlkit.tables.options import FileOptions
+from tlkit.tables.sheet import Layout, Sheet, sheet_of
+from tlkit.tables.table import Column, Table, spell_number, table_of_arrays
 
 _log = logging.getLogger(__name__)
 _MOST_LEVELS = 50

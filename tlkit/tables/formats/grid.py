@@ -9,8 +9,8 @@ import numpy as np
 
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError
-from tlkit.io.options import FileOptions
-from tlkit.io.table import LABEL_NAMES, MISSING, Column, Mask, Table, tidy
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import LABEL_NAMES, MISSING, Column, Mask, Table, tidy
 
 _log = logging.getLogger(__name__)
 _looks_numeric = re.compile(r"[-+−]?[\d.,\s]*\d\.?([eE][-+]?\d+)?").fullmatch

@@ -12,10 +12,10 @@ import openpyxl
 
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.limits import require_table_size
-from tlkit.io.formats.decimals import decimal_mark, with_mark
-from tlkit.io.formats.grid import assemble, find_start, head_rows
-from tlkit.io.options import FileOptions
-from tlkit.io.table import Column, Table
+from tlkit.tables.formats.decimals import decimal_mark, with_mark
+from tlkit.tables.formats.grid import assemble, find_start, head_rows
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import Column, Table
 
 _COST_OF_A_CELL = 8  # As Python text, beside a float64.
 

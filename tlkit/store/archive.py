@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tlkit.core.errors import InputError
 from tlkit.core.limits import require_table_size
-from tlkit.io.atomic import replacing
+from tlkit.store.atomic import replacing
 
 _DAMAGE = (
     *(OSError, ValueError, EOFError, RuntimeError, SyntaxError, TypeError, TokenError),

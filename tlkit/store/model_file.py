@@ -22,11 +22,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.errors import InputError
-from tlkit.io.archive import read_archive, write_archive
+from tlkit.store.archive import read_archive, write_archive
 
 FORMAT = 1
 _DOCUMENT = "tlkit-model"
-_SHARED_PACKAGES = "tlkit.io.schema", "tlkit.numerics"
+_SHARED_PACKAGES = "tlkit.tables.schema", "tlkit.numerics"
 
 
 class Codec:

@@ -13,16 +13,16 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.labels import Labels
 from tlkit.core.solver import Solver
-from tlkit.fitting import NamedRows, fit
-from tlkit.io.domains import read_domain_tables, read_table
-from tlkit.io.formats import read_tables
-from tlkit.io.labels import read_labels
-from tlkit.io.options import FileOptions
-from tlkit.io.pairing import check_references, mostly_missing, report, schema_for
-from tlkit.io.schema import Schema
-from tlkit.io.sheet import Layout, Sheet, sheet_of
-from tlkit.io.table import Table
-from tlkit.model import Model
+from tlkit.fitting.fit import NamedRows, fit
+from tlkit.fitting.model import Model
+from tlkit.tables.domains import read_domain_tables, read_table
+from tlkit.tables.formats import read_tables
+from tlkit.tables.labels import read_labels
+from tlkit.tables.options import FileOptions
+from tlkit.tables.pairing import check_references, mostly_missing, report, schema_for
+from tlkit.tables.schema import Schema
+from tlkit.tables.sheet import Layout, Sheet, sheet_of
+from tlkit.tables.table import Table
 
 _log = logging.getLogger(__name__)
 

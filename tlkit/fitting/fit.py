@@ -13,10 +13,10 @@ from tlkit.core.labels import Labels, classes_of
 from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.core.task import Labelled, Pretrained, Task, Unlabelled
-from tlkit.io.schema import Schema
-from tlkit.model import Model
+from tlkit.fitting.model import Model
+from tlkit.fitting.tuning import choose, scorer_named
 from tlkit.registry import Registry, installed
-from tlkit.tuning import choose, scorer_named
+from tlkit.tables.schema import Schema
 
 
 @attrs.frozen(eq=False)

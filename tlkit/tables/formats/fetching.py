@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 
 from tlkit.core.arrays import Array
-from tlkit.io.table import Column
+from tlkit.tables.table import Column
 
 Relation = duckdb.DuckDBPyRelation
 

@@ -14,11 +14,11 @@ from duckdb import ConstantExpression
 
 from tlkit.core.errors import InputError
 from tlkit.core.limits import MOST_CELLS, require_table_size, table_fits
-from tlkit.io.formats.decimals import decimal_mark, with_mark
-from tlkit.io.formats.fetching import Relation, fetch_columns, fetch_numbers, scan_numbers
-from tlkit.io.formats.grid import assemble, find_start, head_rows
-from tlkit.io.options import FileOptions
-from tlkit.io.table import Column, Table
+from tlkit.tables.formats.decimals import decimal_mark, with_mark
+from tlkit.tables.formats.fetching import Relation, fetch_columns, fetch_numbers, scan_numbers
+from tlkit.tables.formats.grid import assemble, find_start, head_rows
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import Column, Table
 
 Connection = duckdb.DuckDBPyConnection
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from tlkit.core.columns import locate, require_distinct
 from tlkit.core.errors import InputError, listing
-from tlkit.io.options import FileOptions
-from tlkit.io.table import LABEL_NAMES, MISSING, Column, Table
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import LABEL_NAMES, MISSING, Column, Table
 
 _ROW_NUMBER_NAME = re.compile(
     r"|id|index|row|no\.?|#|unnamed: \d+|__index_level_\d+__", re.IGNORECASE

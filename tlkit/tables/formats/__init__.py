@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from tlkit.core.errors import InputError
-from tlkit.io.options import FileOptions
-from tlkit.io.table import Table
+from tlkit.tables.options import FileOptions
+from tlkit.tables.table import Table
 
 Role = Literal["source", "target"]
 
@@ -25,15 +25,15 @@ def read_tables(
     suffix = Path(path.stem).suffix if path.suffix.lower() in _COMPRESSED else path.suffix
     match suffix.lower():
         case ".npz" | ".mat":
-            from tlkit.io.formats.arrays import read_arrays
+            from tlkit.tables.formats.arrays import read_arrays
 
             yield read_arrays(path, options, role)
         case ".svm" | ".svmlight" | ".libsvm":
-            from tlkit.io.formats.svmlight import read_svmlight
+            from tlkit.tables.formats.svmlight import read_svmlight
 
             yield read_svmlight(path)
         case ".xlsx" | ".xlsm":
-            from tlkit.io.formats.xlsx import read_xlsx
+            from tlkit.tables.formats.xlsx import read_xlsx
 
             yield read_xlsx(path, options)
         case ".xls" | ".ods" | ".npy" | ".json" | ".pkl" | ".zip" | ".xz" | ".h5" | ".arff":
@@ -44,7 +44,7 @@ def read_tables(
         case _ if path.suffix.lower() == ".bz2":
             raise InputError(f"{path}: tlkit reads text packed as .gz or .zst. Unpack it first.")
         case _:
-            from tlkit.io.formats.duck import read_with_duckdb
+            from tlkit.tables.formats.duck import read_with_duckdb
 
             is_parquet = suffix.lower() in (".parquet", ".pq")
             yield from read_with_duckdb(path, options, is_parquet, batched, verbatim)

@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from tlkit.io.table import MISSING, Column, Table, as_number
+from tlkit.tables.table import MISSING, Column, Table, as_number
 
 Mark = Literal["point", "comma"]
 

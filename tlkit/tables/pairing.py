@@ -10,10 +10,10 @@ import numpy as np
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
-from tlkit.io.options import FileOptions
-from tlkit.io.schema import Feature, Schema
-from tlkit.io.sheet import Sheet
-from tlkit.io.table import Column
+from tlkit.tables.options import FileOptions
+from tlkit.tables.schema import Feature, Schema
+from tlkit.tables.sheet import Sheet
+from tlkit.tables.table import Column
 
 _log = logging.getLogger(__name__)
 _IDENTIFIES = re.compile(

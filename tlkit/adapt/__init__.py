@@ -1,0 +1,1 @@
+"""The ideas that adaptation methods share. Every module here is public."""
