@@ -21,6 +21,7 @@ from tlkit.core import hooks
 from tlkit.core.component import Component
 from tlkit.core.dataset import Dataset
 from tlkit.core.errors import InputError, describe, unknown
+from tlkit.core.estimator import Estimator
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
 from tlkit.core.scorer import Scorer
@@ -69,7 +70,7 @@ class PluginFile:
 
 
 class Registry:
-    """Solvers, datasets, protocols, evaluators and scorers by name. A name has one owner."""
+    """Solvers, datasets and every other kind of component by name. A name has one owner."""
 
     def __init__(self) -> None:
         self._classes: dict[str, type[Component]] = {}
@@ -115,6 +116,10 @@ class Registry:
     @property
     def scorers(self) -> Mapping[str, type[Scorer]]:
         return self._of_kind(Scorer.kind)
+
+    @property
+    def estimators(self) -> Mapping[str, type[Estimator]]:
+        return self._of_kind(Estimator.kind)
 
     @property
     def components(self) -> Mapping[str, type[Component]]:
@@ -192,10 +197,11 @@ class Registry:
                 raise unknown(kind or "name", given, self._of_kind(kind) if kind else self._classes)
             if kind not in (None, self._classes[given].kind):
                 raise InputError(f"{given!r} is a {self._classes[given].kind}, not a {kind}.")
-            return self._classes[given]()
+            return self._classes[given]().among(self._classes)
         component = given if isinstance(given, type) else type(given)
         _check(component, tuple(i for i in hooks.INTERFACES.values() if kind in (None, i.kind)))
-        return component() if given is component else given
+        instance: Any = component() if given is component else given
+        return instance.among(self._classes)
 
     def _of_kind(self, kind: str) -> Mapping[str, Any]:
         return MappingProxyType({n: c for n, c in self._classes.items() if c.kind == kind})

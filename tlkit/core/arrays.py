@@ -16,56 +16,108 @@ Rng: TypeAlias = np.random.Generator
 
 # Squares of larger values, summed over rows, overflow.
 _LARGEST_VALUE = 1e150
+_SINGLE_FROM_CELLS = 2**22  # A smaller float32 table is widened at once, which costs 32 MiB.
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices, without importing SciPy."""
+    return hasattr(X, "tocsr")
 
 
 def sealed(values: NDArray[Any]) -> NDArray[Any]:
     """A read-only array that owns its memory, so that `.base` leads nowhere."""
+    if is_sparse(values):
+        return _sealed_sparse(values)
     if values.base is None and not values.flags.writeable:
         return values
-    copy = np.array(values, order="C")
-    copy.flags.writeable = False
-    return copy
+    return _frozen(np.array(values, order="C"))
+
+
+def dense(X: Any, where: str = "The table") -> Array:
+    """Rows as a float64 array. Sparse rows that would not fit in memory are refused."""
+    if is_sparse(X):
+        require_table_size(math.prod(X.shape), f"{where}, as a dense array,")
+        return _frozen(X.toarray(order="C"))
+    return X if X.dtype == np.float64 else _frozen(X.astype(np.float64))
+
+
+def stacked(tables: Sequence[Any]) -> Array:
+    """The rows of several tables as one, which is sparse if any of them is."""
+    if not any(map(is_sparse, tables)):
+        return np.vstack(tables)
+    import scipy.sparse
+
+    rows: Any = scipy.sparse.vstack([scipy.sparse.csr_array(X) for X in tables], format="csr")
+    return rows  # type: ignore[no-any-return]
 
 
 def as_matrix(
     table: Any, where: str, columns: Sequence[str] | None = None, gaps: bool = False
 ) -> Array:
-    """A sealed, finite float64 copy of an array, sparse matrix, DataFrame or list of rows.
+    """A sealed, finite copy of an array, sparse matrix, DataFrame or list of rows.
 
-    With `gaps`, NaN is allowed.
+    It is float64, but sparse stays sparse and a large float32 table stays float32; `dense` undoes
+    both. With `gaps`, NaN is allowed.
     """
-    if hasattr(table, "toarray"):
-        require_table_size(math.prod(table.shape), f"{where}, as a dense array,")
-        table = table.toarray()
     if np.ma.is_masked(table):
         table = table.astype(float).filled(np.nan)
     try:
-        cells = np.asarray(table)
+        cells = table if is_sparse(table) else np.asarray(table)
     except ValueError:
         raise InputError(f"{where}: the rows differ in length.") from None
     if cells.ndim != 2 or cells.shape[1] == 0:
         raise InputError(f"{where}: expected rows × features, but the shape is {cells.shape}.")
     if cells.dtype.kind in "cmMV":
         raise InputError(f"{where}: features must be real numbers, not {cells.dtype}.")
-
-    def refusal(row: int, column: int) -> InputError:
-        name = repr(columns[column]) if columns else column
-        return InputError(
-            f"{where}: row {row}, column {name} is {cells.item(row, column)!r}, but features must "
-            f"be finite numbers below {_LARGEST_VALUE:g}. Fill or remove it. Rows count from 0."
-        )
-
-    try:
-        matrix = np.array(cells, dtype=np.float64, order="C")
-    except (ValueError, TypeError):
-        raise refusal(*next(i for i, v in np.ndenumerate(cells) if not _is_number(v))) from None
-    if matrix.size and not -_LARGEST_VALUE < matrix.min() <= matrix.max() < _LARGEST_VALUE:
-        for cell in np.argwhere(~(np.abs(matrix) < _LARGEST_VALUE) & ~(gaps & np.isnan(matrix)))[
-            :1
-        ]:
-            raise refusal(*cell)
-    matrix.flags.writeable = False
+    if is_sparse(cells):
+        matrix = sealed(cells)
+    else:
+        single = cells.dtype == np.float32 and cells.size >= _SINGLE_FROM_CELLS
+        try:
+            matrix = _frozen(np.array(cells, dtype=None if single else np.float64, order="C"))
+        except (ValueError, TypeError):
+            cell, value = next((i, v) for i, v in np.ndenumerate(cells) if not _is_number(v))
+            raise _refusal(where, cell, value, columns) from None
+    require_finite(matrix, where, columns, gaps)
     return matrix
+
+
+def require_finite(
+    X: Any, where: str, columns: Sequence[str] | None = None, gaps: bool = False
+) -> None:
+    values, largest = X.data if is_sparse(X) else X, np.float64(_LARGEST_VALUE)
+    if not values.size or -largest < values.min() <= values.max() < largest:
+        return
+    for cell in np.argwhere(~(np.abs(values) < largest) & ~(gaps & np.isnan(values)))[:1]:
+        value = values[tuple(cell)]
+        if is_sparse(X):
+            cell = X.indptr.searchsorted(cell[0], "right") - 1, X.indices[cell[0]]
+        raise _refusal(where, cell, value, columns)
+
+
+def _refusal(where: str, cell: Any, value: Any, columns: Sequence[str] | None) -> InputError:
+    name = repr(columns[cell[1]]) if columns else cell[1]
+    value = value.item() if isinstance(value, np.generic) else value
+    return InputError(
+        f"{where}: row {cell[0]}, column {name} is {value!r}, but features must be finite numbers "
+        f"below {_LARGEST_VALUE:g}. Fill or remove it. Rows count from 0."
+    )
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _sealed_sparse(matrix: Any) -> NDArray[Any]:
+    import scipy.sparse
+
+    is_ours = type(matrix) is scipy.sparse.csr_array and matrix.dtype == np.float64
+    if not is_ours or matrix.data.flags.writeable:
+        matrix = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        _frozen(matrix.data)
+    return matrix  # type: ignore[no-any-return]
 
 
 def _is_number(value: Any) -> bool:

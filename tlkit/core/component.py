@@ -5,13 +5,14 @@ import inspect
 import itertools
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import attrs
 
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.parameters import Parameter, parameters_of
 
+ResponseKind = Literal["classes", "values"]
 IMPORTED_AT = time.time()  # No plugin is older, as each imports this module.
 
 
@@ -66,6 +67,10 @@ class Component(abc.ABC):
             return attrs.evolve(self, **values)
         except ValueError as error:
             raise InputError(f"{self.name}: {error}") from None
+
+    def among(self, components: Mapping[str, type["Component"]]) -> Self:
+        """As it works beside these components. A registry calls this on all that it resolves."""
+        return self
 
     def grid(self, space: Mapping[str, Iterable[Any]]) -> list[Self]:
         """A copy for each combination of the parameters' values."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from tlkit.core.component import Component
+from tlkit.core.component import Component, ResponseKind
 
 if TYPE_CHECKING:
     from tlkit.core.arrays import Array
@@ -31,11 +31,15 @@ class Preprocessing(typing.Protocol):
 
 @attrs.frozen(eq=False)
 class Suite:
-    """Raw domains by name, with their (source, target) tasks: by default all ordered pairs."""
+    """Raw domains by name, with their (source, target) tasks: by default all ordered pairs.
+
+    `response` says whether the labels are classes or values, where they do not show it.
+    """
 
     domains: Mapping[str, Domain]
     tasks: Sequence[tuple[str, str]] = attrs.field()
     preprocessing: Sequence[Preprocessing] = ()
+    response: ResponseKind | None = attrs.field(default=None, kw_only=True)
 
     @tasks.default
     def _all_pairs(self) -> Sequence[tuple[str, str]]:

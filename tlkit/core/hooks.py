@@ -6,6 +6,7 @@ import pluggy
 
 from tlkit.core.component import Component
 from tlkit.core.dataset import Dataset
+from tlkit.core.estimator import Estimator
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
 from tlkit.core.scorer import Scorer
@@ -20,6 +21,7 @@ INTERFACES: dict[str, type[Component]] = {
     "tlkit_protocols": Protocol,
     "tlkit_evaluators": Evaluator,
     "tlkit_scorers": Scorer,
+    "tlkit_estimators": Estimator,
 }
 
 
@@ -50,4 +52,10 @@ def tlkit_evaluators() -> Iterable[type[Evaluator]]:
 @hookspec
 def tlkit_scorers() -> Iterable[type[Scorer]]:
     """Ways to judge a solver without hidden labels."""
+    return ()
+
+
+@hookspec
+def tlkit_estimators() -> Iterable[type[Estimator]]:
+    """Names for `classifier=` and `regressor=`."""
     return ()

@@ -30,6 +30,17 @@ def as_labels(values: Any, n_rows: int, where: str, what: str = "label") -> Labe
     return sealed(labels)
 
 
+def as_outputs(values: Any, n_rows: int, where: str) -> Labels:
+    """As `as_labels`, or sealed rows × outputs where each row has several numbers."""
+    table = np.asarray(values, dtype=None if hasattr(values, "__array__") else object)
+    if table.ndim != 2 or table.shape[1] < 2 or len(table) != n_rows:
+        return as_labels(values, n_rows, where)
+    columns = [as_labels(column, n_rows, where) for column in table.T]
+    if any(column.dtype.kind not in "biuf" for column in columns):
+        raise InputError(f"{where}: several labels for each row must all be numbers.")
+    return sealed(np.column_stack(columns))
+
+
 def classes_of(labels: Labels, where: str) -> Labels:
     """The distinct labels, sorted. A label's position here is its code."""
     classes = np.unique(labels)
@@ -38,11 +49,6 @@ def classes_of(labels: Labels, where: str) -> Labels:
     if len(classes) < 2:
         raise InputError(
             f"{where}: every label is {listing(classes)}. That is one class, and two are needed."
-        )
-    if len(classes) > max(20, len(labels) / 2) and classes.dtype.kind == "f" and any(classes % 1):
-        raise InputError(
-            f"{where}: {len(classes)} distinct labels in {len(labels)} rows look like "
-            "measurements, not classes. tlkit classifies: choose another column, or bin this one."
         )
     return sealed(classes)
 

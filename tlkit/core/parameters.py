@@ -86,7 +86,7 @@ def parameters_of(owner: type[Any]) -> dict[str, Parameter]:
             field.metadata.get("search", ()),
         )
         for field in attrs.fields(owner)
-        if field.init
+        if field.init and field.metadata.get("parameter", True)
     }
 
 

@@ -3,31 +3,62 @@
 import typing
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes
+from tlkit.core.response import Classes, Response
 
 
 class Predictor(typing.Protocol):
-    """Any object that gives a label code for each raw target row.
+    """Any object that gives a label code for each raw target row, or for values rows × outputs.
 
-    It may also have `predict_proba(X)`, with a column for each code, `transform(X)`, and `trace`,
-    a mapping from names to one value for each iteration. It sets `maps_to_source` if `transform`
-    gives the source's own columns; otherwise `adapted_source` may hold the source's rows in the
-    same space, for the report. A text `explanation` is shown to the user. An answer for one row
-    must not depend on the other rows in `X`.
+    An answer for one row must not depend on the other rows in `X`. It may also have:
+
+    - `predict_proba(X)`, with a column for each code; `predict_interval(X, level)`, which gives
+      the low and the high values; `unfamiliar(X)`, a mask of rows that fit no class that it knows.
+    - `transform(X)`, and `transform_source(X)` for source rows. It sets `maps_to_source` if
+      `transform` gives the source's own columns. `adapted_source` may hold the transformed source,
+      for the report.
+    - `importance_weights`, one for each source row; `trace`, a mapping from names to one value for
+      each iteration; and a text `explanation`, which is shown to the user.
     """
 
-    def predict(self, X: Array) -> Codes: ...
+    def predict(self, X: Array) -> NDArray[typing.Any]: ...
 
 
 class BrokenPredictor(RuntimeError):
-    """A solver's model answered with something other than codes or probabilities."""
+    """A solver's model answered with something other than what was asked for."""
+
+
+def predict_answers(predictor: Predictor, X: Array, response: Response) -> NDArray[typing.Any]:
+    """Label codes, or rows × outputs."""
+    if isinstance(response, Classes):
+        return predict_codes(predictor, X, response.size)
+    return _values(predictor.predict(X), (X.shape[0], response.size), "predict")
+
+
+def predict_bounds(predictor: typing.Any, X: Array, n_outputs: int, level: float) -> Array:
+    """Rows × outputs × 2: the low and the high end of each interval."""
+    low, high = (
+        _values(ends, (X.shape[0], n_outputs), "predict_interval")
+        for ends in predictor.predict_interval(X, level)
+    )
+    if (low > high).any():
+        raise BrokenPredictor("predict_interval must give the low ends first.")
+    return np.stack([low, high], axis=2)
+
+
+def predict_unfamiliar(predictor: typing.Any, X: Array) -> NDArray[np.bool_]:
+    mask = np.asarray(predictor.unfamiliar(X))
+    if mask.shape != X.shape[:1] or mask.dtype != bool:
+        raise BrokenPredictor("unfamiliar must give True or False for each row.")
+    return mask
 
 
 def predict_codes(predictor: Predictor, X: Array, n_classes: int) -> Codes:
     codes = np.asarray(predictor.predict(X))
-    if codes.shape != (len(X),):
-        raise BrokenPredictor(f"predict gave shape {codes.shape} for {len(X)} rows.")
+    if codes.shape != (X.shape[0],):
+        raise BrokenPredictor(f"predict gave shape {codes.shape} for {X.shape[0]} rows.")
     if codes.dtype.kind not in "biuf" or not np.isin(codes, np.arange(n_classes)).all():
         raise BrokenPredictor(f"predict must give label codes from 0 to {n_classes - 1}.")
     return codes.astype(np.intp, copy=False)
@@ -38,10 +69,20 @@ def predict_probabilities(predictor: Predictor, X: Array, n_classes: int) -> Arr
     if not hasattr(predictor, "predict_proba"):
         return None
     probabilities = np.asarray(predictor.predict_proba(X), dtype=np.float64)
-    if probabilities.shape != (len(X), n_classes):
+    if probabilities.shape != (X.shape[0], n_classes):
         raise BrokenPredictor(
-            f"predict_proba gave shape {probabilities.shape}, not {(len(X), n_classes)}."
+            f"predict_proba gave shape {probabilities.shape}, not {(X.shape[0], n_classes)}."
         )
     if not ((probabilities >= 0).all() and (abs(probabilities.sum(axis=1) - 1) < 1e-4).all()):
         raise BrokenPredictor("predict_proba must give non-negative rows that sum to 1.")
     return probabilities
+
+
+def _values(answer: typing.Any, shape: tuple[int, int], method: str) -> Array:
+    values = np.asarray(answer, dtype=np.float64)
+    values = values[:, None] if values.ndim == 1 else values
+    if values.shape != shape:
+        raise BrokenPredictor(f"{method} gave shape {values.shape}, not {shape}.")
+    if not np.isfinite(values).all():
+        raise BrokenPredictor(f"{method} must give finite values.")
+    return values

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Set
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -13,7 +13,8 @@ from tlkit.core.parameters import param
 
 if TYPE_CHECKING:
     from tlkit.core.arrays import Rng
-    from tlkit.core.task import Labelled, Task
+    from tlkit.core.rows import Labelled
+    from tlkit.core.task import Task
 
 
 @attrs.frozen(eq=False)
@@ -29,6 +30,8 @@ class Protocol(Component):
     """A way to split a target domain. A comparison calls `splits` once for each repeat."""
 
     kind = "protocol"
+    responses: ClassVar[Set[str]] = frozenset({"classes"})  # Or "values", or both.
+    sparse: ClassVar[bool] = False  # Otherwise it gets dense float64 rows.
 
     repeats: int = param(1, "Times to repeat with another seed.", attrs.validators.ge(1))
 
@@ -37,4 +40,5 @@ class Protocol(Component):
         """Yield one split, or several folds.
 
         A target class that the source lacks has a code above the source's, and cannot be a shot.
+        Cut rows with `take`, which keeps all that they carry. tlkit shuffles them afterwards.
         """

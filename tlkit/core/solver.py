@@ -4,45 +4,18 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError
+from tlkit.core.needs import Needs
 
 if TYPE_CHECKING:
     from tlkit.core.arrays import Rng
     from tlkit.core.predictor import Predictor
     from tlkit.core.task import Pretrained, Task
-
-Use = Literal["required", "optional", "unused"]
-_is_use = attrs.validators.in_(("required", "optional", "unused"))
-
-
-@attrs.frozen(kw_only=True)
-class Needs:
-    """What a solver asks of a task. The defaults describe unsupervised adaptation."""
-
-    shots: Use = attrs.field(default="unused", validator=_is_use)
-    unlabelled: Use = attrs.field(default="required", validator=_is_use)
-    same_features: bool = True
-
-    def visible(self, task: Task) -> Task:
-        """The task as the solver gets it: without shots if it does not use them."""
-        return attrs.evolve(task, shots=None) if self.shots == "unused" else task
-
-    def unmet(self, task: Task) -> str | None:
-        """Why the task does not do, or None if it does."""
-        if self.shots == "required" and task.shots is None:
-            return "needs labelled target rows (shots)"
-        if self.shots == "unused" and task.shots is not None:
-            return "does not use labelled target rows (shots) with these settings"
-        if self.unlabelled == "required" and not len(task.target):
-            return "needs unlabelled target rows"
-        if self.same_features and (mismatch := task.feature_mismatch()):
-            return f"needs the same features in both domains, but {mismatch}"
-        return None
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -51,6 +24,8 @@ class Solver(Component):
 
     kind = "solver"
     is_baseline: ClassVar[bool] = False  # Comparisons measure gains from the best baseline.
+    # Packages, beyond scikit-learn and its own, whose classes the estimators in its models may be.
+    trusted_packages: ClassVar[tuple[str, ...]] = ()
 
     @property
     def needs(self) -> Needs:

@@ -1,73 +1,46 @@
-"""What a solver sees: read-only rows, with label codes only where labels are allowed."""
+"""What a solver sees: read-only rows, with labels only where labels are allowed."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes, sealed
+from tlkit.core.arrays import Array, Rng
 from tlkit.core.columns import Columns, locate
 from tlkit.core.errors import listing
+from tlkit.core.response import Classes, Response, Values
+from tlkit.core.rows import Labelled, Pairs, Unlabelled
 
-
-@attrs.frozen(eq=False)
-class Unlabelled:
-    """Rows × features, and no labels."""
-
-    X: Array = attrs.field(converter=sealed)
-    columns: Columns = None
-
-    def __len__(self) -> int:
-        return len(self.X)
-
-    def __reduce__(self) -> tuple[Any, ...]:  # Seals the arrays again in a worker process.
-        return type(self), attrs.astuple(self, recurse=False)
-
-
-@attrs.frozen(eq=False)
-class Labelled:
-    """Rows × features with a label code each. Rows of one group are not independent."""
-
-    X: Array = attrs.field(converter=sealed)
-    y: Codes = attrs.field(converter=sealed)
-    groups: NDArray[Any] | None = attrs.field(
-        default=None, converter=attrs.converters.optional(sealed)
-    )
-    columns: Columns = None
-
-    def __len__(self) -> int:
-        return len(self.X)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), attrs.astuple(self, recurse=False)
-
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
-        """A copy of some rows."""
-        groups = None if self.groups is None else self.groups[rows]
-        return attrs.evolve(self, X=self.X[rows], y=self.y[rows], groups=groups)
-
-    def unlabelled(self) -> Unlabelled:
-        """The same rows without their labels or their groups, which could betray labels."""
-        return Unlabelled(self.X, self.columns)
+RowMap = Callable[[Array], Array]
 
 
 @attrs.frozen(eq=False)
 class Pretrained:
-    """A trained source model that stands in for source rows. Its codes follow `classes`."""
+    """A trained source model that stands in for source rows. Its codes follow `classes`.
+
+    A model of values has no classes, and gives its `response`.
+    """
 
     model: Any
-    classes: NDArray[Any]
+    classes: NDArray[Any] | None
     n_features: int
     columns: Columns = None
+    response: Response = attrs.field(kw_only=True)
+
+    @response.default
+    def _response(self) -> Response:
+        return Values() if self.classes is None else Classes(self.classes)
 
 
 @attrs.frozen(eq=False)
 class Task:
-    """One transfer problem.
+    """One transfer problem. Change it only by `map_rows` or `attrs.evolve`, which drop nothing.
 
-    Every class code 0..c−1 occurs in `source`. `target` has no rows when there are no unlabelled
-    ones, and `shots`, the few labelled target rows, is then the only view of the target.
+    Every class code 0..c−1 occurs in `source`, which pools all sources. `target` has no rows when
+    there are no unlabelled ones. `shots` are the few labelled target rows, and `pairs` are samples
+    that were measured in both domains.
 
     A solver that defines `adopt` may get a `pretrained` model, and then `source` has no rows.
     """
@@ -76,10 +49,52 @@ class Task:
     target: Unlabelled
     shots: Labelled | None = None
     pretrained: Pretrained | None = None
+    response: Response = attrs.field(kw_only=True)
+    pairs: Pairs | None = attrs.field(default=None, kw_only=True)
+
+    @response.default
+    def _response(self) -> Response:
+        if self.pretrained:
+            return self.pretrained.response
+        y = self.source.y
+        return Values.numbered(y.shape[1]) if y.ndim == 2 else Classes(np.arange(self.n_classes))
 
     @property
     def n_classes(self) -> int:
-        return len(self.pretrained.classes) if self.pretrained else int(self.source.y.max()) + 1
+        if self.pretrained:
+            return self.pretrained.response.size
+        return int(self.source.y.max(initial=-1)) + 1
+
+    @property
+    def sources(self) -> dict[str, Labelled]:
+        """Each source's rows by its name, in sorted order. One of several may lack a class."""
+        if (origins := self.source.origins) is None:
+            return {"source": self.source}
+        return {str(name): self.source.take(origins == name) for name in np.unique(origins)}
+
+    def map_rows(self, on_source: RowMap, on_target: RowMap | None = None) -> Self:
+        """With every matrix changed by its domain's function. By default both share the first."""
+        on_target = on_target or on_source
+        shots, pairs = self.shots, self.pairs
+        return attrs.evolve(
+            self,
+            source=attrs.evolve(self.source, X=on_source(self.source.X)),
+            target=attrs.evolve(self.target, X=on_target(self.target.X)),
+            shots=None if shots is None else attrs.evolve(shots, X=on_target(shots.X)),
+            pairs=None
+            if pairs is None
+            else Pairs(on_source(pairs.source), on_target(pairs.target)),
+        )
+
+    def shuffled(self, rng: Rng) -> Self:
+        """With all rows of the target in random order, since their order could betray labels."""
+        rows = self._rows("target", "shots", "pairs")
+        return attrs.evolve(self, **{n: r.take(rng.permutation(len(r))) for n, r in rows.items()})
+
+    def anonymous(self) -> Self:
+        """Without what only a protocol may know of the rows."""
+        rows = self._rows("source", "target", "shots")
+        return attrs.evolve(self, **{name: part.anonymous() for name, part in rows.items()})
 
     def feature_mismatch(self) -> str | None:
         """How the two domains' features differ, or None if they are the same."""
@@ -88,9 +103,12 @@ class Task:
         differences = []
         if widths[0] != widths[1]:
             differences.append(f"the source has {widths[0]} features and the target {widths[1]}")
-        if ours and theirs:
+        if ours and theirs and ours != theirs:
             for side, wanted, names in ("target", ours, theirs), ("source", theirs, ours):
                 found = locate(wanted, names)
                 if missing := [repr(name) for name in wanted if name not in found]:
                     differences.append(f"the {side} lacks {listing(missing, most=4)}")
         return "; ".join(differences) or None
+
+    def _rows(self, *names: str) -> dict[str, Any]:
+        return {name: rows for name in names if (rows := getattr(self, name)) is not None}

@@ -8,17 +8,17 @@ import attrs
 
 from tlkit import numerics
 from tlkit.core.parameters import param
-from tlkit.core.solver import Solver
+from tlkit.fitting.composed import ComposedSolver
 
 if TYPE_CHECKING:
     from tlkit.core.arrays import Array, Codes
-    from tlkit.numerics.classifiers import LinearClassifier, NearestNeighbour
+    from tlkit.parts import NearestNeighbour, Softmax
 
 ClassifierKind = Literal["logistic", "lda", "linear", "1nn"]
 
 
 @attrs.frozen(kw_only=True)
-class ClassifyingSolver(Solver):
+class ClassifyingSolver(ComposedSolver):
     """A solver whose last step is an ordinary classifier."""
 
     classifier: ClassifierKind = param(
@@ -38,7 +38,7 @@ class ClassifyingSolver(Solver):
         n_classes: int,
         weights: Array | None = None,
         unlabelled: Array | None = None,
-    ) -> LinearClassifier | NearestNeighbour:
+    ) -> Softmax | NearestNeighbour:
         return numerics.fit_classifier(
             self.classifier, X, y, n_classes, weights, self.penalty, unlabelled
         )

@@ -13,7 +13,8 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.labels import Labels
 from tlkit.core.solver import Solver
-from tlkit.fitting.fit import NamedRows, fit
+from tlkit.fitting.fit import fit
+from tlkit.fitting.inputs import NamedRows
 from tlkit.fitting.model import Model
 from tlkit.tables.domains import read_domain_tables, read_table
 from tlkit.tables.formats import read_tables

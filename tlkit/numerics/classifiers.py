@@ -1,17 +1,15 @@
 """Ordinary classifiers, for baselines and for the last step of other methods."""
 
-import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes
-from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.covariance import shrinkage_intensity
 from tlkit.numerics.logistic import fit_logistic
-from tlkit.numerics.neighbours import nearest
-from tlkit.numerics.probabilities import ScoringModel, class_means, one_hot
+from tlkit.numerics.probabilities import class_means, one_hot
 from tlkit.numerics.projections import Affine, principal_axes
 from tlkit.numerics.scaling import Scaler
 from tlkit.numerics.threads import single_threaded
+from tlkit.parts import Chain, Clip, NearestNeighbour, Softmax
 
 # A feature that barely varies in training, such as a border pixel, can lie hundreds of standard
 # deviations out in another domain. Unclipped, it would decide every prediction.
@@ -19,35 +17,6 @@ _CLIP = 3.0
 # Single precision halves logistic regression's time. Its rounding errors lie far below the gradient
 # at which the search stops.
 _SINGLE_FROM_CELLS = 50_000
-
-
-@attrs.frozen(eq=False)
-class LinearClassifier(ScoringModel):
-    """Linear scores on standardised, clipped features. A class without rows scores −∞."""
-
-    scaler: Scaler
-    linear: Affine
-
-    def scores(self, X: Array) -> Array:
-        scores = np.empty((len(X), len(self.linear.offset)))
-        for block in row_blocks(len(X), 4 * X.shape[1]):
-            scores[block] = self.linear(self.scaler.clipped(X[block], _CLIP))
-        return scores
-
-
-@attrs.frozen(eq=False)
-class NearestNeighbour:
-    """The label of the nearest training row, by Euclidean distance on the data as given."""
-
-    X: Array
-    y: Codes
-    n_classes: int
-
-    def predict(self, X: Array) -> Codes:
-        return self.y[nearest(X, self.X)[:, 0]]
-
-    def predict_proba(self, X: Array) -> Array:
-        return one_hot(self.predict(X), self.n_classes)
 
 
 @single_threaded()
@@ -59,7 +28,7 @@ def fit_classifier(
     weights: Array | None = None,
     penalty: float | None = None,
     unlabelled: Array | None = None,
-) -> LinearClassifier | NearestNeighbour:
+) -> Softmax | NearestNeighbour:
     """Train `logistic`, `lda`, `linear` (the mean of those two's scores) or `1nn`.
 
     `penalty` is 1/C of the logistic regression. Unless given, it grows as √n, so that its pull on
@@ -86,7 +55,7 @@ def fit_classifier(
         fits += [] if kind == "logistic" else [_lda(Z, codes, weights)]
         matrix[:, present] = np.mean([fit.matrix for fit in fits], axis=0)
         offset[present] = np.mean([fit.offset for fit in fits], axis=0)
-    return LinearClassifier(scaler, Affine(matrix, offset))
+    return Softmax(Chain((scaler, Clip(_CLIP), Affine(matrix, offset))))
 
 
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:

@@ -4,15 +4,17 @@ from typing import Self
 
 import attrs
 import numpy as np
-import scipy.linalg
+import scipy  # Its modules load on first use, and predicting needs none.
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Rng
+from tlkit.core.stored import stored
 from tlkit.numerics.scaling import Scaler
 
 _KRYLOV_DEPTH = 4
 
 
+@stored("affine")
 @attrs.frozen(eq=False)
 class Affine:
     """The map x ↦ x @ matrix + offset."""

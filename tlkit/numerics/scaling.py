@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array
+from tlkit.core.stored import stored
 from tlkit.numerics.blocks import small_blocks
 
 
+@stored("scaler")
 @attrs.frozen(eq=False)
 class Scaler:
     """The map x ↦ (x − centre) / scale, column by column."""

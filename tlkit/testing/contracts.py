@@ -8,8 +8,9 @@ import numpy as np
 
 from tlkit.core.arrays import Array, Rng
 from tlkit.core.errors import InputError, UnsuitableTask
+from tlkit.core.rows import Labelled, Unlabelled
 from tlkit.core.solver import Solver
-from tlkit.core.task import Labelled, Task, Unlabelled
+from tlkit.core.task import Task
 from tlkit.fitting.model import Model, load
 from tlkit.registry import Registry
 from tlkit.testing.problems import blobs

@@ -6,7 +6,7 @@ from tlkit.core.dataset import Dataset, Suite
 from tlkit.core.domain import Domain
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol, Split
-from tlkit.core.task import Labelled
+from tlkit.core.rows import Labelled
 from tlkit.testing.problems import blobs
 from tlkit.testing.verdicts import require
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from tlkit.core.arrays import Array, Rng
 from tlkit.core.errors import UnsuitableTask
+from tlkit.core.needs import Needs
 from tlkit.core.scorer import Scorer
-from tlkit.core.solver import Needs, Solver
+from tlkit.core.solver import Solver
 from tlkit.core.task import Task
-from tlkit.fitting.fit import make_task
+from tlkit.fitting.inputs import make_task
 from tlkit.numerics import ScoringModel, class_means, one_hot, squared_distances
 from tlkit.testing.problems import Problem, blobs, only
 from tlkit.testing.verdicts import require

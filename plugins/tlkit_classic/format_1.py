@@ -1,0 +1,16 @@
+"""This family's classes in format-1 model files, as today's parts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tlkit.parts import Adapted, Chain, Clip, KernelExpansion, Softmax, Sphere
+
+CLASSES: dict[str, Callable[..., Any]] = {
+    "ClassicModel": lambda steps, classifier, trace: Adapted(steps, classifier, trace=trace),
+    "ClippedScores": lambda scaler: Chain((scaler, Clip(3.0))),
+    "GaussianExpansion": lambda landmarks, gamma, weights: KernelExpansion(
+        landmarks, gamma, weights
+    ),
+    "ScoreMap": Softmax,
+    "UnitLengthRows": Sphere,
+}

@@ -1,0 +1,93 @@
+"""Writing a solver and what it fitted to a model file, and reading them back."""
+
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tlkit.core.errors import InputError, describe
+from tlkit.core.estimator import Estimator
+from tlkit.core.response import Classes
+from tlkit.core.solver import Solver
+from tlkit.registry import Registry, installed
+from tlkit.store.codec import Decoder, Encoder
+from tlkit.store.lookup import package_of
+from tlkit.store.model_file import read_document, write_document
+
+M = TypeVar("M")
+
+
+def write_model(path: Path, solver: Solver, parts: Mapping[str, Any]) -> None:
+    encoder = _encoder(solver)
+    origin = installed().origin(solver.name) if solver.name in installed().solvers else None
+    versions = {name: metadata.version(name) for name in ("tlkit", "numpy", "scipy")}
+    if origin:
+        versions[origin.distribution] = origin.version
+    document = {
+        "versions": versions,
+        "solver": solver.name,
+        "plugin": str(origin or type(solver).__module__),
+        "parameters": {name: encoder.encode(value) for name, value in solver.settings().items()},
+        "model": {name: encoder.encode(part) for name, part in parts.items()},
+    }
+    write_document(path, document, encoder.arrays)
+
+
+def require_saveable(solver: Solver) -> None:
+    """Refuse, before any fit, parameters and named estimators that no model file can hold."""
+    encoder, peers = _encoder(solver), _peers(solver)
+    for value in solver.settings().values():
+        encoder.encode(value)
+        named: Any = peers.get(value) if isinstance(value, str) else None
+        if named is not None and named.kind == Estimator.kind:
+            encoder.encode([named().build(response, 0) for response in named.responses])
+
+
+def read_model(path: Path, registry: Registry, build: Callable[..., M]) -> M:
+    """`build` takes the solver, and as keywords the parts that were written."""
+    document, arrays = read_document(path)
+    name = str(document.get("solver"))
+    if name not in registry.solvers:
+        raise InputError(
+            f"{path} needs the solver {name!r} from {document.get('plugin')}. Install that plugin, "
+            "or load its file with --plugin."
+        )
+    solver = registry.resolve(name)
+    solvers = {**registry.solvers, **_family(solver)}
+    decoder = Decoder(arrays, document["format"], name, solvers, _trusted(solver))
+    try:
+        parameters, parts = (
+            {key: decoder.decode(node) for key, node in document[section].items()}
+            for section in ("parameters", "model")
+        )
+        if document["format"] == 1:
+            parts["response"] = Classes(parts.pop("classes"))
+        # A parameter that a later version dropped has no say in a fitted model's answers.
+        kept = {key: value for key, value in parameters.items() if key in solver.settings()}
+        return build(solver.configured(kept), **parts)
+    except Exception as error:
+        raise InputError(
+            f"{path} is damaged, or is from another version of {document.get('plugin')} "
+            f"({describe(error)})."
+        ) from None
+
+
+def _encoder(solver: Solver) -> Encoder:
+    return Encoder(_family(solver), _trusted(solver))
+
+
+def _peers(solver: Solver) -> Mapping[str, Any]:
+    peers: Mapping[str, Any] = getattr(solver, "peers", {})
+    return peers
+
+
+def _family(solver: Solver) -> dict[str, type[Solver]]:
+    """The solver, and those whose models it may hold."""
+    others = [*_peers(solver).values(), *getattr(solver, "delegates", list)()]
+    return {c.name: c for c in (type(solver), *others) if c.kind == Solver.kind}
+
+
+def _trusted(solver: Solver) -> set[str]:
+    """The packages whose classes may be in its estimators: the plugins', and those they name."""
+    classes = [*_family(solver).values(), *_peers(solver).values()]
+    return {name for c in classes for name in (package_of(c), *getattr(c, "trusted_packages", ()))}

@@ -1,0 +1,17 @@
+from .adapted import Adapted as Adapted
+from .estimators import FittedClassifier as FittedClassifier
+from .estimators import FittedRegressor as FittedRegressor
+from .heads import NearestNeighbour as NearestNeighbour
+from .heads import Softmax as Softmax
+from .heads import Vote as Vote
+from .low_rank import LowRank as LowRank
+from .maps import Affine as Affine
+from .maps import Chain as Chain
+from .maps import Clip as Clip
+from .maps import KernelExpansion as KernelExpansion
+from .maps import Map as Map
+from .maps import Scaler as Scaler
+from .maps import SignedRoots as SignedRoots
+from .maps import Sphere as Sphere
+from .regression import Regression as Regression
+from .trees import Trees as Trees

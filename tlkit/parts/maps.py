@@ -1,0 +1,103 @@
+"""Maps from rows to rows."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.core.stored import stored
+from tlkit.numerics.blocks import row_blocks
+from tlkit.numerics.neighbours import squared_distances
+from tlkit.numerics.projections import Affine as Affine
+from tlkit.numerics.scaling import Scaler as Scaler
+from tlkit.numerics.scaling import unit_rows
+from tlkit.numerics.sphere import on_sphere
+
+Map: TypeAlias = Callable[[Array], Array]
+
+
+@stored("clip")
+@attrs.frozen(eq=False)
+class Clip:
+    """Holds each column within ±`limit`, or from `low` to `limit`."""
+
+    limit: Array | float
+    low: Array | float = attrs.field()
+
+    @low.default
+    def _symmetric(self) -> Array | float:
+        return -self.limit
+
+    def __call__(self, X: Array) -> Array:
+        return X.clip(self.low, self.limit)
+
+
+@stored("sphere")
+@attrs.frozen
+class Sphere:
+    """Scales rows to unit length, after adding the coordinate `lift` unless that is zero.
+
+    A lift keeps apart rows that lie in one direction from the centre.
+    """
+
+    lift: float = 0.0
+
+    def __call__(self, X: Array) -> Array:
+        return on_sphere(X, self.lift) if self.lift else unit_rows(X)
+
+
+@stored("signed-roots")
+@attrs.frozen(eq=False)
+class SignedRoots:
+    """Replaces some `columns` by the signed square root of their distance from their `ends`."""
+
+    columns: Codes
+    ends: Array
+
+    def __call__(self, X: Array) -> Array:
+        rows, distances = X.copy(), X[:, self.columns] - self.ends
+        rows[:, self.columns] = np.copysign(np.sqrt(np.abs(distances)), distances)
+        return rows
+
+
+@stored("kernel-expansion")
+@attrs.frozen(eq=False)
+class KernelExpansion:
+    """The map x ↦ k(x, points) @ weights, where k(x, z) = exp(−gamma ‖x − z‖²)."""
+
+    points: Array
+    gamma: float
+    weights: Array
+
+    def times(self, matrix: Array) -> Self:
+        """This map followed by a matrix, as one map."""
+        return attrs.evolve(self, weights=self.weights @ matrix)
+
+    def __call__(self, X: Array) -> Array:
+        result = np.empty((len(X), self.weights.shape[1]))
+        for block in row_blocks(len(X), len(self.points)):
+            exponents = squared_distances(X[block], self.points)
+            exponents *= -self.gamma
+            result[block] = np.exp(exponents, out=exponents) @ self.weights
+        return result
+
+
+@stored("chain")
+@attrs.frozen(eq=False)
+class Chain:
+    """Some maps in turn. Rows pass through in blocks, so no step copies a large table."""
+
+    steps: tuple[Any, ...] = attrs.field(converter=tuple[Any, ...])
+
+    def __call__(self, X: Array) -> Array:
+        blocks = [] if is_sparse(X) else list(row_blocks(len(X), 4 * X.shape[1]))
+        if len(blocks) <= 1 or not self.steps:
+            return self._through(X)
+        return np.concatenate([self._through(X[block]) for block in blocks])
+
+    def _through(self, X: Array) -> Array:
+        for step in self.steps:
+            X = step(X)
+        return X
