@@ -1,15 +1,15 @@
 """One worker process, watched so that a trial that hangs or crashes costs only itself."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from multiprocessing.connection import wait
 from typing import Any
 
 import attrs
 import cloudpickle
 
-from tlkit.core.arrays import Array
 from tlkit.core.errors import InputError, describe
-from tlkit.core.task import Task
 from tlkit.registry import PluginFile
 from tlkit.study.attempt import Outcome
 from tlkit.study.engines import worker
@@ -17,6 +17,7 @@ from tlkit.study.engines import worker
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+_CRASHED = Outcome("crashed", "its process ended, perhaps for lack of memory")
 
 
 @attrs.frozen
@@ -39,57 +40,82 @@ def pickled(value: object) -> bytes:
 
 
 class Guard:
-    """It has an executor of its own, since a crash in a shared pool fails every pending trial."""
+    """It owns a bare process. A pool would replace one that grows, and lose the split it holds."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup = setup
-        self._executor: Any = None
+        self._setup = setup
+        self._process: Any = None
+        self._pipe: Any = None
         self._split: Hashable = None
         self._closed, self._lock = False, threading.Lock()
 
-    def run(
-        self, job: bytes, split: Hashable, inputs: Callable[[], tuple[Task, Array, bytes]]
-    ) -> Outcome:
-        """The worker keeps the inputs of its last `split`: a task, rows and preprocessing steps.
+    def run(self, job: bytes, split: Hashable, inputs: Callable[[], tuple[Any, ...]]) -> Outcome:
+        """`inputs` gives the arguments of `worker.take`, and is called once for each `split`.
 
-        The job and the steps come pickled, as only the worker has the plugin files to read them.
+        A trial has crashed only if it ends a new worker. A used one may have been killed while
+        idle, or have run out of memory through what earlier trials left behind.
         """
-        from loky.process_executor import TerminatedWorkerError
-
-        try:
-            executor = self._executor or self._start()
-            if split != self._split:
-                executor.submit(worker.take, *inputs()).result()
-                self._split = split
-            outcome: Outcome = executor.submit(worker.work, job).result(self.setup.timeout)
-            return outcome
-        except TimeoutError:
-            failure = Outcome("timeout", f"no answer within {self.setup.timeout:g} seconds")
-        except TerminatedWorkerError:
-            failure = Outcome("crashed", "its process ended, perhaps for lack of memory")
-        except (Exception, KeyboardInterrupt) as error:
-            failure = Outcome("error", f"could not run in a worker: {describe(error)}")
-        self._stop()
-        return failure
+        is_used = self._process is not None
+        outcome = self._try(job, split, inputs)
+        return self._try(job, split, inputs) if is_used and outcome is _CRASHED else outcome
 
     def close(self) -> None:
         """From any thread, and for good."""
         self._closed = True
         self._stop()
 
-    def _start(self) -> Any:
-        import loky
+    def _try(self, job: bytes, split: Hashable, inputs: Callable[[], tuple[Any, ...]]) -> Outcome:
+        try:
+            if self._process is None:
+                self._start()
+            if split != self._split:
+                self._call(worker.take, inputs())
+                self._split = split
+            outcome: Outcome = self._call(worker.work, (job,), self._setup.timeout)
+            return outcome
+        except TimeoutError:
+            failure = Outcome("timeout", f"no answer within {self._setup.timeout:g} seconds")
+        except (EOFError, ConnectionError):
+            failure = _CRASHED
+        except Exception as error:
+            failure = Outcome("error", f"could not run in a worker: {describe(error)}")
+        self._stop()
+        return failure
+
+    def _call(self, function: Any, arguments: tuple[Any, ...], timeout: float | None = None) -> Any:
+        pipe, sentinel = self._pipe, self._process.sentinel
+        pipe.send((function, arguments))
+        if not (ready := wait([pipe, sentinel], timeout)):
+            raise TimeoutError
+        if pipe not in ready:
+            raise EOFError
+        result, problem = pipe.recv()
+        if problem:
+            raise InputError(problem)
+        return result
+
+    def _start(self) -> None:
+        from loky.backend import get_context  # Unlike spawn, it does not run the user's script.
 
         with self._lock:
             if self._closed:
                 raise RuntimeError("the comparison has ended")
-            executor = self._executor = loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
-            ready = executor.submit(worker.start, self.setup.plugin_files, self.setup.modules)
-        ready.result()
-        return executor
+            context = get_context("loky")
+            self._pipe, theirs = context.Pipe()
+            with theirs:
+                process = context.Process(target=worker.serve, args=[theirs], env=_ONE_THREAD)
+                process.start()
+            self._process = process
+        self._call(worker.start, (self._setup.plugin_files, self._setup.modules))
 
     def _stop(self) -> None:
+        import psutil
+
         with self._lock:
-            executor, self._executor, self._split = self._executor, None, None
-        if executor is not None:
-            executor.shutdown(kill_workers=True)
+            process, self._process, self._split = self._process, None, None
+        if process is not None:
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(process.pid)
+                for member in root, *root.children(recursive=True):
+                    member.kill()
+            process.join()

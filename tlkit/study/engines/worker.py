@@ -12,10 +12,12 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 
 from tlkit.core.arrays import Array
+from tlkit.core.errors import describe
 from tlkit.core.task import Task
 from tlkit.registry import PluginFile
 from tlkit.study.attempt import Inputs, Outcome, attempt
@@ -24,9 +26,21 @@ _PROCESS = Path("/proc/self")
 _inputs: list[Inputs] = []
 
 
+def serve(pipe: Any) -> None:
+    """Answer each call with its result, or with what went wrong."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            function, arguments = pipe.recv()
+            try:
+                pipe.send((function(*arguments), None))
+            except BaseException as error:
+                pipe.send((None, describe(error)))
+            del arguments  # Raw rows would count towards a trial's peak memory.
+
+
 def start(plugin_files: Sequence[PluginFile], modules: Sequence[str]) -> None:
     os.dup2(2, 1)  # Standard output is for the results.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     _end_with_parent()
     with contextlib.suppress(OSError):  # Short of memory, Linux is to end this process first.
         (_PROCESS / "oom_score_adj").write_text("1000")
