@@ -162,7 +162,7 @@ class Registry:
 
     def solvers_for(self, task: Task) -> list[str]:
         """The solvers that can take a task with their defaults. `tlkit.make_task` makes one."""
-        return [name for name, solver in self.solvers.items() if not solver().needs.unmet(task)]
+        return [name for name in self.solvers if not self.resolve(name).unmet(task)]
 
     def add(self, component: type[C], *, replace: bool = False) -> type[C]:
         """Register a class, and return it so that this also works as a decorator."""

@@ -1,4 +1,7 @@
-"""The scores as array functions. Their input is already validated, so they take microseconds."""
+"""The scores for classes, as array functions.
+
+scikit-learn's validate their input on every call, which would be most of a bootstrap's time.
+"""
 
 import numpy as np
 
@@ -33,8 +36,19 @@ def mean_auc(truth: Codes, probabilities: Array) -> float:
 def squared_errors(truth: Codes, probabilities: Array) -> Array:
     n_classes = probabilities.shape[1]
     errors = probabilities - (truth[:, None] == np.arange(n_classes))
-    squares: Array = (errors**2).sum(axis=1)
+    squares: Array = (errors**2).sum(axis=1) + (truth >= n_classes)
     return squares / (2 if n_classes == 2 else 1)
+
+
+def open_set_harmonic_mean(truth: Codes, predicted: Codes) -> float:
+    """`truth` is masked where a class is unknown, and `predicted` where a row is unfamiliar."""
+    unknown, marked = np.ma.getmaskarray(truth), np.ma.getmaskarray(predicted)
+    if unknown.all() or not unknown.any():
+        return np.nan
+    codes = np.ma.getdata(truth)
+    answers = np.where(marked, codes.max() + 1, np.ma.getdata(predicted))
+    known, caught = mean_recall(codes[~unknown], answers[~unknown]), marked[unknown].mean()
+    return float(2 * known * caught / (known + caught)) if known + caught else 0.0
 
 
 def _class_counts(truth: Codes, predicted: Codes) -> tuple[Codes, Codes, Codes]:

@@ -1,14 +1,14 @@
-"""Drawing halves and shots from a target domain."""
+"""Drawing halves, shots, standards and classes from the domains."""
 
+import attrs
 import numpy as np
 
-from tlkit import InputError, Labelled, Rng
+from tlkit import Array, Codes, InputError, Labelled, Rng
 
 
 def halve(rows: Labelled, rng: Rng) -> tuple[Labelled, Labelled]:
     """Two shuffled halves, as even as whole groups allow. Labels play no part."""
-    groups = np.arange(len(rows)) if rows.groups is None else rows.groups
-    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    _, group_of_row, sizes = np.unique(_units(rows), return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         unit = "row" if rows.groups is None else "group"
         raise InputError(f"The target has one {unit}, so it cannot be halved.")
@@ -17,6 +17,22 @@ def halve(rows: Labelled, rng: Rng) -> tuple[Labelled, Labelled]:
     in_first = np.isin(group_of_row, order[:cut])
     first, second = (rng.permutation(np.flatnonzero(side)) for side in (in_first, ~in_first))
     return rows.take(first), rows.take(second)
+
+
+def _units(rows: Labelled) -> Codes:
+    """Equal for rows that must stay together: those linked by a group or by a sample."""
+    units = np.arange(len(rows)) if rows.groups is None else rows.groups
+    if rows.samples is None:
+        return units
+    import scipy.sparse.csgraph
+
+    named = np.flatnonzero(rows.samples != "")
+    units = np.unique(units, return_inverse=True)[1]
+    _, first, sample = np.unique(rows.samples[named], return_index=True, return_inverse=True)
+    ends = units[named], units[named[first[sample]]]
+    links = scipy.sparse.coo_array((np.ones(len(named)), ends), shape=(len(rows), len(rows)))
+    linked: Codes = scipy.sparse.csgraph.connected_components(links, directed=False)[1][units]
+    return linked
 
 
 def without_classes(rows: Labelled, source: Labelled, withheld: int, rng: Rng) -> Labelled:
@@ -46,3 +62,64 @@ def draw_per_class(rows: Labelled, per_class: int, rng: Rng) -> Labelled:
     order = rng.permutation(len(rows))
     chosen = [order[rows.y[order] == code][:per_class] for code in np.unique(rows.y)]
     return rows.take(np.concatenate(chosen))
+
+
+def twins(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled]:
+    """One row from each domain for every sample that both have, in the same order."""
+    if source.samples is None or target.samples is None:
+        raise InputError(
+            "Pairs need each row's sample in both domains. Name its column with --pair-by, or "
+            "give `samples` to each Domain."
+        )
+    names, ours, theirs = np.intersect1d(source.samples, target.samples, return_indices=True)
+    if not (named := names != "").any():
+        raise InputError("No sample of the target's unscored half was measured in the source.")
+    return source.take(ours[named]), target.take(theirs[named])
+
+
+def furthest_apart(X: Array, count: int) -> Codes:
+    """Kennard and Stone's choice: the two furthest rows, then always the furthest from those."""
+    from scipy.spatial.distance import cdist
+
+    chosen = [int(np.argmax([cdist(row[None], X).max() for row in X]))]
+    distances = np.full(len(X), np.inf)
+    while len(chosen) < min(count, len(X)):
+        distances = np.minimum(distances, cdist(X[chosen[-1:]], X)[0])
+        distances[chosen] = -1
+        chosen.append(int(distances.argmax()))
+    return np.array(chosen)
+
+
+def shared_classes(
+    source: Labelled, target: Labelled, count: int | None, rng: Rng, parameter: str
+) -> Codes:
+    """Some of the classes that both domains have, by default a third. Two are always left."""
+    classes = np.intersect1d(source.y, target.y)
+    count = max(len(classes) // 3, 1) if count is None else count
+    if count and len(classes) - count < 2:
+        raise InputError(
+            f"The domains share {len(classes)} classes, so with {count} {parameter} fewer than two "
+            "would be left."
+        )
+    return rng.permutation(classes)[:count]
+
+
+def dropping(rows: Labelled, classes: Codes) -> Labelled:
+    return rows.take(~np.isin(rows.y, classes))
+
+
+def recoded(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled, Codes]:
+    """With the source's classes coded from 0 and the others after them; and each one's old code."""
+    kept = np.unique(source.y)
+    old = np.r_[kept, np.setdiff1d(np.arange(max(kept.max(), target.y.max()) + 1), kept)]
+    new = old.argsort()
+    return attrs.evolve(source, y=new[source.y]), attrs.evolve(target, y=new[target.y]), old
+
+
+def with_drawn_shares(rows: Labelled, concentration: float, rng: Rng) -> Labelled:
+    """As many rows as can have shares from a symmetric Dirichlet distribution."""
+    classes, sizes = np.unique(rows.y, return_counts=True)
+    shares = rng.dirichlet(np.full(len(classes), concentration))
+    counts = np.maximum(np.rint(shares / (shares / sizes).max()), 1).astype(int)
+    members = (rng.permutation(np.flatnonzero(rows.y == code)) for code in classes)
+    return rows.take(np.concatenate([m[:n] for m, n in zip(members, counts, strict=True)]))

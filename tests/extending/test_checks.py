@@ -8,7 +8,7 @@ import tlkit
 from support import Centroids, MeanShift, shell
 from tlkit.testing import checks_for
 from tlkit.testing.verdicts import Advice
-from tlkit_evaluators import Accuracy
+from tlkit_evaluators.classes import Accuracy
 from tlkit_protocols import FewShot
 
 NOISE = np.random.default_rng(0)

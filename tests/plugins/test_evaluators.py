@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from tlkit_evaluators import Accuracy, BalancedAccuracy, Brier, MacroF1, RocAuc
+from tlkit_evaluators.classes import Accuracy, BalancedAccuracy, Brier, HScore, MacroF1, RocAuc
+from tlkit_evaluators.values import R2, Bias, Mae, Rmse
 
 
 @given(st.integers(2, 5), st.integers(0, 999))
@@ -33,3 +34,34 @@ def test_classes_without_scored_rows():
     assert BalancedAccuracy().score(truth, shares.argmax(axis=1)) == 0.75
     assert RocAuc().score(truth, shares) == 1
     assert np.isnan(RocAuc().score(truth[:2], shares[:2]))
+
+
+def test_a_row_of_an_unseen_class_leaves_the_other_rows_brier_scores_alone():
+    shares = np.array([[0.8, 0.2], [0.4, 0.6], [0.5, 0.5]])
+    found = Brier().row_scores(np.array([0, 1, 2]), shares)
+    np.testing.assert_allclose(found, [0.04, 0.16, 0.75])
+
+
+@given(st.integers(1, 3), st.integers(0, 999))
+def test_scores_of_values_match_scikit_learn(outputs, seed):
+    truth, prediction = np.random.default_rng(seed).normal(size=(2, 20, outputs))
+    for ours, theirs in (
+        (Rmse(), metrics.root_mean_squared_error),
+        (Mae(), metrics.mean_absolute_error),
+        (R2(), metrics.r2_score),
+    ):
+        assert ours.score(truth, prediction) == pytest.approx(theirs(truth, prediction))
+    assert Bias().score(truth, truth - 2) == pytest.approx(2)
+    assert np.isnan(R2().score(np.full_like(truth, 0.1), prediction))
+
+
+def test_the_h_score_needs_both_the_known_and_the_unknown_rows_right():
+    truth = np.ma.masked_greater([0, 0, 1, 1, 2, 3], 1)
+    labels = np.array([0, 0, 1, 1, 0, 0])
+
+    def score(marked):
+        return HScore().score(truth, np.ma.array(labels, mask=marked))
+
+    assert [score(False), score(True), score(truth.mask)] == [0, 0, 1]
+    assert score([1, 0, 0, 0, 1, 0]) == pytest.approx(2 * 0.75 * 0.5 / 1.25)
+    assert np.isnan(HScore().score(truth[:4], np.ma.array(labels[:4])))

@@ -24,6 +24,7 @@ class Evaluator(Component):
     needs_probabilities: ClassVar[bool] = False
     percentage: ClassVar[bool] = False  # Tables show the score times 100.
     has_units: ClassVar[bool] = False  # Means over tasks are then ratios to the baseline.
+    padded: ClassVar[bool] = True  # Probabilities get zeros for classes that only the target has.
     open_set: ClassVar[bool] = False
 
     @abc.abstractmethod

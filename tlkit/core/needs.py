@@ -75,7 +75,10 @@ class Needs:
     def unmet(self, task: Task) -> str | None:
         """Why the task does not do, or None if it does."""
         if task.response.kind not in self.responses:
-            return f"needs {self.responses[0]}, but the response is {task.response.kind}"
+            return (
+                f"needs {self.responses[0]}, but the labels are read as {task.response.kind}. If "
+                f"that is wrong, set the response to {self.responses[0]}"
+            )
         for use, rows, what in (
             (self.shots, task.shots, "labelled target rows (shots)"),
             (self.pairs, task.pairs, "samples that were measured in both domains (pairs)"),

@@ -12,17 +12,21 @@ from tlkit.core.component import Component
 from tlkit.core.parameters import param
 
 if TYPE_CHECKING:
-    from tlkit.core.arrays import Rng
+    from tlkit.core.arrays import Codes, Rng
     from tlkit.core.rows import Labelled
     from tlkit.core.task import Task
 
 
 @attrs.frozen(eq=False)
 class Split:
-    """A task for the solvers, and the labelled target rows that score them."""
+    """A task for the solvers, and the labelled target rows that score them.
+
+    A protocol that codes the classes anew gives `codes`: the old code for each new one.
+    """
 
     task: Task
     scored: Labelled
+    codes: Codes | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen(kw_only=True, slots=False)

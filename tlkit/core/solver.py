@@ -32,6 +32,12 @@ class Solver(Component):
         """Override with a class attribute, or with a property if parameters change it."""
         return Needs()
 
+    def unmet(self, task: Task) -> str | None:
+        """Why it cannot take the task, or None. Extend this for what `needs` cannot say."""
+        if task.pretrained and type(self).adopt is Solver.adopt:
+            return "needs source rows, not a trained model"
+        return self.needs.unmet(task)
+
     @abc.abstractmethod
     def fit(self, task: Task, rng: Rng) -> Predictor:
         """Learn from a validated task that meets `needs`. Draw all randomness from `rng`."""
