@@ -14,4 +14,6 @@ from .maps import Scaler as Scaler
 from .maps import SignedRoots as SignedRoots
 from .maps import Sphere as Sphere
 from .regression import Regression as Regression
+from .regression import Sum as Sum
+from .sparse import SparseScaler as SparseScaler
 from .trees import Trees as Trees

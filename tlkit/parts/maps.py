@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.core.arrays import Array, Codes, dense, is_sparse
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import squared_distances
@@ -91,11 +91,18 @@ class Chain:
 
     steps: tuple[Any, ...] = attrs.field(converter=tuple[Any, ...])
 
+    @property
+    def takes_sparse(self) -> bool:
+        """Sparse rows are made dense, unless the first step says that it takes them."""
+        return not self.steps or getattr(self.steps[0], "takes_sparse", False)
+
     def __call__(self, X: Array) -> Array:
-        blocks = [] if is_sparse(X) else list(row_blocks(len(X), 4 * X.shape[1]))
-        if len(blocks) <= 1 or not self.steps:
+        if not self.steps or (is_sparse(X) and self.takes_sparse):
             return self._through(X)
-        return np.concatenate([self._through(X[block]) for block in blocks])
+        blocks = list(row_blocks(X.shape[0], 4 * X.shape[1]))
+        if len(blocks) <= 1:
+            return self._through(dense(X))
+        return np.concatenate([self._through(dense(X[block])) for block in blocks])
 
     def _through(self, X: Array) -> Array:
         for step in self.steps:

@@ -1,7 +1,7 @@
 """A forest as plain arrays, which loads and predicts without scikit-learn."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -20,6 +20,8 @@ class Trees:
     Node i sends a row to `children[i, 1]` if its `columns[features[i]]`, as float32, is above
     `thresholds[i]`, and else to `children[i, 0]`. A negative child or root, ~j, is `leaves[j]`.
     """
+
+    takes_sparse: ClassVar = True
 
     roots: NDArray[np.int32]
     columns: Codes
