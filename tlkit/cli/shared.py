@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import typer.core
 
 from tlkit.core.component import Component, by_owner
 from tlkit.core.errors import InputError
@@ -28,6 +30,32 @@ class ResultsFormat(enum.StrEnum):
     csv = "csv"
     markdown = "markdown"
     latex = "latex"
+
+
+class ResponseKind(enum.StrEnum):
+    classes = "classes"
+    values = "values"
+
+
+class Commands(typer.core.TyperGroup):
+    """No console, full disk, closed pipe or lack of memory ends in a traceback."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            try:
+                return super().main(*arguments, **options)
+            finally:
+                sys.stdout.flush()
+        except (OSError, MemoryError) as error:
+            with contextlib.suppress(OSError):
+                if not isinstance(error, BrokenPipeError):
+                    say(f"Error: {str(error) or 'there is not enough memory'}.")
+                # Python flushes again as it exits, and would report the failure once more.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise SystemExit(1) from None
 
 
 def completer(kind: str | None = None) -> Callable[[str], list[str]]:
@@ -58,9 +86,37 @@ Settings = Annotated[
         "--set", metavar="NAME.PARAMETER=VALUE", help="Set a parameter of any part. Repeatable."
     ),
 ]
+Sources = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--source", metavar="FILE", help="Labelled source rows, or a folder of domains. Repeatable."
+    ),
+]
+Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Unlabelled target rows.")]
+Shots = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Labelled target rows. Repeatable.")
+]
 Label = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The labels: a name, a position from 1, or last. Repeat it for several values.",
+    ),
+]
+PairBy = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The labels: a name, a position from 1, or last."),
+    typer.Option(metavar="COLUMN", help="Rows with one value here are one sample, measured twice."),
+]
+ResponseOption = Annotated[
+    ResponseKind | None,
+    typer.Option("--response", help="What the labels are. By default, fractions mean values."),
+]
+TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="A+B:C", help="The source and target among several domains."),
+]
+Identifier = Annotated[
+    str | None, typer.Option("--id", metavar="COLUMN", help="Copy this column to the output.")
 ]
 Group = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Rows with one value here are never split up.")
@@ -123,6 +179,8 @@ def parse_settings(assignments: Sequence[str] | None) -> dict[str, str]:
 
 def file_settings(assignments: Sequence[str] | None, **shortcuts: object) -> dict[str, Any]:
     """The settings, with options such as --label written as `files.label`."""
+    if isinstance(labels := shortcuts.get("label"), list) and len(labels) == 1:
+        shortcuts["label"] = labels[0]
     given = {f"{FILES.name}.{key}": value for key, value in shortcuts.items() if value}
     return {**parse_settings(assignments), **given}
 

@@ -1,0 +1,73 @@
+"""What a path names: `FILE`, `FILE:PART`, `ROWS+LABELS`, or a folder of files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from tlkit.core.errors import InputError
+
+_NOTES = "readme", "license", "licence", "citation", "notes", "changelog"
+_NO_DATA = (
+    *(".md", ".names", ".pdf", ".html", ".docx", ".bib", ".log", ".png", ".jpg"),
+    *(".py", ".r", ".m", ".ipynb", ".toml", ".yaml", ".yml", ".ini", ".db", ".tlkit", ".onnx"),
+)
+
+
+@attrs.frozen
+class Place:
+    """A file, and perhaps the array or sheet that is meant."""
+
+    path: Path
+    part: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.part}" if self.part else str(self.path)
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def places_of(path: str | os.PathLike[str]) -> tuple[Place, Place | None]:
+    """Where the rows are, and their labels if those are apart. An existing name is taken whole."""
+    text = os.fspath(path)
+    if whole := _place(text, parts=False):
+        return whole, None
+    for cut in (position for position, letter in enumerate(text) if letter == "+"):
+        if rows := _place(text[:cut]):
+            rest = text[cut + 1 :]
+            labels = _place(rest) or _place(str(rows.path.parent / rest))
+            if not labels and not rows.part:
+                raise InputError(f"{rest}: no such file.")
+            return rows, labels or Place(rows.path, rest)
+    if found := _place(text):
+        return found, None
+    raise InputError(f"{text}: {'not a regular file' if Path(text).exists() else 'no such file'}.")
+
+
+def files_of(path: str | os.PathLike[str]) -> list[Path]:
+    """The files that reading this path opens."""
+    if Path(path).is_dir():
+        return files_in(Path(path))
+    return list(dict.fromkeys(place.path for place in places_of(path) if place))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """A folder's data files, without its notes, code, and hidden or lock files."""
+    return [
+        path
+        for path in sorted(folder.iterdir())
+        if path.is_file()
+        and not path.name.startswith((".", "~$"))
+        and path.stem.lower() not in _NOTES
+        and path.suffix.lower() not in _NO_DATA
+    ]
+
+
+def _place(text: str, parts: bool = True) -> Place | None:
+    if Path(text).is_file():
+        return Place(Path(text))
+    file, _, part = text.rpartition(":")
+    return Place(Path(file), part) if parts and Path(file).is_file() else None
