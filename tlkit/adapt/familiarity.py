@@ -22,6 +22,7 @@ _FEWEST_ROWS = 3  # A centre of fewer would give its rows away.
 _CENTRES, _ROWS_PER_CENTRE = 4, 25
 _WIDTH = 64
 _MOST_REGIONS = 8
+_PRIME = 65521
 _HELD = 0.99  # A region holds this share of its own rows, each left out.
 # Later rows vary more than those of one sitting, so the newest region's squared radius is widened.
 _MARGIN = 1.7
@@ -89,7 +90,7 @@ class Region:
 
 @stored("familiarity")
 class Familiarity:
-    """The regions of a model's domains.
+    """The regions of a model's domains, and checksums of the target rows whose labels it had.
 
     Some fits take less time than making regions does. So samples of the rows wait here until the
     first question, or until the model is saved or pickled.
@@ -99,9 +100,11 @@ class Familiarity:
         self,
         frame: Frame | None = None,
         regions: Sequence[Region] = (),
+        shots: Sequence[int] = (),
         waiting: Sequence[Sequence[Array]] = (),
     ) -> None:
         self._state = frame, tuple(regions), tuple(waiting)
+        self._shots = np.asarray(shots, dtype=np.uint16)
 
     @classmethod
     def of(cls, task: Task, earlier: "Familiarity | None" = None) -> Self | None:
@@ -119,7 +122,8 @@ class Familiarity:
         for tables in source, target:
             if sum(X.shape[0] for X in tables) >= _FEWEST_ROWS:
                 waiting += ([_sample(X) for X in tables if X.shape[0]],)
-        return cls(frame, regions, waiting) if regions or waiting else None
+        shots: Any = () if task.shots is None else _checksums(task.shots.X)
+        return cls(frame, regions, shots, waiting) if regions or waiting else None
 
     def unfamiliar(self, X: Array) -> NDArray[np.bool_]:
         frame, regions = self._settled()
@@ -129,15 +133,20 @@ class Familiarity:
             mask[block] = ~np.any([region.holds(Z) for region in regions], axis=0)
         return mask
 
+    def were_shots(self, X: Array) -> NDArray[np.bool_]:
+        """The rows whose labels the model was fitted on, and so are no test of it."""
+        return np.isin(_checksums(X), self._shots)
+
     def to_stored(self) -> dict[str, Any]:
-        return dict(zip(("frame", "regions"), self._settled(), strict=True))
+        frame, regions = self._settled()
+        return {"frame": frame, "regions": regions, "shots": self._shots}
 
     @classmethod
     def from_stored(cls, state: dict[str, Any]) -> Self:
         return cls(**state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._settled()
+        return type(self), (*self._settled(), self._shots)
 
     def _settled(self) -> tuple[Frame, tuple[Region, ...]]:
         frame, regions, waiting = self._state
@@ -159,6 +168,15 @@ def _sample(X: Array) -> Array:
         return X
     steps = np.arange(_MOST_ROWS) * (5**0.5 - 1) / 2 % 1
     return X[(steps * X.shape[0]).astype(np.intp)]
+
+
+def _checksums(X: Any) -> NDArray[np.int64]:
+    """16 bits for each row, which is too few to rebuild it from."""
+    values = np.add(X.data if is_sparse(X) else X, 0, dtype=np.float64)  # No negative zeros.
+    bits = values.view(np.int64) % _PRIME
+    if is_sparse(X):
+        bits = type(X)((bits, X.indices, X.indptr), X.shape)
+    return np.asarray(bits @ (np.arange(1, X.shape[1] + 1) ** 3 % _PRIME) % _PRIME)
 
 
 def _spread(X: Array) -> Array:
