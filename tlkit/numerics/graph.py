@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from tlkit.core.arrays import Array, Codes, Rng
+from tlkit.core.stored import stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import nearest
 from tlkit.numerics.probabilities import one_hot
@@ -23,15 +24,17 @@ _SPREADING_STEPS = 20
 _ONE_WAY = 0.1  # The weight of a link that only one of its ends chose, against a mutual one.
 
 
+@stored("geometry")
 @attrs.frozen(eq=False)
 class Geometry:
     """Where a domain's rows lie relative to each other.
 
     Features count in units of their range: by standard deviation, a rare one would decide which
-    rows are neighbours.
+    rows are neighbours. Wide rows count `by_direction` alone.
     """
 
     scaler: Scaler
+    by_direction: bool
     axes: Array
     lift: float
 
@@ -39,18 +42,17 @@ class Geometry:
     def fit(cls, X: Array, rng: Rng) -> Self:
         ranges = np.where(Scaler.spread(X) > 0, np.ptp(X, axis=0), np.inf)
         scaler = Scaler(X.mean(axis=0), ranges)
-        rows = cls._directions(scaler(X))
+        by_direction = X.shape[1] > _AXES
+        rows = unit_rows(scaler(X)) if by_direction else scaler(X)
         axes = sketched_axes(rows, _AXES, rng)[0]
-        return cls(scaler, axes, 0.3 * typical_length(rows @ axes))
+        return cls(scaler, by_direction, axes, 0.3 * typical_length(rows @ axes))
 
     def __call__(self, X: Array) -> Array:
-        return on_sphere(self._directions(self.scaler(X)) @ self.axes, self.lift)
-
-    @staticmethod
-    def _directions(rows: Array) -> Array:
-        return unit_rows(rows) if rows.shape[1] > _AXES else rows
+        rows = unit_rows(self.scaler(X)) if self.by_direction else self.scaler(X)
+        return on_sphere(rows @ self.axes, self.lift)
 
 
+@stored("graph")
 @attrs.frozen(eq=False)
 class Graph:
     """Anchor rows of one domain, and how any row attaches to them."""
@@ -58,6 +60,7 @@ class Graph:
     geometry: Geometry
     anchors: Array
     neighbours: int
+    sharpness: float = _SHARPNESS
 
     @classmethod
     def fit(cls, X: Array, neighbours: int, rng: Rng, first: int = 0) -> tuple[Self, Codes]:
@@ -69,7 +72,7 @@ class Graph:
     def attach(self, X: Array) -> Sparse:
         """Rows × anchors: weights that sum to 1. An anchor leans mostly on itself."""
         found, distances = _nearest(self.geometry(X), self.anchors, self.neighbours)
-        closeness = _closeness(distances, distances.min(axis=1))
+        closeness = _closeness(distances, distances.min(axis=1), self.sharpness)
         return _normalised(_links(found, closeness, len(self.anchors)))
 
     def walk(self) -> Sparse:
@@ -135,10 +138,10 @@ def _links(found: Codes, weights: Array, n_anchors: int) -> Sparse:
     return Sparse((weights.ravel(), found.ravel(), starts), (len(found), n_anchors))
 
 
-def _closeness(distances: Array, least: Array) -> Array:
+def _closeness(distances: Array, least: Array, sharpness: float = _SHARPNESS) -> Array:
     """1 for the nearest neighbour, falling with squared distance on each row's own scale."""
     excess = np.maximum(distances - least[:, None], 0)
-    closeness: Array = np.exp(-_SHARPNESS * excess / (distances.max(axis=1)[:, None] + 1e-12))
+    closeness: Array = np.exp(-sharpness * excess / (distances.max(axis=1)[:, None] + 1e-12))
     return closeness
 
 
