@@ -49,7 +49,7 @@ def recording(seen, name="spy", **needs):
     def fit(self, task, rng):
         def predict(X):
             seen.append((task, X))
-            return np.zeros(len(X), dtype=int)
+            return np.zeros(X.shape[0], dtype=int)
 
         return types.SimpleNamespace(predict=predict)
 

@@ -26,9 +26,13 @@ def with_cell(X, value):
     return X
 
 
+def scipy_with_gap():
+    return scipy.sparse.csc_matrix(with_cell(Xs, np.nan)), ys
+
+
 @pytest.mark.parametrize(
     "labels",
-    [["b", "a", "c"], [-1, 0, 1], [10, 700, 3], [0.5, 1.5, -2.0], ["-1", "nan", "None"]],
+    [["b", "a", "c"], [-1, 0, 1], [10, 700, 3], [5.0, 1.0, -2.0], ["-1", "nan", "None"]],
 )
 @pytest.mark.parametrize("container", [np.array, list, pd.Series, lambda y: np.array(y)[:, None]])
 def test_labels_come_back_as_given(labels, container):
@@ -103,7 +107,15 @@ def test_a_missing_column_is_named():
         ({"source": (Xs[:0], ys[:0])}, "no rows"),
         ({"source": (Xs, ys[1:])}, "one label for each of 150 rows"),
         ({"source": (Xs, ys * 0)}, "one class"),
-        ({"source": (Xs, Xs[:, 0])}, "measurements"),
+        ({"source": (Xs, Xs[:, 0])}, "needs classes, but the labels are read as values"),
+        ({"source": (Xs, np.arange(150))}, "Are they classes or values"),
+        ({"source": (Xs, np.eye(3)[ys])}, "Only values can be several"),
+        ({"source": (Xs, ys.astype(str)), "response": "values"}, "values must be numbers"),
+        ({"response": "value"}, "Did you mean 'values'"),
+        ({"pairs": (Xs, Xt)}, "does not use samples that were measured in both"),
+        ({"source": {"a": (Xs, ys), "b": (Xs[:, :3], ys)}}, "b has other features"),
+        ({"source": {"a": (Xs, ys), "b": (Xs, ys.astype(str))}}, "another kind of label"),
+        ({"source": scipy_with_gap()}, "row 3, column 2 is nan"),
         ({"source": (Xs, [None, *ys[1:]])}, "row 0 has no usable label"),
         ({"source": (Xs, [*["a"] * 149, np.nan])}, "row 149 has no usable label"),
         ({"source": (Xs, ["a", *ys[1:]])}, "mix text and numbers"),

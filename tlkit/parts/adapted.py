@@ -47,7 +47,7 @@ class Adapted:
 
     @property
     def transform(self) -> Map:
-        if not self.steps and not self.source_steps:
+        if not self.steps and self.source_steps is None:
             raise AttributeError("transform")
         return Chain(self.steps)
 

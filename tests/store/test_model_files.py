@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import attrs
 import numpy as np
@@ -14,7 +13,6 @@ from tlkit.store.archive import read_archive, write_archive
 from tlkit.testing import blobs
 
 PROBLEM = blobs(shift=3).map_labels(lambda y: np.array(["é", "=1+1", "c"])[y])
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 REGISTRY = tlkit.Registry.discover()
 REGISTRY.add(MeanShift)
 
@@ -42,15 +40,6 @@ def test_every_solver_predicts_identically_after_a_round_trip(tmp_path, method, 
     assert np.array_equal(loaded.predict(X), model.predict(X))
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
     np.testing.assert_equal(loaded.trace, model.trace)
-
-
-@pytest.mark.parametrize("name", ["rtl", "em-lgmm", "em-local-lvq", "pooled", "source-only"])
-def test_format_1_keeps_opening(name):
-    expected = json.loads((FIXTURES / "expected.json").read_text())
-    model = tlkit.load(FIXTURES / f"{name}.tlkit")
-    rows = np.array(expected["rows"], dtype=object)
-    assert model.classes.tolist() == ["ill", "well"]
-    np.testing.assert_allclose(model.predict_proba(rows), expected[name], atol=1e-9)
 
 
 leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
@@ -96,10 +85,11 @@ def test_a_failed_save_leaves_the_old_file_alone(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 1', b'"format": 2', "Upgrade tlkit"),
-        (b'"format": 1', b'"other": 1', "not a tlkit model"),
+        (b'"format": 2', b'"format": 3', "Upgrade tlkit"),
+        (b'"format": 2', b'"other": 1', "not a tlkit model"),
         (b'"solver": "em-slgmm"', b'"solver": "absent"', "needs the solver 'absent'"),
-        (b'"class": "Transfer"', b'"class": "subprocess.Popen"', "no class subprocess.Popen"),
+        (b'"tag": "affine"', b'"class": "subprocess.Popen"', "nothing installed is called"),
+        (b'"tag": "affine", "version": 1', b'"tag": "affine", "version": 9', "version 9 of affine"),
     ],
 )
 def test_a_file_from_elsewhere_gets_a_clear_message(saved, tmp_path, old, new, message):
