@@ -3,6 +3,10 @@
 import attrs
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
 
 import tlkit
 from support import Centroids, MeanShift, shell
@@ -39,6 +43,27 @@ class Projecting(Centroids):
 
     def transform(self, X):
         return X @ self.matrix
+
+
+@attrs.frozen
+class ByPosition:
+    rows: np.ndarray
+
+    def predict(self, X):
+        return 3 * Centroids(self.rows).predict(X) // len(self.rows)
+
+
+@attrs.frozen
+class Flat:
+    def predict(self, X):
+        return np.zeros(len(X))
+
+    def predict_interval(self, X, level):
+        return self.predict(X) - 1 / level, self.predict(X) + 1 / level
+
+
+def estimator(build):
+    return type("Broken", (tlkit.Estimator,), {"name": "broken", "build": lambda *_: build()})
 
 
 def means(task):
@@ -163,7 +188,19 @@ CASES = [
         "failed",
         "unlabelled()",
     ),
-    ("leaks_no_labels", protocol(lambda s, _, t: tlkit.Split(s.task, t)), "failed", "Shuffle"),
+    ("ignores_the_order_of_rows", broken(lambda t: ByPosition(t.target.X)), "failed", "positions"),
+    ("takes_sparse_rows", broken(lambda t: Centroids(means(t)), sparse=True), "failed", ""),
+    ("one_wild_row", MeanShift, "advice", "tames"),
+    ("one_target_row", MeanShift, "advice", "so few"),
+    ("learns_easy_values", broken(lambda t: Flat(), responses={"values"}), "failed", "R²"),
+    ("intervals_widen", broken(lambda t: Flat(), responses={"values"}), "failed", "level"),
+    ("fits_and_saves", estimator(DummyClassifier), "failed", "scored"),
+    (
+        "fits_and_saves",
+        estimator(lambda: make_pipeline(FunctionTransformer(lambda X: X), SVC())),
+        "advice",
+        "cannot be saved",
+    ),
     (
         "leaks_no_labels",
         protocol(lambda s, *_: tlkit.Split(s.task, s.task.shots.take(np.arange(5)))),
@@ -199,8 +236,9 @@ def test_a_check_catches_its_fault_and_says_what_to_change(name, component, stat
 
 
 def test_every_check_has_a_broken_example():
-    kinds = "rtl", "digits", "few-shot", "brier", scorer(errors_on_shots)
-    every = {check.name for kind in kinds for check in checks_for(kind)}
+    solver = broken(None, responses={"classes", "values"})
+    kinds = solver, "digits", "few-shot", "brier", scorer(errors_on_shots), estimator(SVC)
+    every = {check.function.__name__ for kind in kinds for check in checks_for(kind)}
     assert every == {case[0] for case in CASES}
 
 
@@ -213,7 +251,8 @@ def test_under_pytest_a_failure_raises_and_advice_warns():
 
 def test_built_ins_of_the_other_kinds_pass():
     registry = tlkit.Registry.discover()
-    for name in "digits", *registry.protocols, *registry.evaluators, *registry.scorers:
+    others = *registry.protocols, *registry.evaluators, *registry.scorers, *registry.estimators
+    for name in "digits", *others:
         assert {check.run().status for check in checks_for(name)} == {"passed"}
 
 

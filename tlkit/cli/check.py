@@ -12,7 +12,7 @@ from tlkit.tables.text import printable
 def check(
     name: shared.Name, settings: shared.Settings = None, plugin: shared.PluginFiles = None
 ) -> None:
-    """Check that a solver, dataset, protocol, evaluator or scorer keeps tlkit's contracts.
+    """Check that a solver, or any other kind of component, keeps tlkit's contracts.
 
     Exit status: 0 if it does, even with advice, and 1 if a check failed.
     """

@@ -21,7 +21,7 @@ def list_installed(
     output: FormatOption = Format.table,
     plugin: PluginFiles = None,
 ) -> None:
-    """List the installed solvers, datasets, protocols, evaluators and scorers, or the plugins."""
+    """List the installed solvers, datasets and other components, or the plugins."""
     if kind is not None and kind not in _CHOICES:
         raise unknown("kind", kind, _CHOICES)
     registry = load_registry(plugin)

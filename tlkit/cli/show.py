@@ -50,18 +50,20 @@ def _lines(component: Component) -> Iterator[str]:
 
 
 def _needs(component: Component) -> list[tuple[str, str]]:
+    responses = getattr(getattr(component, "needs", component), "responses", ())
+    rows = [("response", " or ".join(sorted(responses)))] if responses else []
     if isinstance(component, Evaluator) and component.needs_probabilities:
-        return [("probabilities", "required")]
-    if not isinstance(component, Solver):
-        return []
-    return [
-        ("labelled target rows (shots)", component.needs.shots),
-        ("unlabelled target rows", component.needs.unlabelled),
-        (
-            "the same features in both domains",
-            "required" if component.needs.same_features else "no",
-        ),
-    ]
+        rows.append(("probabilities", "required"))
+    if isinstance(component, Solver):
+        needs = component.needs
+        rows += [
+            ("labelled target rows (shots)", needs.shots),
+            ("unlabelled target rows", needs.unlabelled),
+            ("samples measured in both domains (pairs)", needs.pairs),
+            ("the same features in both domains", "required" if needs.same_features else "no"),
+            ("sparse rows", "stay sparse" if needs.sparse else "are made dense"),
+        ]
+    return rows
 
 
 def _indented(text: str, depth: int) -> list[str]:

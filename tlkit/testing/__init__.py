@@ -5,7 +5,7 @@ def test_conformance(check):
     check()
 """
 
-from tlkit.testing.problems import Problem, blobs
+from tlkit.testing.problems import Problem, blobs, slope
 from tlkit.testing.running import Check, Finding, checks_for, parametrize_with_checks
 
-__all__ = ["Check", "Finding", "Problem", "blobs", "checks_for", "parametrize_with_checks"]
+__all__ = ["Check", "Finding", "Problem", "blobs", "checks_for", "parametrize_with_checks", "slope"]

@@ -1,5 +1,6 @@
 """Ordinary data that breaks careless solvers. Each docstring is the check's title."""
 
+import contextlib
 import tracemalloc
 import warnings
 
@@ -9,7 +10,7 @@ import numpy as np
 from tlkit.core.errors import InputError, UnsuitableTask, describe
 from tlkit.core.solver import Solver
 from tlkit.testing.contracts import answers
-from tlkit.testing.problems import Problem, blobs, only
+from tlkit.testing.problems import Draw, Problem, blobs, only
 from tlkit.testing.verdicts import DoesNotApply, Failed, advise, require
 
 
@@ -31,7 +32,7 @@ def absent_class(solver: Solver) -> None:
     problem = blobs(shift=0.3)
     shots, test = (only(rows, rows[1] != 1) for rows in (problem.shots, problem.test))
     remedy = "Leave a class without shots or pseudo-labels out of the target's terms."
-    _survives(solver, Problem(problem.source, test[0], shots, test), remedy)
+    _survives(solver, attrs.evolve(problem, target=test[0], shots=shots, test=test), remedy)
 
 
 def class_with_one_row(solver: Solver) -> None:
@@ -43,40 +44,41 @@ def class_with_one_row(solver: Solver) -> None:
     _survives(solver, attrs.evolve(problem, source=source), remedy)
 
 
-def more_features_than_rows(solver: Solver) -> None:
+def more_features_than_rows(solver: Solver, draw: Draw = blobs) -> None:
     """20 rows × 100 features"""
     remedy = "Shrink covariances before inverting them, and use `eigh` for symmetric matrices."
-    _survives(solver, blobs(width=100, rows=20, per_class=2), remedy)
+    _survives(solver, draw(width=100, rows=20, per_class=2), remedy)
 
 
-def few_features(solver: Solver) -> None:
+def few_features(solver: Solver, draw: Draw = blobs) -> None:
     """2 or 16 features"""
     for width in 2, 16:
-        _survives(solver, blobs(width=width), "Cap the size of a subspace at what the data has.")
+        _survives(solver, draw(width=width), "Cap the size of a subspace at what the data has.")
 
 
-def degenerate_rows_and_columns(solver: Solver) -> None:
+def degenerate_rows_and_columns(solver: Solver, draw: Draw = blobs) -> None:
     """Constant and duplicate columns; zero and duplicate rows"""
-    columns = blobs().map_rows(lambda X: np.column_stack([X, X[:, 0], np.ones(len(X))]))
-    rows = blobs().map_rows(lambda X: np.vstack([0 * X[:1], X[1:-3], X[[1, 1, 1]]]))
+    columns = draw().map_rows(lambda X: np.column_stack([X, X[:, 0], np.ones(len(X))]))
+    rows = draw().map_rows(lambda X: np.vstack([0 * X[:1], X[1:-3], X[[1, 1, 1]]]))
     for problem in columns, rows:
         _survives(solver, problem, "Guard each division by a spread, length or distance.")
 
 
-def other_features(solver: Solver) -> None:
+def other_features(solver: Solver, draw: Draw = blobs) -> None:
     """20 source features and 40 target features"""
     if solver.needs.same_features:
         raise DoesNotApply("it needs the same features, so tlkit skips it there")
-    narrow = blobs(width=20)
+    narrow = draw(width=20)
     wide = narrow.map_rows(lambda X: np.hstack([X, X[:, ::-1] ** 2]))
     remedy = "Handle other widths, or declare `tlkit.Needs(same_features=True)`."
-    _survives(solver, attrs.evolve(wide, source=narrow.source), remedy)
+    pairs = narrow.pairs and wide.pairs and (narrow.pairs[0], wide.pairs[1])
+    _survives(solver, attrs.evolve(wide, source=narrow.source, pairs=pairs), remedy)
 
 
-def many_rows(solver: Solver) -> None:
+def many_rows(solver: Solver, draw: Draw = blobs) -> None:
     """50,000 rows need no n×n matrix"""
     for rows in 12_000, 50_000:  # The first size finds such a matrix while it still fits.
-        problem = blobs(width=20, rows=rows)
+        problem = draw(width=20, rows=rows)
         tracemalloc.start()
         try:
             problem.fit(solver).predict(problem.target)
@@ -92,9 +94,9 @@ def many_rows(solver: Solver) -> None:
         )
 
 
-def any_units(solver: Solver) -> None:
+def any_units(solver: Solver, draw: Draw = blobs) -> None:
     """Units do not matter"""
-    problem = blobs()
+    problem = draw()
     expected = problem.accuracy(problem.fit(solver))
     for units in 1e6, np.logspace(-3, 4, 6):
         scaled = problem.map_rows(np.full(6, units).__mul__)
@@ -129,8 +131,31 @@ def no_shift(solver: Solver) -> None:
     _does_no_harm(solver, attrs.evolve(problem, target=problem.source[0]), remedy)
 
 
-AWKWARD = (
-    *(absent_class, class_with_one_row, more_features_than_rows, few_features),
-    *(degenerate_rows_and_columns, other_features, many_rows),
-    *(any_units, new_class_shares, no_shift),
+def one_wild_row(solver: Solver) -> None:
+    """One target row is -999 throughout"""
+    problem = blobs(shift=0.5, rows=240)
+    spoiled = attrs.evolve(problem, target=np.vstack([problem.target, np.full(6, -999.0)]))
+    expected, found = (problem.accuracy(given.fit(solver)) for given in (problem, spoiled))
+    advise(
+        found > expected - 0.03,
+        f"{expected:.0%} fell to {found:.0%}. Scale with `tlkit.adapt.scaling`, which tames it.",
+    )
+
+
+def one_target_row(solver: Solver) -> None:
+    """The target has one unlabelled row"""
+    problem = blobs(shift=0)
+    for row in problem.target[:3]:
+        with contextlib.suppress(InputError):  # Refusing is fine.
+            found = problem.accuracy(attrs.evolve(problem, target=row[None]).fit(solver))
+            advise(found > 0.8, f"{found:.0%} with no shift. Do not adapt to so few, or refuse.")
+
+
+FOR_ANY_RESPONSE = (
+    *(more_features_than_rows, few_features, degenerate_rows_and_columns),
+    *(other_features, many_rows, any_units),
+)
+FOR_CLASSES = (
+    *(absent_class, class_with_one_row, new_class_shares, no_shift),
+    *(one_wild_row, one_target_row),
 )

@@ -12,33 +12,44 @@ from tlkit.fitting.model import Model
 from tlkit.registry import installed
 
 Rows = tuple[Any, Any]
+Draw = Callable[..., "Problem"]  # `blobs` or `slope`.
 
 
 @attrs.frozen(eq=False)
 class Problem:
-    """`source`, `shots` and `test` are (X, y). `target` is unlabelled rows."""
+    """`source`, `shots` and `test` are (X, y). `target` is unlabelled rows.
+
+    `pairs` is some samples as each domain measures them.
+    """
 
     source: Rows
     target: Any
     shots: Rows
     test: Rows
+    pairs: Rows | None = None
 
     def map_rows(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((function(X), y) for X, y in (self.source, self.shots, self.test))
-        return type(self)(source, function(self.target), shots, test)
+        pairs = self.pairs and (function(self.pairs[0]), function(self.pairs[1]))
+        return type(self)(source, function(self.target), shots, test, pairs)
 
     def map_labels(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((X, function(y)) for X, y in (self.source, self.shots, self.test))
-        return type(self)(source, self.target, shots, test)
+        return attrs.evolve(self, source=source, shots=shots, test=test)
 
     def fit(self, method: str | Solver, **parameters: Any) -> Model:
-        """Fit a solver, with the shots if it uses any."""
+        """Fit a solver, with the shots if it uses any, and the pairs if it requires them."""
         solver = installed().resolve(method, Solver.kind).configured(parameters)
         shots = None if solver.needs.shots == "unused" else self.shots
-        return fit(solver, self.source, self.target, shots)
+        pairs = self.pairs if solver.needs.pairs == "required" else None
+        return fit(solver, self.source, self.target, shots, pairs=pairs)
 
     def accuracy(self, model: Model) -> float:
-        return float(np.mean(model.predict(self.test[0]) == self.test[1]))
+        """The share of right labels for the test rows; for values, R²."""
+        X, y = self.test
+        if model.response.kind == "values":
+            return float(1 - np.mean((model.predict(X) - y) ** 2) / np.var(y))
+        return float(np.mean(model.predict(X) == y))
 
 
 def blobs(
@@ -59,7 +70,24 @@ def blobs(
         y = rng.permutation(np.arange(count) % classes)
         return means[y] + rng.normal(size=(count, width)) + moved * offset, y
 
-    return Problem(draw(rows, moved=False), draw(rows)[0], draw(per_class * classes), draw(300))
+    parts = draw(rows, moved=False), draw(rows)[0], draw(per_class * classes), draw(300)
+    standards = draw(30, moved=False)[0]
+    return Problem(*parts, pairs=(standards, standards + offset))
+
+
+def slope(
+    width: int = 6, rows: int = 150, shift: float = 1.0, seed: int = 0, per_class: int = 5
+) -> Problem:
+    """As `blobs`, but each row has a value: how far it lay along one line, before the move."""
+    moved, still = (blobs(width, 3, rows, by, seed, per_class) for by in (shift, 0))
+    rng, (X, y) = np.random.default_rng(seed), still.source
+    line = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
+
+    def valued(part: str) -> Rows:
+        values = getattr(still, part)[0] @ line / np.linalg.norm(line)
+        return getattr(moved, part)[0], values + rng.normal(scale=0.3, size=len(values))
+
+    return attrs.evolve(moved, **{part: valued(part) for part in ("source", "shots", "test")})
 
 
 def only(rows: Rows, kept: Any) -> Rows:

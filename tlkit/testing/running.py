@@ -8,19 +8,19 @@ import attrs
 
 from tlkit.core.component import Component
 from tlkit.core.errors import UnsuitableTask, describe
+from tlkit.core.solver import Solver
 from tlkit.registry import installed
-from tlkit.testing import other_kinds, scorers
-from tlkit.testing.awkward import AWKWARD
-from tlkit.testing.contracts import CONTRACTS
+from tlkit.testing import awkward, contracts, other_kinds, scorers
+from tlkit.testing.problems import slope
 from tlkit.testing.verdicts import Advice, DoesNotApply, Failed
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 
 _BY_KIND: dict[str, Sequence[Callable[[Any], None]]] = {
-    "solver": (*CONTRACTS, *AWKWARD),
     "dataset": [other_kinds.loads_its_tasks],
     "protocol": [other_kinds.splits_repeatably, other_kinds.leaks_no_labels],
     "evaluator": [other_kinds.prefers_the_truth],
+    "estimator": [other_kinds.fits_and_saves],
     "scorer": scorers.CHECKS,
 }
 
@@ -37,19 +37,20 @@ class Check:
     """One check of one component. Calling it raises on a failure, and warns of advice."""
 
     component: Component
-    function: Callable[[Any], None]
+    function: Callable[..., None]
+    on_values: bool = False
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        return self.function.__name__ + "_on_values" * self.on_values
 
     @property
     def title(self) -> str:
-        return self.function.__doc__ or self.name
+        return (self.function.__doc__ or self.name) + " (values)" * self.on_values
 
     def run(self) -> Finding:
         try:
-            self.function(self.component)
+            self.function(self.component, *[slope] * self.on_values)
         except Advice as advice:
             return Finding("advice", str(advice))
         except (DoesNotApply, UnsuitableTask) as reason:
@@ -70,7 +71,16 @@ class Check:
 def checks_for(component: str | Component | type[Component]) -> list[Check]:
     """Every check for a solver or any other kind of component: a name, class or instance."""
     instance = installed().resolve(component)
-    return [Check(instance, function) for function in _BY_KIND[instance.kind]]
+    if not isinstance(instance, Solver):
+        return [Check(instance, function) for function in _BY_KIND[instance.kind]]
+    checks, shared = [], (*contracts.FOR_ANY_RESPONSE, *awkward.FOR_ANY_RESPONSE)
+    if "classes" in instance.needs.responses:
+        functions = (*shared, *contracts.FOR_CLASSES, *awkward.FOR_CLASSES)
+        checks += [Check(instance, function) for function in functions]
+    if "values" in instance.needs.responses:
+        checks += [Check(instance, function, on_values=True) for function in shared]
+        checks += [Check(instance, function) for function in contracts.FOR_VALUES]
+    return checks
 
 
 def parametrize_with_checks(

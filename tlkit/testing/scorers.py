@@ -14,7 +14,7 @@ from tlkit.core.solver import Solver
 from tlkit.core.task import Task
 from tlkit.fitting.inputs import make_task
 from tlkit.numerics import ScoringModel, class_means, one_hot, squared_distances
-from tlkit.testing.problems import Problem, blobs, only
+from tlkit.testing.problems import Draw, Problem, blobs, only, slope
 from tlkit.testing.verdicts import require
 
 
@@ -29,6 +29,14 @@ class _NearestMean(ScoringModel):
         return X
 
 
+@attrs.frozen(eq=False)
+class _Line:
+    slopes: Array
+
+    def predict(self, X: Array) -> Array:
+        return X @ self.slopes
+
+
 @attrs.frozen(kw_only=True)
 class _Probe(Solver):
     """The source's class means; or, if not `sound`, points near the centre that mean nothing."""
@@ -39,14 +47,17 @@ class _Probe(Solver):
 
     @property
     def needs(self) -> Needs:
-        return Needs(shots=self.shots)
+        return Needs(shots=self.shots, responses={"classes", "values"})
 
-    def fit(self, task: Task, rng: Rng) -> _NearestMean:
+    def fit(self, task: Task, rng: Rng) -> _NearestMean | _Line:
         require(
             task.shots is None or self.shots != "unused",
             "Fit the solver on `solver.needs.visible(task)`, which hides unwanted shots.",
         )
         X, y = task.source.X, task.source.y
+        if task.response.kind == "values":
+            slopes = np.linalg.lstsq(X, y)[0]
+            return _Line(slopes * self.sound + rng.normal(scale=0.05, size=slopes.shape))
         means = class_means(X, one_hot(y, task.n_classes))
         if self.sound:
             return _NearestMean(means + rng.normal(scale=0.05, size=means.shape))
@@ -55,8 +66,12 @@ class _Probe(Solver):
         return _NearestMean(X.mean(axis=0) + 1.5 * axes)
 
 
+def _draw(scorer: Scorer) -> Draw:
+    return blobs if "classes" in scorer.responses else slope
+
+
 def _score(scorer: Scorer, solver: Solver, problem: Problem | None = None) -> float:
-    problem = problem or blobs(shift=0.3)
+    problem = problem or _draw(scorer)(shift=0.3)
     task = make_task(problem.source, problem.target, problem.shots)
     if reason := scorer.unmet(task):
         raise UnsuitableTask(reason)
@@ -85,8 +100,7 @@ def hides_unwanted_shots(scorer: Scorer) -> None:
 
 def judges_tiny_tasks(scorer: Scorer) -> None:
     """12 rows, and a class with one shot or none"""
-    problem = blobs(rows=12, per_class=2)
-    y = problem.shots[1]
+    problem, y = _draw(scorer)(rows=12, per_class=2), blobs(rows=12, per_class=2).shots[1]
     shots = only(problem.shots, (y == 0) | (np.arange(len(y)) == (y == 1).argmax()))
     require(
         math.isfinite(_score(scorer, _Probe(), attrs.evolve(problem, shots=shots))),
