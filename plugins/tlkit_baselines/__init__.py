@@ -6,57 +6,80 @@ import attrs
 
 import tlkit
 
+_ANY_ROWS = tlkit.Needs(
+    unlabelled="unused", responses=("classes", "values"), sparse=True, float32=True, weights=True
+)
+
 
 @attrs.frozen(kw_only=True)
-class _Baseline(tlkit.ClassifyingSolver):
+class _Baseline(tlkit.EstimatingSolver):
     is_baseline = True
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        import numpy as np
-
-        domains = self._training_rows(task)
-        return self.fit_classifier(
-            np.vstack([domain.X for domain in domains]),
-            np.concatenate([domain.y for domain in domains]),
-            task.n_classes,
-            weights=np.concatenate([np.full(len(domain), 1 / len(domain)) for domain in domains]),
+    def _fit_on(
+        self, rows: tlkit.Labelled, task: tlkit.Task, rng: tlkit.Rng, unadapted: bool = False
+    ) -> tlkit.Predictor:
+        head: tlkit.Predictor = self.fit_head(
+            rows.X,
+            rows.y,
+            task.response,
+            rng,
+            weights=rows.weights,
+            groups=rows.groups,
+            unadapted=unadapted,
         )
-
-    def _training_rows(self, task: tlkit.Task) -> list[tlkit.Labelled]:
-        """Every labelled domain that the solver is given. Each weighs the same."""
-        return [task.source] if task.shots is None else [task.source, task.shots]
+        return head
 
 
 @attrs.frozen(kw_only=True)
 class SourceOnly(_Baseline):
-    """No adaptation: a classifier trained on the source."""
+    """No adaptation: a classifier or regressor trained on the source."""
 
     name = "source-only"
-    needs = tlkit.Needs(unlabelled="unused")
+    needs = _ANY_ROWS
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        return self._fit_on(task.source, task, rng, unadapted=True)
 
 
 @attrs.frozen(kw_only=True)
 class TargetOnly(_Baseline):
-    """No transfer: a classifier trained on the shots alone."""
+    """No transfer: a classifier or regressor trained on the shots alone."""
 
     name = "target-only"
-    needs = tlkit.Needs(shots="required", unlabelled="unused", same_features=False)
+    needs = attrs.evolve(_ANY_ROWS, shots="required", same_features=False)
 
-    classifier: tlkit.ClassifierKind = tlkit.param(
+    classifier: tlkit.Classifier = tlkit.param(
         "linear", "As for source-only.", search=("logistic", "lda", "1nn")
     )
 
-    def _training_rows(self, task: tlkit.Task) -> list[tlkit.Labelled]:
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         assert task.shots is not None
-        return [task.shots]
+        return self._fit_on(task.shots, task, rng)
 
 
 @attrs.frozen(kw_only=True)
 class Pooled(_Baseline):
-    """A classifier trained on the source and the shots, with the two domains weighing the same."""
+    """One model trained on the source and the shots, with the two domains weighing the same."""
 
     name = "pooled"
-    needs = tlkit.Needs(shots="required", unlabelled="unused")
+    needs = attrs.evolve(_ANY_ROWS, shots="required")
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        import numpy as np
+
+        assert task.shots is not None
+        domains = task.source, task.shots
+        weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for rows in domains]
+        shares = np.concatenate([own / own.sum() / 2 for own in weights])
+        head: tlkit.Predictor = self.fit_head(
+            tlkit.stacked([rows.X for rows in domains]),
+            np.concatenate([rows.y for rows in domains]),
+            task.response,
+            rng,
+            weights=shares * len(shares),
+            judged_on=np.arange(len(shares)) >= len(task.source),
+        )
+        return head
 
 
 @tlkit.hookimpl

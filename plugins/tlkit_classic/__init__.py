@@ -1,7 +1,10 @@
-"""The field's standard methods of adapting without target labels. `solvers` declares them."""
+"""The field's standard methods of adapting a classifier or a regressor."""
 
 import tlkit
-from tlkit_classic.solvers import Coral, Gfk, Jda, LinearOt, Meda, Reweight, Sa, Spl, Tca
+from tlkit_classic.solvers.linear import Coral, Gfk, LinearOt, Sa
+from tlkit_classic.solvers.self_labelling import Meda, Spl
+from tlkit_classic.solvers.transfer_components import Jda, Tca
+from tlkit_classic.solvers.weighting import Reweight
 
 
 @tlkit.hookimpl

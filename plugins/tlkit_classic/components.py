@@ -1,71 +1,78 @@
 """TCA and JDA: directions of much variance along which the domains' means agree."""
 
-from typing import TYPE_CHECKING
+from typing import Any, Self
 
+import attrs
 import numpy as np
-import scipy.linalg
+import scipy
+from numpy.typing import NDArray
 
-from tlkit import Array, Codes, Rng, Task, require_memory
-from tlkit.numerics import principal_axes, single_threaded
+from tlkit import Array, Codes, Rng, dense, require_memory
+from tlkit.adapt.kernels import gamma_for, nystrom
+from tlkit.adapt.scaling import Domains
+from tlkit.numerics import principal_axes
+from tlkit.parts import KernelExpansion
 from tlkit_classic.discrepancy import contrasts
-from tlkit_classic.kernels import GaussianExpansion, gamma_for
-from tlkit_classic.model import ClassicModel, label_changes, projection
-from tlkit_classic.scaling import Domains, scaled
-from tlkit_classic.subspaces import evenly_mixed, subspace_size
-
-if TYPE_CHECKING:
-    from tlkit_classic.solvers import ComponentSolver
+from tlkit_classic.preparing import projection
+from tlkit_classic.subspaces import evenly_mixed
 
 
-@single_threaded()
-def fit_components(
-    task: Task, settings: "ComponentSolver", rng: Rng, rounds: int = 1, balance: float = 0.0
-) -> ClassicModel:
-    """One round is TCA. Each further one also matches classes, by the last one's pseudo-labels."""
-    y, lifted = task.source.y, settings.scale != "none"
-    domains = scaled(task, settings.scale)
-    if settings.unit_rows:
-        domains = domains.at_unit_length(lifted)
-    if settings.kernel == "rbf":
-        sample, y = domains.sample(y, settings.rows, rng)
-        gamma = gamma_for(sample.rows, settings.bandwidth)
-        kernel = GaussianExpansion.nystrom(sample.rows, gamma, settings.landmarks, rng)
-        rows = kernel(sample.rows)
-    else:
-        kernel, rows = None, domains.rows
-    features = Domains(rows[: len(y)], rows[len(y) :])
-    require_memory(4 * min(rows.shape) ** 2 + 2 * rows.size, "Finding the components")
+@attrs.frozen(eq=False)
+class Features:
+    """The rows as the eigenproblem sees them, with all that its rounds share.
 
-    # In these coordinates ‖a‖ is the papers' regulariser, and rows @ basis has orthogonal columns.
-    # With a kernel K = U S² Uᵀ they stand for U S², which is all of K that matters.
-    basis, singular = principal_axes(rows, min(rows.shape))
-    if settings.kernel != "none":
-        basis, singular = basis * singular, singular**2
-    mean = rows.mean(axis=0) @ basis * np.sqrt(len(rows))
+    Along `basis`, ‖a‖ is the papers' regulariser, and the rows have orthogonal columns of squared
+    length `squares`. With a kernel K = U S² Uᵀ they stand for U S², which is all of K that matters.
+    """
 
-    count = subspace_size(settings.components, task.n_classes)
-    history: list[Codes] = []
-    for round_ in range(1, rounds + 1):
-        E = contrasts(y, len(features.target), history[-1] if history else None, balance)
-        gaps = basis.T @ (rows.T @ E)
-        A = leading_components(singular**2, mean, gaps, settings.ridge, count)
-        axes = evenly_mixed(basis @ A)
-        embedded = features.through(projection(axes))
-        if settings.unit_rows:
-            embedded = embedded.at_unit_length(lifted)
-        classifier = settings.fit_classifier(embedded.source, y, task.n_classes)
-        if rounds > 1:
-            history.append(classifier.predict(embedded.target))
-            if round_ > 1 and np.array_equal(history[-2], history[-1]):
-                break
-    steps, source = embedded.steps, embedded.source
-    if kernel is not None:
-        steps = (kernel.times(axes), *steps[1:])
-    if len(y) < len(task.source):  # The classifier gets every row, not only the sample.
-        source = ClassicModel(steps, classifier).transform(domains.source)
-        classifier = settings.fit_classifier(source, task.source.y, task.n_classes)
-    trace = label_changes(history) if history else {}
-    return ClassicModel((*domains.steps, *steps), classifier, trace, source)
+    rows: Array
+    y: NDArray[Any]
+    kernel: KernelExpansion | None
+    basis: Array
+    squares: Array
+
+    @classmethod
+    def linear(cls, domains: Domains, y: NDArray[Any], as_kernel: bool) -> Self:
+        return cls._of(dense(domains.rows), y, None, as_kernel)
+
+    @classmethod
+    def gaussian(
+        cls, domains: Domains, y: NDArray[Any], bandwidth: float, landmarks: int, rng: Rng
+    ) -> Self:
+        rows = domains.rows
+        kernel = nystrom(rows, gamma_for(rows, bandwidth), landmarks, rng)
+        return cls._of(kernel(rows), y, kernel, as_kernel=True)
+
+    @classmethod
+    def _of(
+        cls, rows: Array, y: NDArray[Any], kernel: KernelExpansion | None, as_kernel: bool
+    ) -> Self:
+        require_memory(4 * min(rows.shape) ** 2 + 2 * rows.size, "Finding the components")
+        basis, singular = principal_axes(rows, min(rows.shape))
+        if as_kernel:
+            basis, singular = basis * singular, singular**2
+        return cls(rows, y, kernel, basis, singular**2)
+
+    def axes(
+        self, count: int, ridge: float, guesses: Codes | None = None, balance: float = 0.0
+    ) -> Array:
+        """TCA's, or with the target's pseudo-labels JDA's."""
+        E = contrasts(self.y, len(self.rows) - len(self.y), guesses, balance)
+        mean = self.rows.mean(axis=0) @ self.basis * np.sqrt(len(self.rows))
+        gaps = self.basis.T @ (E.T @ self.rows).T
+        return evenly_mixed(self.basis @ leading_components(self.squares, mean, gaps, ridge, count))
+
+    def embedded(self, axes: Array) -> Domains:
+        """These rows along the axes."""
+        return Domains(*np.split(self.rows @ axes, [len(self.y)]))
+
+    def mapped(self, domains: Domains, axes: Array) -> Domains:
+        """The domains that these rows are, or are a sample of, along the axes."""
+        step = self.kernel.times(axes) if self.kernel else projection(axes)
+        if len(self.rows) < len(domains.source) + len(domains.target):
+            return domains.through(step)
+        steps = (*domains.steps, step), (*domains.source_steps, step)
+        return attrs.evolve(self.embedded(axes), steps=steps[0], source_steps=steps[1])
 
 
 def leading_components(squares: Array, mean: Array, gaps: Array, ridge: float, count: int) -> Array:

@@ -13,12 +13,17 @@ def contrasts(y: Codes, n_target: int, guesses: Codes | None, balance: float) ->
     class among the target's `guesses` with weight `balance`. As in the authors' code, the first
     counts once for each class, and M has Frobenius norm 1.
     """
-    n_classes = int(y.max()) + 1
     E = np.r_[np.full(len(y), 1 / len(y)), np.full(n_target, -1 / n_target)][:, None]
     if guesses is not None:
-        guessed = np.unique(guesses)
+        n_classes, guessed = int(y.max()) + 1, np.unique(guesses)
         ours, theirs = (one_hot(codes, n_classes)[:, guessed] for codes in (y, guesses))
         by_class = np.vstack([ours / ours.sum(axis=0), -theirs / theirs.sum(axis=0)])
         E = np.hstack([np.sqrt((1 - balance) * n_classes) * E, np.sqrt(balance) * by_class])
     normalised: Array = E / np.sqrt(np.linalg.norm(E.T @ E))
     return normalised
+
+
+def label_changes(history: list[Codes]) -> dict[str, Array]:
+    """The trace of how many pseudo-labels each round changed. The first sets them all."""
+    changed = np.count_nonzero(np.diff(history, axis=0, prepend=-1), axis=1)
+    return {"label_changes": changed}

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from tlkit.parts import Adapted, Chain, Clip, KernelExpansion, Softmax, Sphere
+from tlkit_classic.spl import MeansAndClusters
 
 CLASSES: dict[str, Callable[..., Any]] = {
-    "ClassicModel": lambda steps, classifier, trace: Adapted(steps, classifier, trace=trace),
+    "ClassicModel": lambda steps, classifier, trace: Adapted(
+        steps or (Chain(()),), classifier, trace=trace
+    ),
     "ClippedScores": lambda scaler: Chain((scaler, Clip(3.0))),
     "GaussianExpansion": lambda landmarks, gamma, weights: KernelExpansion(
         landmarks, gamma, weights
     ),
+    "MeansAndClusters": MeansAndClusters,
     "ScoreMap": Softmax,
     "UnitLengthRows": Sphere,
 }

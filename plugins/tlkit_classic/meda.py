@@ -1,47 +1,51 @@
 """MEDA: a kernel classifier that fits the source, matches the domains and is smooth on a graph."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from tlkit import Array, Codes, Rng, Task
-from tlkit.numerics import fit_classifier, fit_temperature, nearest, one_hot, single_threaded
-from tlkit_classic.discrepancy import contrasts
-from tlkit_classic.kernels import GaussianExpansion
-from tlkit_classic.model import ClassicModel, ScoreMap, label_changes
-from tlkit_classic.scaling import scaled
-from tlkit_classic.subspaces import follow_geodesic, subspace_size
-
-if TYPE_CHECKING:
-    from tlkit_classic.solvers import Meda
+from tlkit import Array, Codes, Rng
+from tlkit.adapt.kernels import nystrom
+from tlkit.adapt.scaling import Domains
+from tlkit.numerics import fit_temperature, nearest, one_hot, single_threaded
+from tlkit.parts import Softmax
+from tlkit_classic.discrepancy import contrasts, label_changes
 
 
 @single_threaded()
-def fit_meda(task: Task, settings: "Meda", rng: Rng) -> ClassicModel:
-    """Minimise ‖Y − F w‖² on the source + η‖w‖² + wᵀFᵀ(λM + ρL)F w, for kernel features F."""
-    count = subspace_size(settings.components, task.n_classes)
-    domains = follow_geodesic(scaled(task, settings.scale), count, rng)
-    domains = domains.at_unit_length(lifted=settings.scale != "none")
-    sample, y = domains.sample(task.source.y, settings.rows, rng)
-    source, target, rows = sample.source, sample.target, sample.rows
+def fit_meda(
+    domains: Domains,
+    y: Codes,
+    rng: Rng,
+    *,
+    matching: float,
+    smoothing: float,
+    ridge: float,
+    balance: float | None,
+    neighbours: int,
+    rounds: int,
+    bandwidth: float,
+    landmarks: int,
+) -> tuple[Softmax, dict[str, Array]]:
+    """Minimise ‖Y − F w‖² on the source + η‖w‖² + wᵀFᵀ(λM + ρL)F w, for kernel features F.
 
-    kernel = GaussianExpansion.nystrom(rows, 0.5 / settings.bandwidth**2, settings.landmarks, rng)
+    The rows have unit length. Gives the classifier and its trace.
+    """
+    source, target, rows = domains.source, domains.target, domains.rows
+    kernel = nystrom(rows, 0.5 / bandwidth**2, landmarks, rng)
     F = kernel(rows)
     labelled = scipy.sparse.diags_array(1.0 * (np.arange(len(rows)) < len(y)))
-    system = F.T @ ((labelled + settings.smoothing * laplacian(rows, settings.neighbours)) @ F)
-    factor = scipy.linalg.cho_factor(system + settings.ridge * np.eye(len(system)))
-    unmatched = scipy.linalg.cho_solve(factor, F[: len(y)].T @ one_hot(y, task.n_classes))
+    system = F.T @ ((labelled + smoothing * laplacian(rows, neighbours)) @ F)
+    factor = scipy.linalg.cho_factor(system + ridge * np.eye(len(system)))
+    unmatched = scipy.linalg.cho_solve(factor, F[: len(y)].T @ one_hot(y, y.max() + 1))
 
-    history = [fit_classifier("1nn", source, y, task.n_classes).predict(target)]
+    history = [y[nearest(target, source)[:, 0]]]
     balances = []
-    for _ in range(settings.rounds):
-        given = settings.balance
+    for _ in range(rounds):
         balances.append(
-            estimate_balance(source, y, target, history[-1]) if given is None else given
+            estimate_balance(source, y, target, history[-1]) if balance is None else balance
         )
-        gaps = F.T @ contrasts(y, len(target), history[-1], balances[-1]) * settings.matching**0.5
+        gaps = F.T @ contrasts(y, len(target), history[-1], balances[-1]) * matching**0.5
         # Only this low-rank term changes, so Woodbury's identity spares a new factorisation.
         solved = scipy.linalg.cho_solve(factor, gaps, check_finite=False)
         inner = np.eye(gaps.shape[1]) + gaps.T @ solved
@@ -49,11 +53,9 @@ def fit_meda(task: Task, settings: "Meda", rng: Rng) -> ClassicModel:
         history.append((F[len(y) :] @ w).argmax(axis=1))
         if np.array_equal(history[-2], history[-1]):
             break
-    scores = ScoreMap(kernel.times(w / fit_temperature(F[: len(y)] @ w, y)))
+    scores = Softmax(kernel.times(w / fit_temperature(F[: len(y)] @ w, y)))
     trace = {name: series[1:] for name, series in label_changes(history).items()}
-    return ClassicModel(
-        domains.steps, scores, trace | {"balance": np.array(balances)}, domains.source
-    )
+    return scores, trace | {"balance": np.array(balances)}
 
 
 def laplacian(rows: Array, neighbours: int) -> scipy.sparse.csr_array:

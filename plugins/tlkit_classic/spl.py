@@ -1,13 +1,12 @@
 """SPL: a supervised projection, relearned as ever more pseudo-labelled target rows are admitted."""
 
-from typing import TYPE_CHECKING
-
 import attrs
 import numpy as np
-import scipy.linalg
-from numpy.typing import NDArray
+import scipy
 
-from tlkit import Array, Codes, Rng, Task
+from tlkit import Array, Codes, Rng, stored
+from tlkit.adapt.pseudo_labels import most_confident
+from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
     ScoringModel,
     class_means,
@@ -20,15 +19,14 @@ from tlkit.numerics import (
     squared_distances,
     unit_rows,
 )
-from tlkit_classic.model import ClassicModel, label_changes, projection
-from tlkit_classic.scaling import scaled
-
-if TYPE_CHECKING:
-    from tlkit_classic.solvers import Spl
+from tlkit.parts import Adapted
+from tlkit_classic.discrepancy import label_changes
+from tlkit_classic.preparing import projection
 
 _MOST_CLUSTERING_STEPS = 30
 
 
+@stored("means-and-clusters")
 @attrs.frozen(eq=False)
 class MeansAndClusters(ScoringModel):
     """Each class gets the larger of two probabilities: by its source mean, and by its cluster."""
@@ -45,30 +43,39 @@ class MeansAndClusters(ScoringModel):
 
 
 @single_threaded()
-def fit_spl(task: Task, settings: "Spl", rng: Rng) -> ClassicModel:
-    y, lifted = task.source.y, settings.scale != "none"
-    domains = scaled(task, settings.scale).at_unit_length(lifted)
+def fit_spl(
+    domains: Domains,
+    y: Codes,
+    rng: Rng,
+    *,
+    lifted: bool,
+    dimensions: int,
+    components: int,
+    ridge: float,
+    rounds: int,
+) -> Adapted:
+    domains = domains.at_unit_length(lifted)
     rows = domains.rows
     centre = rows.mean(axis=0)
-    axes = sketched_axes(rows - centre, settings.dimensions, rng)[0]
+    axes = sketched_axes(rows - centre, dimensions, rng)[0]
     domains = domains.through(projection(axes, centre)).at_unit_length(lifted)
     rows = domains.rows
 
     history: list[Codes] = []
     labelled, labels = domains.source, y
-    for round_ in range(1, settings.rounds + 2):
-        P = locality_preserving_axes(labelled, labels, settings.ridge)[:, : settings.components]
+    for round_ in range(1, rounds + 2):
+        P = locality_preserving_axes(labelled, labels, ridge)[:, :components]
         embedded = domains.through(projection(P, rows.mean(axis=0))).at_unit_length(lifted)
-        means = unit_rows(class_means(embedded.source, one_hot(y, task.n_classes)))
+        means = unit_rows(class_means(embedded.source, one_hot(y, y.max() + 1)))
         classifier = MeansAndClusters(means, unit_rows(_k_means(embedded.target, means)))
         scores = classifier.scores(embedded.target)
         history.append(guesses := scores.argmax(axis=1))
-        admitted = _most_confident(scores.max(axis=1), guesses, round_ / settings.rounds)
+        admitted = most_confident(scores, round_ / rounds)
         labelled = np.vstack([domains.source, domains.target[admitted]])
         labels = np.r_[y, guesses[admitted]]
     temperature = fit_temperature(classifier.scores(embedded.source), y)
     classifier = attrs.evolve(classifier, temperature=temperature)
-    return ClassicModel(embedded.steps, classifier, label_changes(history), embedded.source)
+    return embedded.model(classifier, trace=label_changes(history))
 
 
 def locality_preserving_axes(X: Array, y: Codes, ridge: float) -> Array:
@@ -86,7 +93,7 @@ def locality_preserving_axes(X: Array, y: Codes, ridge: float) -> Array:
 
 
 def _k_means(X: Array, centres: Array) -> Array:
-    """Lloyd's steps. Each cluster keeps the class that it started from, and an empty one stays."""
+    """Lloyd's steps. Unlike in scikit-learn's, an empty cluster stays, and so keeps its class."""
     for _ in range(_MOST_CLUSTERING_STEPS):
         members = one_hot(nearest(X, centres)[:, 0], len(centres))
         moved = np.where(members.sum(axis=0)[:, None] > 0, class_means(X, members), centres)
@@ -94,11 +101,3 @@ def _k_means(X: Array, centres: Array) -> Array:
             break
         centres = moved
     return centres
-
-
-def _most_confident(confidence: Array, guesses: Codes, share: float) -> NDArray[np.bool_]:
-    """The same share of each class, so that easy classes do not crowd out the others."""
-    bars = np.zeros(guesses.max() + 1)
-    for code in np.unique(guesses):
-        bars[code] = np.quantile(confidence[guesses == code], max(1 - share, 0))
-    return confidence >= bars[guesses]

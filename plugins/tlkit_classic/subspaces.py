@@ -1,17 +1,12 @@
 """SA and GFK: maps that are built from the two domains' principal subspaces."""
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from tlkit import Array, Rng
+from tlkit.adapt.scaling import Domains
 from tlkit.numerics import leading_axes, unit_rows
-from tlkit_classic.model import projection
-from tlkit_classic.scaling import Domains
-
-
-def subspace_size(given: int | None, n_classes: int) -> int:
-    """Unless given, twice the room that the classes need. The cap keeps many classes quick."""
-    return given or min(max(30, 2 * n_classes), 256)
+from tlkit_classic.preparing import projection
 
 
 def align_subspaces(domains: Domains, count: int, rng: Rng) -> Domains:

@@ -9,11 +9,12 @@ from sklearn.covariance import shrunk_covariance
 from sklearn.decomposition import PCA
 
 import tlkit
+from tlkit.adapt import moments, ratios
+from tlkit.adapt.kernels import nystrom
+from tlkit.adapt.scaling import Domains
 from tlkit.numerics import unit_rows
-from tlkit_classic import meda, moments, spl, subspaces, weights
+from tlkit_classic import meda, spl, subspaces
 from tlkit_classic.discrepancy import contrasts
-from tlkit_classic.kernels import GaussianExpansion
-from tlkit_classic.scaling import Domains
 
 
 @pytest.fixture
@@ -131,7 +132,7 @@ def test_meda_solves_the_dense_system(rng):
         scores = (K @ np.linalg.solve(system, Y))[60:]
         guesses = scores.argmax(axis=1)
     model = tlkit.fit("meda", (Xs, y), Xt, scale="none", components=4, balance=0.6, rounds=3)
-    found = model.fitted.classifier.scores(model.transform(Xt))
+    found = model.fitted.head.scores(model.transform(Xt))
     np.testing.assert_allclose(found * scores.std() / found.std(), scores, atol=1e-5)
 
 
@@ -154,13 +155,13 @@ def test_spls_projection_solves_the_dense_eigenproblem():
 
 def test_few_landmarks_approximate_the_kernel(rng):
     X = rng.normal(size=(600, 3))
-    F = GaussianExpansion.nystrom(X, 0.2, 100, rng)(X)
+    F = nystrom(X, 0.2, 100, rng)(X)
     assert np.abs(F @ F.T - np.exp(-0.2 * cdist(X, X, "sqeuclidean"))).mean() < 1e-4
 
 
 def test_the_discriminator_recovers_a_known_density_ratio(rng):
     source, target = rng.normal(size=(20_000, 3)), rng.normal(size=(9000, 3)) + np.r_[0.5, 0, 0]
-    found = weights.by_discriminator(source, target, bound=100)
+    found = ratios.by_discriminator(source, target, bound=100)
     np.testing.assert_allclose(found, np.exp(0.5 * source[:, 0] - 0.125), rtol=0.15)
 
 
@@ -176,13 +177,13 @@ def test_kernel_mean_matching_reaches_the_quadratic_programmes_optimum(rng):
     best = scipy.optimize.minimize(
         discrepancy, np.ones(60), method="SLSQP", bounds=[(0, 4)] * 60, tol=1e-12
     ).fun
-    found = weights.by_mean_matching(source, target, 4, 1.0, 110, rng)
+    found = ratios.by_mean_matching(source, target, 4, 1.0, 110, rng)
     assert 0 <= found.min() <= found.max() <= 4
     assert discrepancy(found) < 1.02 * best < discrepancy(np.ones(60)) / 4
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 1.0])
 def test_flattened_weights_are_worth_the_share_asked_for(rng, share):
-    found = weights.flattened(np.exp(3 * rng.normal(size=500)), share)
+    found = ratios.flattened(np.exp(3 * rng.normal(size=500)), share)
     assert found.min() > 0
     assert found.sum() ** 2 / np.sum(found**2) == pytest.approx(500 * share)

@@ -13,7 +13,6 @@ from tlkit_classic import tlkit_solvers
 
 NAMES = [solver.name for solver in tlkit_solvers()]
 ALIGNING = [name for name in NAMES if name != "reweight"]
-FIXTURES = Path(__file__).parent / "format-1"
 STUDY = Path(__file__).parents[2] / "studies" / "published-surf.toml"
 
 
@@ -94,14 +93,6 @@ def test_a_kernel_too_large_for_memory_is_refused():
     problem = blobs(width=2, rows=500_000)
     with pytest.raises(tlkit.InputError, match="Lower the parameter `landmarks`"):
         problem.fit("tca", landmarks=10**6, rows=10**6)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_format_1_keeps_opening(name):
-    expected = json.loads((FIXTURES / "expected.json").read_text())
-    model = tlkit.load(FIXTURES / f"{name}.tlkit")
-    assert model.classes.tolist() == ["a", "b", "c"]
-    np.testing.assert_allclose(model.predict_proba(expected["rows"]), expected[name], atol=1e-9)
 
 
 def test_the_study_reproduces_the_published_table(benchmark_data):

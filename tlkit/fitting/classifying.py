@@ -1,34 +1,93 @@
-"""The choice of classifier that baselines share with methods that only transform or reweight."""
+"""Solvers whose last step is an ordinary classifier or regressor: tlkit's, or the user's own."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import typing
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
 from tlkit import numerics
+from tlkit.core.component import ResponseKind
+from tlkit.core.errors import InputError, UnsuitableTask, unknown
+from tlkit.core.estimator import Estimator
 from tlkit.core.parameters import param
 from tlkit.fitting.composed import ComposedSolver
 
 if TYPE_CHECKING:
-    from tlkit.core.arrays import Array, Codes
-    from tlkit.parts import NearestNeighbour, Softmax
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from tlkit.core.arrays import Array, Codes, Rng
+    from tlkit.core.response import Response
+
+
+class ScikitEstimator(typing.Protocol):
+    """An estimator or pipeline that follows scikit-learn's conventions. It is never changed."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
 
 ClassifierKind = Literal["logistic", "lda", "linear", "1nn"]
+RegressorKind = Literal["linear", "ridge", "pls"]
+# Any other text names a registered `Estimator`.
+Classifier = ClassifierKind | str | ScikitEstimator
+Regressor = RegressorKind | str | ScikitEstimator
+
+_ROLES: dict[ResponseKind, tuple[str, tuple[str, ...]]] = {
+    "classes": ("classifier", typing.get_args(ClassifierKind)),
+    "values": ("regressor", typing.get_args(RegressorKind)),
+}
+_OR_OWN = "Or a registered estimator such as forest; in Python, any of scikit-learn's."
 
 
-@attrs.frozen(kw_only=True)
-class ClassifyingSolver(ComposedSolver):
+@attrs.frozen(kw_only=True, slots=False)
+class _Choosing(ComposedSolver):
+    """Checks the parameters `classifier` and `regressor`, and finds what they stand for."""
+
+    def __attrs_post_init__(self) -> None:
+        for kind, (role, _) in _ROLES.items():
+            if not self.has_own_estimator(kind):
+                continue
+            if not isinstance(choice := getattr(self, role), str):
+                _require_estimator(choice, role)
+            elif self._peers is not None:  # Otherwise the caller's registry is not known yet.
+                self._registered(choice, kind)
+
+    def has_own_estimator(self, kind: ResponseKind) -> bool:
+        """Whether the user chose an estimator for this kind of response that is not built in."""
+        role, built_in = _ROLES[kind]
+        choice = getattr(self, role, None)
+        return choice is not None and not (isinstance(choice, str) and choice in built_in)
+
+    def _own_estimator(self, kind: ResponseKind, rng: Rng) -> Any:
+        if isinstance(choice := getattr(self, _ROLES[kind][0]), str):
+            return self._registered(choice, kind).build(kind, int(rng.integers(2**31)))
+        return choice
+
+    def _registered(self, name: str, kind: ResponseKind) -> Estimator:
+        role, built_in = _ROLES[kind]
+        peers = self.peers.items()
+        able = [n for n, c in peers if issubclass(c, Estimator) and kind in c.responses]
+        if name not in able:
+            raise unknown(role, name, [*built_in, *able])
+        return typing.cast(Estimator, self.peer(name))
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ClassifyingSolver(_Choosing):
     """A solver whose last step is an ordinary classifier."""
 
-    classifier: ClassifierKind = param(
+    classifier: Classifier = param(
         "logistic",
-        "Logistic regression, shrinkage LDA or the mean of both (linear), on standardised features "
-        "clipped at ±3; or Euclidean 1-NN on the features as they are.",
+        "Logistic regression, shrinkage LDA or the mean of both (linear), on scaled and clipped "
+        f"features; or Euclidean 1-NN on the features as they are. {_OR_OWN}",
         search=("logistic", "lda", "1nn"),
     )
     penalty: float | None = param(
-        None, "L2 penalty (1/C) of logistic regression; auto is √rows / 5.", attrs.validators.gt(0)
+        None,
+        "L2 penalty (1/C) of logistic regression; auto grows with the table.",
+        attrs.validators.gt(0),
     )
 
     def fit_classifier(
@@ -38,7 +97,102 @@ class ClassifyingSolver(ComposedSolver):
         n_classes: int,
         weights: Array | None = None,
         unlabelled: Array | None = None,
-    ) -> Softmax | NearestNeighbour:
-        return numerics.fit_classifier(
-            self.classifier, X, y, n_classes, weights, self.penalty, unlabelled
+        rng: Rng | None = None,
+        *,
+        unadapted: bool = False,
+    ) -> Any:
+        """A head for classes, as `numerics.fit_classifier`. `rng` seeds the user's estimator."""
+        if not self.has_own_estimator("classes"):
+            kind = str(self.classifier)
+            return numerics.fit_classifier(
+                kind, X, y, n_classes, weights, self.penalty, unlabelled, unadapted=unadapted
+            )
+        import numpy as np
+
+        from tlkit.fitting.estimators import fit_own_classifier
+
+        rng = rng or np.random.default_rng(0)
+        return fit_own_classifier(
+            self._own_estimator("classes", rng), X, y, n_classes, weights, rng
         )
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class RegressingSolver(_Choosing):
+    """A solver whose last step is an ordinary regressor."""
+
+    regressor: Regressor = param(
+        "linear",
+        f"For values: ridge, PLS or the mean of both (linear), each by cross-validation. {_OR_OWN}",
+    )
+
+    def fit_regressor(
+        self,
+        X: Array,
+        Y: Array,
+        rng: Rng,
+        weights: Array | None = None,
+        groups: Codes | None = None,
+        judged_on: NDArray[np.bool_] | None = None,
+        intervals: bool = True,
+    ) -> Any:
+        """A head for values. Held-out errors on the rows `judged_on`, or all, size its intervals.
+
+        Without `intervals`, the user's estimator is fitted once rather than for every fold too.
+        """
+        from tlkit.core.rows import Labelled
+        from tlkit.parts import Regression
+
+        if not self.has_own_estimator("values"):
+            return Regression.fit(str(self.regressor), X, Y, weights, groups, judged_on=judged_on)
+        from tlkit.fitting.estimators import fit_own_regressor, with_intervals
+
+        estimator = self._own_estimator("values", rng)
+        if not intervals:
+            return fit_own_regressor(estimator, X, Y, weights, rng)
+        return with_intervals(estimator, Labelled(X, Y, groups, weights=weights), judged_on, rng)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EstimatingSolver(RegressingSolver, ClassifyingSolver):
+    """A solver whose last step is a classifier for classes, and a regressor for values."""
+
+    def fit_head(
+        self,
+        X: Array,
+        y: NDArray[Any],
+        response: Response,
+        rng: Rng,
+        *,
+        weights: Array | None = None,
+        groups: Codes | None = None,
+        unlabelled: Array | None = None,
+        judged_on: NDArray[np.bool_] | None = None,
+        unadapted: bool = False,
+    ) -> Any:
+        """`fit_classifier` or `fit_regressor`, as the response asks."""
+        kind, other = sorted(_ROLES, key=lambda kind: kind != response.kind)
+        if self.has_own_estimator(other) and not self.has_own_estimator(kind):
+            raise UnsuitableTask(
+                f"{self.name} was given a {_ROLES[other][0]}, but the labels are {kind}. "
+                f"Set `{_ROLES[kind][0]}` instead, or say that the response is {other}."
+            )
+        if kind == "values":
+            return self.fit_regressor(X, y, rng, weights, groups, judged_on)
+        return self.fit_classifier(
+            X, y, response.size, weights, unlabelled, rng, unadapted=unadapted
+        )
+
+
+def _require_estimator(choice: Any, role: str) -> None:
+    methods = "fit", "predict", "get_params"
+    if isinstance(choice, type) or not all(hasattr(choice, method) for method in methods):
+        example = f"RandomForest{role.title()}()"
+        raise InputError(
+            f"`{role}` takes a name or an estimator such as {example}, not {choice!r}."
+        )
+    found = (
+        choice.__sklearn_tags__().estimator_type if hasattr(choice, "__sklearn_tags__") else None
+    )
+    if found not in (None, role):
+        raise InputError(f"`{role}` was given {type(choice).__name__}, which is a {found}.")

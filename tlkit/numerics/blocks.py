@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tlkit.core.arrays import Array
+from tlkit.core.arrays import Array, is_sparse
 
 _CELLS = 2**19  # 4 MiB of float64, which stays in the processor's cache.
+_SPARSE_FROM_CELLS = 2**23
 
 
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
@@ -16,3 +17,9 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
 def small_blocks(X: Array) -> Iterator[slice]:
     """Slices of rows that stay in the nearest cache through several passes."""
     return row_blocks(len(X), 16 * X.shape[1])
+
+
+def stays_sparse(*tables: Array) -> bool:
+    """Whether some are sparse, and all too large to be worked on as dense rows."""
+    cells = sum(X.shape[0] * X.shape[1] for X in tables)
+    return cells >= _SPARSE_FROM_CELLS and any(map(is_sparse, tables))

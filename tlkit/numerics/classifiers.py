@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from tlkit.core.arrays import Array, Codes
+from tlkit.core.arrays import Array, Codes, dense, is_sparse
+from tlkit.numerics.blocks import stays_sparse
 from tlkit.numerics.covariance import shrinkage_intensity
 from tlkit.numerics.logistic import fit_logistic
+from tlkit.numerics.outliers import steady_moments, steady_ranges
 from tlkit.numerics.probabilities import class_means, one_hot
 from tlkit.numerics.projections import Affine, principal_axes
 from tlkit.numerics.scaling import Scaler
 from tlkit.numerics.threads import single_threaded
-from tlkit.parts import Chain, Clip, NearestNeighbour, Softmax
+from tlkit.parts import Chain, Clip, Map, NearestNeighbour, Softmax, SparseScaler
 
 # A feature that barely varies in training, such as a border pixel, can lie hundreds of standard
 # deviations out in another domain. Unclipped, it would decide every prediction.
-_CLIP = 3.0
+CLIP = 3.0
+_WIDE = 100  # Columns at which a table counts as half wide.
 # Single precision halves logistic regression's time. Its rounding errors lie far below the gradient
 # at which the search stops.
 _SINGLE_FROM_CELLS = 50_000
@@ -28,43 +31,85 @@ def fit_classifier(
     weights: Array | None = None,
     penalty: float | None = None,
     unlabelled: Array | None = None,
+    *,
+    unadapted: bool = False,
 ) -> Softmax | NearestNeighbour:
     """Train `logistic`, `lda`, `linear` (the mean of those two's scores) or `1nn`.
 
-    `penalty` is 1/C of the logistic regression. Unless given, it grows as √n, so that its pull on
-    the mean loss fades as 1/√n. `1nn` has no use for `weights`.
+    Whole `weights` count rows; others are relative, and `1nn` has no use for them. `penalty` is 1/C
+    of the logistic regression. Unless given, it grows as √n, so that its pull on the mean loss
+    fades as 1/√n. Given `unlabelled` rows like those to be predicted, each column's scale covers
+    their spread too. Large sparse rows stay sparse, and then `linear` is `logistic`.
 
-    Given `unlabelled` rows like those to be predicted, each column's scale covers their spread too.
+    With `unadapted`, the model is for another domain's rows as they come. The wider the table, the
+    more a logistic regression then distrusts rare columns, clips, and shrinks.
     """
+    X = dense(X) if is_sparse(X) and not stays_sparse(X) else X
     if kind == "1nn":
         return NearestNeighbour(X, y, n_classes)
-    weights = np.ones(len(X)) if weights is None else weights
-    # Rescaled to sum to the effective number of rows, which sets the regularisation.
-    weights = weights * weights.sum() / (weights**2).sum()
-    penalty = np.sqrt(weights.sum()) / 5 if penalty is None else penalty
-    scaler = Scaler.fit(X, weights)
-    if unlabelled is not None:
-        scaler = Scaler(scaler.centre, np.maximum(scaler.scale, Scaler.spread(unlabelled)))
-    single = kind == "logistic" and X.size >= _SINGLE_FROM_CELLS
-    Z = scaler.clipped(X, _CLIP, np.empty(X.shape, np.float32, order="F") if single else None)
+    kind = "logistic" if kind == "linear" and is_sparse(X) else kind
+    weights = np.ones(len(y)) if weights is None else weights
+    if (weights % 1).any():  # Rescaled to sum to the effective number of rows.
+        weights = weights * weights.sum() / (weights**2).sum()
+    cautious = is_sparse(X) or (unadapted and kind == "logistic" and penalty is None)
+    wideness = 1 / (1 + (_WIDE / X.shape[1]) ** 2) if cautious else 0.0
+    steps, Z = _scaled(X, weights, unlabelled, wideness, single=kind == "logistic")
+    if penalty is None:
+        variance = np.sum(Scaler.spread(Z, weights) ** 2) if wideness else 0.0
+        penalty = np.sqrt(weights.sum()) / 5 + wideness * variance * 0.7
     present, codes = np.unique(y, return_inverse=True)
-    matrix, offset = np.zeros((X.shape[1], n_classes)), np.full(n_classes, -np.inf)
+    matrix, offset = np.zeros((Z.shape[1], n_classes)), np.full(n_classes, -np.inf)
     offset[present] = 0
     if len(present) > 1:
         fits = [] if kind == "lda" else [fit_logistic(Z, codes, weights, penalty)]
         fits += [] if kind == "logistic" else [_lda(Z, codes, weights)]
         matrix[:, present] = np.mean([fit.matrix for fit in fits], axis=0)
         offset[present] = np.mean([fit.offset for fit in fits], axis=0)
-    return Softmax(Chain((scaler, Clip(_CLIP), Affine(matrix, offset))))
+    return Softmax(Chain((*steps, Affine(matrix, offset))))
+
+
+def column_scaler(X: Array, weights: Array | None = None, wideness: float = 0.0) -> Scaler:
+    """Standardises columns. As `wideness` goes to 1, the rare ones count for less.
+
+    A column is rare if its range is many standard deviations, as for a border pixel or an unusual
+    word. The mean variance stays 1, and no column's unit matters.
+    """
+    centre, spread = steady_moments(X, weights)
+    scale, varies = np.ones(len(centre)), spread > 0
+    scale[varies] = spread[varies]
+    if wideness and varies.any():
+        rarity = (steady_ranges(X)[varies] / spread[varies]) ** (1.5 * wideness)
+        scale[varies] *= rarity * np.sqrt(np.mean(rarity**-2))
+    return Scaler(centre, scale)
+
+
+def _scaled(
+    X: Array, weights: Array, unlabelled: Array | None, wideness: float, single: bool
+) -> tuple[tuple[Map, ...], Array]:
+    """The maps in front of the linear scores, and the rows after them."""
+    limit = CLIP - wideness
+    if is_sparse(X):
+        columns = np.flatnonzero(Scaler.spread(X, weights))
+        step = SparseScaler(columns, column_scaler(X[:, columns], weights, wideness), limit)
+        return (step,), step(X)
+    scaler = column_scaler(X, weights, wideness)
+    if unlabelled is not None:
+        scaler = Scaler(scaler.centre, np.maximum(scaler.scale, steady_moments(unlabelled)[1]))
+    single = X.dtype == np.float32 or (single and X.size >= _SINGLE_FROM_CELLS)
+    out = np.empty(X.shape, np.float32, order="F") if single else None
+    return (scaler, Clip(limit)), scaler.clipped(X, limit, out)
 
 
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:
-    """Linear discriminant analysis with a shrunk covariance."""
+    """Linear discriminant analysis with a shrunk covariance, which is never built for wide rows."""
+    Z = dense(Z, "For lda, the table") if is_sparse(Z) else Z
     memberships = one_hot(y, y.max() + 1) * weights[:, None]
-    means = class_means(Z, memberships)
+    means = class_means(Z, memberships.astype(Z.dtype))
     freedom = max(weights.sum() - len(means), 1)
-    axes, singular = principal_axes((Z - means[y]) * np.sqrt(weights / freedom)[:, None], len(Z))
-    variances = singular**2
+    residuals = Z - means[y]
+    residuals *= np.sqrt(weights / freedom)[:, None]
+    axes, singular = principal_axes(residuals, len(Z))
+    variances = singular.astype(float) ** 2
     shrinkage = shrinkage_intensity(variances, Z.shape[1], freedom)
     sphere = shrinkage * variances.sum() / Z.shape[1] if variances.sum() > 1e-12 else 1.0
     variances *= 1 - shrinkage

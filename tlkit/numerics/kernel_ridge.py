@@ -1,44 +1,4 @@
-"""Kernel ridge regression for a few thousand rows whose typical length is 1."""
+"""Moved to kernels.py."""
 
-import typing
-
-import numpy as np
-import scipy.linalg
-
-from tlkit.core.arrays import Array, Codes
-from tlkit.numerics.neighbours import squared_distances
-from tlkit.numerics.probabilities import one_hot
-
-
-def as_single(array: Array) -> Array:
-    """In single precision, which is twice as fast, and enough where there is a ridge."""
-    return typing.cast(Array, array.astype(np.float32))
-
-
-def unit_gaussian(rows: Array, points: Array) -> Array:
-    """The kernel exp(−‖row − point‖²), in the precision of its inputs."""
-    distances = squared_distances(rows, points)
-    return np.exp(np.negative(distances, out=distances), out=distances)
-
-
-def kernel_factor(points: Array, ridge: Array | float) -> Array:
-    """The lower triangular L with L Lᵀ = K + diag(ridge), in single precision."""
-    kernel = unit_gaussian(as_single(points), as_single(points))
-    kernel[np.diag_indices(len(points))] += ridge
-    return scipy.linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
-
-
-def factor_inverse(lower: Array) -> Array:
-    """(L Lᵀ)⁻¹, in single precision."""
-    half: Array = scipy.linalg.lapack.spotri(lower, lower=True)[0]
-    return half + np.tril(half, -1).T
-
-
-def kernel_labels(rows: Array, points: Array, labels: Codes) -> Codes:
-    """The label for each row of a regression on the labels of the points."""
-    classes, codes = np.unique(labels, return_inverse=True)
-    wanted = as_single(one_hot(codes, len(classes)))
-    coefficients = scipy.linalg.cho_solve((kernel_factor(points, 1.0), True), wanted)
-    scores = unit_gaussian(as_single(rows), as_single(points)) @ coefficients
-    found: Codes = classes[scores.argmax(axis=1)]
-    return found
+from tlkit.numerics.kernels import as_single as as_single
+from tlkit.numerics.kernels import unit_gaussian as unit_gaussian

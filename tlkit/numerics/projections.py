@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Its modules load on first use, and predicting needs none.
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Rng
+from tlkit.core.arrays import Array, Rng, dense, is_sparse
 from tlkit.core.stored import stored
 from tlkit.numerics.scaling import Scaler
 
@@ -35,8 +35,9 @@ def principal_axes(X: Array, count: int) -> tuple[Array, Array]:
 
     X is not centred here. Directions in which it is zero up to rounding are left out.
     """
-    wide = X.shape[1] > len(X)
+    wide = X.shape[1] > X.shape[0]
     gram = X @ X.T if wide else X.T @ X
+    gram = dense(gram) if is_sparse(gram) else gram
     size = len(gram)
     # Asking for a subset pays only when it is a small one.
     subset = (size - count, size - 1) if 5 * count < size else None
@@ -53,17 +54,17 @@ def principal_axes(X: Array, count: int) -> tuple[Array, Array]:
 def sketched_axes(X: Array, count: int, rng: Rng) -> tuple[Array, Array]:
     """As `principal_axes`, but where X is large, approximately and much faster.
 
-    This is the randomised range finder of Halko, Martinsson and Tropp (2011).
+    This is the randomised range finder of Halko, Martinsson and Tropp (2011). X may be sparse.
     """
     size = count + 10
     if min(X.shape) <= 2 * size:
         return principal_axes(X, count)
-    single = (X / (np.abs(X).max() or 1)).astype(np.float32)
+    single = (X / float(max(X.max(), -X.min()) or 1)).astype(np.float32, copy=False)
     basis: NDArray[np.floating] = rng.standard_normal((X.shape[1], size), dtype=np.float32)
     for _ in range(2):
         basis = scipy.linalg.lu(single.T @ (single @ basis), permute_l=True, check_finite=False)[0]
     span = np.linalg.qr(basis.astype(np.float64))[0]
-    axes, singular = principal_axes(X @ span, count)
+    axes, singular = principal_axes((X @ span.astype(X.dtype)).astype(float), count)
     return span @ axes, singular
 
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array
+from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import small_blocks
 
@@ -23,7 +23,7 @@ class Scaler:
     def fit(cls, X: Array, weights: Array | None = None, ddof: int = 0) -> Self:
         """Zero mean and unit variance. A column that is constant up to rounding is only centred."""
         centre, spread = cls.moments(X, weights)
-        spread *= np.sqrt(len(X) / max(len(X) - ddof, 1))
+        spread *= np.sqrt(X.shape[0] / max(X.shape[0] - ddof, 1))
         return cls(centre, np.where(spread > 0, spread, 1.0))
 
     @classmethod
@@ -34,8 +34,12 @@ class Scaler:
     @staticmethod
     def moments(X: Array, weights: Array | None = None) -> tuple[Array, Array]:
         """Each column's mean and `spread`. Measuring from one of the rows allows a single pass."""
-        shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
-        origin, (mean, square) = X[shares.argmax()], np.zeros((2, X.shape[1]))
+        shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
+        if is_sparse(X):
+            mean, square = shares @ X, shares @ (X * X)
+            variance = square - mean**2
+            return mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0))
+        origin, (mean, square) = X[shares.argmax()].astype(float), np.zeros((2, X.shape[1]))
         for block in small_blocks(X):
             deviations = X[block] - origin
             mean += shares[block] @ deviations

@@ -1,52 +1,36 @@
-"""Importance weights: how much likelier each source row is in the target than in the source."""
-
-from typing import TYPE_CHECKING, Any
+"""Density ratios: how much likelier each source row is in the target than in the source."""
 
 import numpy as np
-import scipy.optimize
-from numpy.typing import NDArray
+import scipy
 
-from tlkit import Array, Rng, Task
-from tlkit.numerics import Scaler, fit_logistic, single_threaded
-from tlkit_classic.kernels import GaussianExpansion, gamma_for
-from tlkit_classic.scaling import scaled
-
-if TYPE_CHECKING:
-    from tlkit_classic.solvers import Reweight
+from tlkit.adapt.kernels import gamma_for, nystrom
+from tlkit.adapt.scaling import Spreads
+from tlkit.adapt.sparse import sparse_scaler
+from tlkit.core.arrays import Array, Rng, dense, is_sparse, stacked
+from tlkit.numerics import Scaler, fit_logistic, single_threaded, stays_sparse
 
 _LEAST_WEIGHT = 1e-3  # So that no class is left without rows.
+_CLIP = 6.0  # Wide, since the tails are where the ratio differs most from 1.
 
 
 @single_threaded()
-def importance_weights(task: Task, settings: "Reweight", rng: Rng) -> Array:
-    if settings.method == "discriminator":
-        weights = by_discriminator(task.source.X, task.target.X, settings.bound)
-    else:
-        domains, kernel = scaled(task, settings.scale), (settings.bandwidth, settings.landmarks)
-        weights = by_mean_matching(domains.source, domains.target, settings.bound, *kernel, rng)
-    return flattened(weights, settings.effective)
-
-
 def by_discriminator(source: Array, target: Array, bound: float) -> Array:
     """The odds P(target | x) / P(source | x) of a logistic regression, at a mean of 1, capped.
 
-    Its penalty is the number of features. That expects log odds of about ±1, and keeps it from
+    Its penalty is the rows' total variance. That expects log odds of about ±1, and keeps it from
     telling wide rows apart by their noise.
     """
-    (our_mean, ours), (their_mean, theirs) = Scaler.moments(source), Scaler.moments(target)
-    spread = np.sqrt((ours**2 + theirs**2) / 2 + (our_mean - their_mean) ** 2 / 4)
-    scaler = Scaler((our_mean + their_mean) / 2, np.where(spread > 0, spread, np.inf))
-    Z: NDArray[Any] = np.empty((len(source) + len(target), source.shape[1]), np.float32)
-    scaler.clipped(source, np.inf, out=Z[: len(source)])
-    scaler.clipped(target, np.inf, out=Z[len(source) :])
-    domain = np.repeat([0, 1], [len(source), len(target)])
-    slopes = np.diff(fit_logistic(Z, domain, np.ones(len(Z)), penalty=Z.shape[1]).matrix)[:, 0]
-    log_odds = (Z[: len(source)] @ slopes.astype(Z.dtype)).astype(float)
+    sizes = source.shape[0], target.shape[0]
+    Z, variance = _standard_scores(source, target)
+    domain = np.repeat([0, 1], sizes)
+    slopes = np.diff(fit_logistic(Z, domain, np.ones(len(domain)), variance).matrix)[:, 0]
+    log_odds = (Z[: sizes[0]] @ slopes.astype(Z.dtype)).astype(float)
     odds = np.exp(log_odds - log_odds.max())
     weights: Array = np.minimum(odds / odds.mean(), bound)
     return weights
 
 
+@single_threaded()
 def by_mean_matching(
     source: Array, target: Array, bound: float, bandwidth: float, landmarks: int, rng: Rng
 ) -> Array:
@@ -56,7 +40,7 @@ def by_mean_matching(
     the mean of β near 1.
     """
     rows = np.vstack([source, target])
-    kernel = GaussianExpansion.nystrom(rows, gamma_for(rows, bandwidth), landmarks, rng)
+    kernel = nystrom(rows, gamma_for(rows, bandwidth), landmarks, rng)
     F = np.column_stack([kernel(rows), np.ones(len(rows))])
     F, wanted = F[: len(source)], len(source) * F[len(source) :].mean(axis=0)
     missed = np.maximum(2 - np.einsum("ij,ij->i", F, F), 0)
@@ -83,3 +67,19 @@ def flattened(weights: Array, effective: float) -> Array:
     if effective * (1 + variance) <= 1:
         return weights
     return 1 + (weights - 1) * float(np.sqrt((1 / effective - 1) / variance))
+
+
+def _standard_scores(source: Array, target: Array) -> tuple[Array, float]:
+    """The source's rows and then the target's on one scale, and their total variance."""
+    if stays_sparse(source, target):
+        rows = stacked([source, target])
+        Z = sparse_scaler(rows)(rows)
+        return Z, float(np.sum(Scaler.spread(Z) ** 2)) or 1.0
+    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
+    found = Spreads.measure(source, target)
+    spread = np.hypot(found.pooled, (found.our_mean - found.their_mean) / 2)
+    scaler = Scaler(found.shared().centre, np.where(spread > 0, spread, np.inf))
+    Z = np.empty((len(source) + len(target), source.shape[1]), np.float32)  # type: ignore[arg-type]
+    scaler.clipped(source, _CLIP, out=Z[: len(source)])
+    scaler.clipped(target, _CLIP, out=Z[len(source) :])
+    return Z, Z.shape[1]

@@ -1,0 +1,40 @@
+"""What comes before every method: dense rows, with the columns on one scale."""
+
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from tlkit import Array, Rng
+from tlkit.adapt.scaling import Domains, scaled
+from tlkit.adapt.sparse import reduced
+from tlkit.numerics import Affine, Scaler, regression_scaler, stays_sparse, steady_moments, tamed
+
+_SPARSE_DIMENSIONS = 128
+
+
+def prepared(
+    source: Array, target: Array, response: str, scale: Literal["each", "both", "none"], rng: Rng
+) -> Domains:
+    """Rows for classes are standardised and clipped. Others keep their shape: see `_centred`."""
+    if stays_sparse(source, target):
+        domains = reduced(source, target, _SPARSE_DIMENSIONS, rng)
+        return _centred(domains, np.ones(domains.source.shape[1]), scale == "each")
+    if response == "classes" or scale == "none":
+        return scaled(source, target, scale)
+    domains = scaled(source, target, "none")
+    # The target's rows serve only for their moments.
+    domains = attrs.evolve(domains, target=tamed(domains.target))
+    return _centred(domains, regression_scaler(tamed(domains.source)).scale, scale == "each")
+
+
+def _centred(domains: Domains, units: Array, each: bool) -> Domains:
+    """In shared `units`. A clip, or a gain for each domain, would bend a regression."""
+    ours = Scaler(steady_moments(domains.source)[0], units)
+    return domains.through(Scaler(steady_moments(domains.target)[0], units) if each else ours, ours)
+
+
+def projection(axes: Array, centre: Array | None = None) -> Affine:
+    """The map x ↦ (x − centre) @ axes."""
+    axes = np.ascontiguousarray(axes, float)  # As after saving, since layout sways the rounding.
+    return Affine(axes, np.zeros(axes.shape[1]) if centre is None else -centre @ axes)

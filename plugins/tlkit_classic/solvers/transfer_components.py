@@ -1,0 +1,134 @@
+"""TCA and JDA."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+from attrs.validators import ge, gt, le
+
+import tlkit
+from tlkit import Paper, param
+from tlkit_classic.base import (
+    FOR_BOTH,
+    Aligning,
+    bandwidth_param,
+    components_param,
+    landmarks_param,
+    rows_param,
+    subspace_size,
+)
+
+if TYPE_CHECKING:
+    from tlkit.adapt.scaling import Domains
+    from tlkit_classic.components import Features
+
+
+def _ridge(*search: float) -> Any:
+    return param(1.0, "λ; the lower, the more closely the means must agree.", gt(0), search=search)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class _Components(Aligning, tlkit.ClassifyingSolver):
+    unit_rows: bool = param(True, "For classes, give rows unit length before and after the map.")
+    components: int | None = components_param(None, 80)
+    kernel: Literal["rbf", "linear", "none"] = param(
+        "rbf", "The kernel, or none to project the features themselves.", search=("rbf", "none")
+    )
+    ridge: float = _ridge()
+    bandwidth: float = bandwidth_param()
+    landmarks: int = landmarks_param()
+    rows: int = rows_param()
+
+    def _fit(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_classic.components import Features
+
+        with tlkit.numerics.single_threaded():
+            domains, y = self._on_sphere(domains, task), task.source.y
+            if self.kernel == "rbf":
+                sample = domains.sample(y, self.rows, rng)
+                features = Features.gaussian(*sample, self.bandwidth, self.landmarks, rng)
+            else:
+                features = Features.linear(domains, y, as_kernel=self.kernel == "linear")
+            axes, trace = self._axes(features, task, rng)
+            domains = self._on_sphere(features.mapped(domains, axes), task)
+        return domains.model(self._head(domains, task, rng), trace=trace)
+
+    def _axes(
+        self, features: Features, task: tlkit.Task, rng: tlkit.Rng
+    ) -> tuple[tlkit.Array, dict[str, tlkit.Array]]:
+        """The components, and the trace of finding them."""
+        return features.axes(subspace_size(self.components, task), self.ridge), {}
+
+    def _on_sphere(self, domains: Domains, task: tlkit.Task) -> Domains:
+        wanted = self.unit_rows and task.response.kind == "classes"
+        return domains.at_unit_length(lifted=self.scale != "none") if wanted else domains
+
+
+@attrs.frozen(kw_only=True)
+class Tca(_Components, tlkit.EstimatingSolver):
+    """Transfer component analysis: directions of much variance along which the domains agree.
+
+    It assumes equal class shares in both domains, since it matches their means.
+    """
+
+    name = "tca"
+    papers = (
+        Paper(
+            "Pan, Tsang, Kwok and Yang, Domain adaptation via transfer component analysis, IEEE "
+            "Transactions on Neural Networks, 2011."
+        ),
+    )
+
+    needs = FOR_BOTH
+
+    def _head(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Any:
+        y, groups = task.source.y, task.source.groups
+        return self.fit_head(domains.source, y, task.response, rng, groups=groups)
+
+
+@attrs.frozen(kw_only=True)
+class Jda(_Components):
+    """Joint distribution adaptation: TCA that also matches each class, by pseudo-labels.
+
+    A `balance` other than 0.5 makes it balanced distribution adaptation (BDA). It assumes equal
+    class shares in both domains, since it matches their means.
+    """
+
+    name = "jda"
+    papers = (
+        Paper(
+            "Long, Wang, Ding, Sun and Yu, Transfer feature learning with joint distribution "
+            "adaptation, ICCV, 2013."
+        ),
+        Paper(
+            "Wang, Chen, Hao, Feng and Shen, Balanced distribution adaptation for transfer "
+            "learning, ICDM, 2017."
+        ),
+    )
+
+    components: int | None = components_param()
+    ridge: float = _ridge(1.0, 0.1)
+    rounds: int = param(10, "The most rounds of projecting and pseudo-labelling.", ge(1))
+    balance: float = param(
+        0.5, "μ, the weight of the classes' means against the whole domains'.", ge(0), le(1)
+    )
+
+    def _axes(
+        self, features: Features, task: tlkit.Task, rng: tlkit.Rng
+    ) -> tuple[tlkit.Array, dict[str, tlkit.Array]]:
+        from tlkit_classic.discrepancy import label_changes
+
+        count, guesses = subspace_size(self.components, task), None
+        history: list[tlkit.Codes] = []
+        for _ in range(self.rounds):
+            axes = features.axes(count, self.ridge, guesses, self.balance)
+            embedded = self._on_sphere(features.embedded(axes), task)
+            head = self.fit_classifier(embedded.source, features.y, task.n_classes, rng=rng)
+            history.append(guesses := head.predict(embedded.target))
+            if len(history) > 1 and (history[-2] == guesses).all():
+                break
+        return axes, label_changes(history)
+
+    def _head(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Any:
+        return self.fit_classifier(domains.source, task.source.y, task.n_classes, rng=rng)

@@ -1,0 +1,105 @@
+"""Methods that weigh the source's rows and leave the features alone."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+from attrs.validators import ge, le
+
+import tlkit
+from tlkit import Paper, param
+from tlkit_classic.base import (
+    FOR_BOTH,
+    TOO_FEW_ROWS,
+    bandwidth_param,
+    landmarks_param,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+def _not_1nn(solver: object, field: object, value: object) -> None:
+    if isinstance(value, str) and value == "1nn":
+        raise ValueError("classifier '1nn' has no use for weights.")
+
+
+@attrs.frozen(kw_only=True)
+class Reweight(tlkit.EstimatingSolver):
+    """Importance weighting: give more weight to the source rows that look like the target.
+
+    It assumes that a row's label follows the same rule in both domains, and that the source covers
+    the target. The class shares may differ.
+    """
+
+    name = "reweight"
+    papers = (
+        Paper(
+            "Bickel, Brückner and Scheffer, Discriminative learning for differing training and "
+            "test distributions, ICML, 2007."
+        ),
+        Paper(
+            "Huang, Smola, Gretton, Borgwardt and Schölkopf, Correcting sample selection bias by "
+            "unlabeled data, NIPS, 2006."
+        ),
+    )
+
+    needs = attrs.evolve(FOR_BOTH, weights=True)
+
+    classifier: tlkit.Classifier = param(
+        "logistic",
+        "As for source-only, but 1-NN has no use for weights.",
+        _not_1nn,
+        search=("logistic", "lda"),
+    )
+    method: Literal["discriminator", "kmm"] = param(
+        "discriminator",
+        "The odds of a classifier between the domains, or kernel mean matching.",
+        search=("discriminator", "kmm"),
+    )
+    bound: float = param(10.0, "The largest weight, where the mean is 1.", ge(1))
+    effective: float = param(
+        0.5,
+        "Weights are flattened until they are worth at least this share of the rows.",
+        ge(0),
+        le(1),
+        search=(0.5, 0.2),
+    )
+    scale: Literal["both", "none"] = param("both", "Whether kmm's kernel sees standardised rows.")
+    bandwidth: float = bandwidth_param()
+    landmarks: int = landmarks_param(200)
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        import numpy as np
+
+        from tlkit.adapt.ratios import flattened
+        from tlkit.adapt.scaling import too_few_rows
+        from tlkit.parts import Adapted
+
+        source, too_few = task.source, too_few_rows(task.target.X)
+        ratios = (
+            np.ones(len(source)) if too_few else flattened(self._ratios(task, rng), self.effective)
+        )
+        weights = ratios if source.weights is None else ratios * source.weights
+        head = self.fit_head(
+            source.X,
+            source.y,
+            task.response,
+            rng,
+            weights=weights,
+            groups=source.groups,
+            unadapted=True,
+        )
+        return Adapted((), head, explanation=TOO_FEW_ROWS * too_few, importance_weights=ratios)
+
+    def _ratios(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Array:
+        from tlkit.adapt.ratios import by_discriminator, by_mean_matching
+        from tlkit_classic.preparing import prepared
+
+        if self.method == "discriminator":
+            return by_discriminator(task.source.X, task.target.X, self.bound)
+        rows = prepared(task.source.X, task.target.X, "classes", self.scale, rng)
+        return by_mean_matching(
+            rows.source, rows.target, self.bound, self.bandwidth, self.landmarks, rng
+        )

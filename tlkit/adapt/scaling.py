@@ -1,0 +1,141 @@
+"""Two domains on one scale, and the maps that take each domain's rows there."""
+
+from typing import Any, Literal, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from tlkit.core.arrays import Array, Rng, dense, is_sparse
+from tlkit.numerics import CLIP, row_blocks, steady_moments
+from tlkit.parts import Adapted, Clip, Map, Scaler, Sphere
+
+__all__ = ["CLIP", "Domains", "Spreads", "scaled", "too_few_rows"]
+
+_SPREAD_FLOOR = 0.3  # Of the pooled spread: a feature that is quiet in one domain stays quiet.
+_LIFT = 2.0  # In typical coordinates, so that it hardly counts among many.
+_FEWEST_ROWS = 10
+
+
+@attrs.frozen(eq=False)
+class Domains:
+    """Both domains' rows so far, and the steps that took the target's and the source's there."""
+
+    source: Array
+    target: Array
+    steps: tuple[Map, ...] = ()
+    source_steps: tuple[Map, ...] = ()
+
+    @property
+    def rows(self) -> Array:
+        return np.vstack([self.source, self.target])
+
+    def through(self, step: Map, source_step: Map | None = None) -> Self:
+        """After one more step, which the source takes too unless it has its own."""
+        source_step = source_step or step
+        return type(self)(
+            _applied(source_step, self.source),
+            _applied(step, self.target),
+            (*self.steps, step),
+            (*self.source_steps, source_step),
+        )
+
+    def at_unit_length(self, lifted: bool = True) -> Self:
+        """On a sphere. A lift keeps apart classes that lie in one direction from the centre."""
+        coordinate = float(np.linalg.norm(self.source) / np.sqrt(self.source.size))
+        return self.through(Sphere(_LIFT * coordinate if lifted else 0.0))
+
+    def sample(self, y: NDArray[Any], most: int, rng: Rng) -> tuple[Self, NDArray[Any]]:
+        """About `most` rows of each domain, with at least one of each class, and their labels."""
+        order = rng.permutation(len(y))
+        firsts = np.unique(y[order], return_index=True)[1] if y.ndim == 1 else slice(0)
+        ours = np.union1d(order[:most], order[firsts])
+        theirs = np.sort(rng.permutation(len(self.target))[:most])
+        source, target = dense(self.source[ours]), dense(self.target[theirs])
+        return attrs.evolve(self, source=source, target=target), y[ours]
+
+    def model(self, head: Any, **more: Any) -> Adapted:
+        """The model whose `head` was fitted on these rows. `more` are fields of `Adapted`."""
+        return Adapted(self.steps, head, self.source_steps, adapted_source=self.source, **more)
+
+
+@attrs.frozen(eq=False)
+class Spreads:
+    """Each column's mean and standard deviation in the source (ours) and the target (theirs)."""
+
+    our_mean: Array
+    ours: Array
+    their_mean: Array
+    theirs: Array
+
+    @classmethod
+    def measure(cls, source: Array, target: Array, source_weights: Array | None = None) -> Self:
+        """A few wild values do not count."""
+        return cls(*steady_moments(source, source_weights), *steady_moments(target))
+
+    @property
+    def pooled(self) -> Array:
+        pooled: Array = np.hypot(self.ours, self.theirs) / np.sqrt(2)
+        return pooled
+
+    @property
+    def agreement(self) -> Array:
+        """1 where the two spreads are equal, and 0 where one of them is nothing."""
+        unit = np.where(self.pooled > 0, self.pooled, 1)
+        return (self.ours / unit) * (self.theirs / unit)
+
+    def shared(self) -> Scaler:
+        """One scaler for both domains, which leaves their difference as it is."""
+        return self._scaler((self.our_mean + self.their_mean) / 2, self.pooled)
+
+    def separate(self) -> tuple[Scaler, Scaler]:
+        """The source's scaler and the target's, which undo an offset and a gain in each column."""
+        return self._scaler(self.our_mean, self.ours), self._scaler(self.their_mean, self.theirs)
+
+    def _scaler(self, centre: Array, spread: Array) -> Scaler:
+        floored = np.hypot(spread, _SPREAD_FLOOR * self.pooled)
+        return Scaler(centre, np.where(self.pooled > 0, floored, np.inf))
+
+
+def scaled(
+    source: Array,
+    target: Array,
+    how: Literal["each", "both", "none"] = "each",
+    weights: Array | None = None,
+    clip: float = CLIP,
+) -> Domains:
+    """Standardise `each` domain by itself, or `both` alike, and clip; or do `none` of that.
+
+    `weights` are for the source's rows. Sparse rows become dense, and float32 stays float32.
+    """
+    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
+    if how == "none":
+        return Domains(source, target)
+    spreads = Spreads.measure(source, target, weights)
+    alike = how == "both" or len(target) == 1
+    ours, theirs = (spreads.shared(),) * 2 if alike else spreads.separate()
+    return Domains(
+        ours.clipped(source, clip, np.empty_like(source)),
+        theirs.clipped(target, clip, np.empty_like(target)),
+        (theirs, Clip(clip)),
+        (ours, Clip(clip)),
+    )
+
+
+def too_few_rows(target: Array, n_classes: int = 1) -> bool:
+    """Whether the target has too few distinct rows for its moments to stand for its domain."""
+    least = max(_FEWEST_ROWS, n_classes)
+    distinct: set[bytes] = set()
+    for at in range(target.shape[0]):
+        row: Any = target[at : at + 1]
+        distinct.add(row.data.tobytes() + (row.indices.tobytes() if is_sparse(row) else b""))
+        if len(distinct) >= least:
+            return False
+    return True
+
+
+def _applied(step: Map, X: Array) -> Array:
+    """Rows in float32 stay so, and are widened only a block at a time."""
+    if X.dtype != np.float32:
+        return step(X)
+    return np.concatenate([step(X[rows]).astype(X.dtype) for rows in row_blocks(*X.shape)])

@@ -1,0 +1,68 @@
+"""Fitted scikit-learn estimators, as the last part of a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import Array, Codes, dense, is_sparse
+from tlkit.core.stored import stored
+
+
+@stored("fitted-classifier")
+@attrs.frozen(eq=False)
+class FittedClassifier:
+    """A classifier that learned the label `codes`, as 0, 1, … in turn.
+
+    It has `predict_proba` if the `estimator` does.
+    """
+
+    estimator: Any
+    codes: Codes
+    n_classes: int
+    takes_sparse: bool = False
+
+    def predict(self, X: Array) -> Codes:
+        return self.codes[_answers(self.estimator.predict, X, self.takes_sparse).astype(np.intp)]
+
+    @property
+    def predict_proba(self) -> Callable[[Array], Array]:
+        method = self.estimator.predict_proba
+
+        def for_every_class(X: Array) -> Array:
+            probabilities = np.zeros((X.shape[0], self.n_classes))
+            probabilities[:, self.codes] = _answers(method, X, self.takes_sparse)
+            return probabilities
+
+        return for_every_class
+
+
+@stored("fitted-regressor")
+@attrs.frozen(eq=False)
+class FittedRegressor:
+    """The map from rows to rows × outputs of one regressor, or of one for each output."""
+
+    estimators: tuple[Any, ...]
+    takes_sparse: bool = False
+
+    def __call__(self, X: Array) -> Array:
+        return np.column_stack([_answers(e.predict, X, self.takes_sparse) for e in self.estimators])
+
+    def predict(self, X: Array) -> Array:
+        return self(X)
+
+
+def _answers(method: Callable[[Array], Array], X: Array, takes_sparse: bool) -> Array:
+    return method(as_input(X, takes_sparse))
+
+
+def as_input(X: Array, sparse: bool) -> Array:
+    """A copy that an estimator may write to: dense, or sparse with the indices that all take."""
+    if not sparse:
+        return np.array(dense(X) if is_sparse(X) else X)
+    import scipy.sparse
+
+    rows: Any = scipy.sparse.csr_array(X, copy=True)
+    rows.indices, rows.indptr = scipy.sparse.safely_cast_index_arrays(rows)
+    return rows  # type: ignore[no-any-return]
