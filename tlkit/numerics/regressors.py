@@ -4,16 +4,15 @@ scikit-learn's take a second to import, and refit PLS for every fold and number 
 """
 
 from collections.abc import Iterator
-from typing import Self
 
 import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes, is_sparse
-from tlkit.numerics.projections import Affine, principal_axes
+from tlkit.numerics.projections import Affine
+from tlkit.numerics.ridge import RidgePath, group_folds, shares_of
 from tlkit.numerics.scaling import Scaler
 
-_PENALTIES = np.logspace(-10, 2, 37)  # As shares of the rows' total variance.
 _MOST_COMPONENTS = 40
 _PATIENCE = 6  # PLS stops when so many more components have not helped.
 _MOST_FOR_RIDGE = 4000  # Ridge decomposes a square matrix of the rows or of the columns.
@@ -21,17 +20,14 @@ _MOST_FOR_RIDGE = 4000  # Ridge decomposes a square matrix of the rows or of the
 
 @attrs.frozen(eq=False)
 class LinearFit:
-    """A linear model of rows × outputs, and each training row's error when it was held out."""
+    """A linear model of rows × outputs, and each training row's error when it was held out.
+
+    `chosen` is each output's penalty or number of components.
+    """
 
     function: Affine
     errors: Array
-
-    def after(self, scaler: Scaler) -> Self:
-        """The same model for rows that have yet to be scaled."""
-        matrix = self.function.matrix / scaler.scale[:, None]
-        return type(self)(
-            Affine(matrix, self.function.offset - scaler.centre @ matrix), self.errors
-        )
+    chosen: Array
 
 
 def is_spectral(X: Array) -> bool:
@@ -55,7 +51,13 @@ def regression_scaler(X: Array, weights: Array | None = None) -> Scaler:
 
 
 def fit_regressor(
-    kind: str, X: Array, Y: Array, weights: Array | None = None, groups: Codes | None = None
+    kind: str,
+    X: Array,
+    Y: Array,
+    weights: Array | None = None,
+    groups: Codes | None = None,
+    *,
+    scale: bool = True,
 ) -> LinearFit:
     """Scale the columns and fit `ridge`, `pls` or `linear`, which is the mean of the two.
 
@@ -63,52 +65,32 @@ def fit_regressor(
     """
     if is_sparse(X):
         return fit_pls(X, Y, weights, groups)
-    scaler = regression_scaler(X, weights)
-    Z, kind = scaler(X), "pls" if min(X.shape) > _MOST_FOR_RIDGE else kind
-    fitters = {"ridge": [fit_ridge], "pls": [fit_pls], "linear": [fit_ridge, fit_pls]}[kind]
-    fits = [fitter(Z, Y, weights, groups) for fitter in fitters]  # type: ignore[operator]
-    parts = ((fit.function.matrix, fit.function.offset, fit.errors) for fit in fits)
-    matrix, offset, errors = (np.mean(part, axis=0) for part in zip(*parts, strict=True))
-    return LinearFit(Affine(matrix, offset), errors).after(scaler)
+    if scale:
+        scaler = regression_scaler(X, weights)
+        fit = fit_regressor(kind, scaler(X), Y, weights, groups, scale=False)
+        matrix = fit.function.matrix / scaler.scale[:, None]
+        function = Affine(matrix, fit.function.offset - scaler.centre @ matrix)
+        return attrs.evolve(fit, function=function)
+    if kind == "pls" or min(X.shape) > _MOST_FOR_RIDGE:
+        return fit_pls(X, Y, weights, groups)
+    ridge = fit_ridge(X, Y, weights, groups)
+    if kind == "ridge":
+        return ridge
+    pls = fit_pls(X, Y, weights, groups)
+    one, other = ridge.function, pls.function
+    function = Affine((one.matrix + other.matrix) / 2, (one.offset + other.offset) / 2)
+    return LinearFit(function, (ridge.errors + pls.errors) / 2, pls.chosen)
 
 
 def fit_ridge(
     X: Array, Y: Array, weights: Array | None = None, groups: Codes | None = None
 ) -> LinearFit:
     """Minimise Σᵢ wᵢ (yᵢ − xᵢ·β − b)² + λ‖β‖², with each output's λ of least held-out error."""
-    shares = _shares(len(X), weights)
-    centre, level = shares @ X, shares @ Y
-    X, Y = X - centre, Y - level
-    axes, singular = principal_axes(X * np.sqrt(shares)[:, None], min(X.shape))
-    scores, penalties = X @ axes, _PENALTIES * (np.sum(singular**2) or 1.0)
-    inverses, moments = 1 / (singular[:, None] ** 2 + penalties), scores.T * shares @ Y
-    if (folds := _group_folds(groups, 5)) is None:
-        remaining = np.maximum(1 - shares[:, None] * (1 + scores**2 @ inverses), 1e-14)
-        fitted = np.stack([scores @ (inverses * moment[:, None]) for moment in moments.T], axis=2)
-        errors = (Y[:, None] - fitted) / remaining[:, :, None]
-    else:
-        errors = _ridge_fold_errors(scores, Y, shares, folds, penalties)
-    # Of penalties that tie, as all do for two rows, the largest is safest.
-    losses = np.einsum("i,ipk->pk", shares, errors**2)
-    best = (losses * np.linspace(1, 0.999, len(penalties))[:, None]).argmin(axis=0)
-    matrix = axes @ (moments * inverses[:, best])
-    return LinearFit(Affine(matrix, level - centre @ matrix), errors[:, best, range(len(best))])
-
-
-def _ridge_fold_errors(X: Array, Y: Array, shares: Array, folds: Codes, penalties: Array) -> Array:
-    """Rows × penalties × outputs."""
-    errors = np.empty((len(X), len(penalties), Y.shape[1]))
-    for held in (folds == fold for fold in np.unique(folds)):
-        kept = _shares(len(X), shares * ~held)
-        rows, values = X - kept @ X, Y - kept @ Y
-        axes, singular = principal_axes(rows[~held] * np.sqrt(kept[~held, None]), X.shape[1])
-        inverses, moments = (
-            1 / (singular[:, None] ** 2 + penalties),
-            axes.T @ (rows.T * kept @ values),
-        )
-        fitted = np.tensordot(rows[held] @ axes, inverses[:, :, None] * moments[:, None], axes=1)
-        errors[held] = values[held, None] - fitted
-    return errors
+    path = RidgePath.fit(X, Y, weights, groups)
+    best, outputs = path.losses.argmin(axis=0), np.arange(Y.shape[1])
+    matrix = path.axes @ path.coefficients[:, best, outputs]
+    function = Affine(matrix, path.level - path.centre @ matrix)
+    return LinearFit(function, path.errors[:, best, outputs], path.penalties[best])
 
 
 def fit_pls(
@@ -123,12 +105,13 @@ def fit_pls(
     Unless given, the components are the fewest whose held-out loss is within 2% of the least.
     """
     n, count = X.shape[0], 10 if X.shape[0] <= 2000 else 3
-    shares, folds = _shares(n, weights), _group_folds(groups, count)
+    shares, folds = shares_of(n, weights), group_folds(groups, count)
     if folds is None:  # Dealt by value, so that the rows' order decides nothing.
         folds = np.lexsort((X @ np.ones(X.shape[1]), Y[:, 0], shares)).argsort() % count
     training = shares[:, None] * (folds[:, None] != np.unique(folds))
-    training = np.column_stack([_shares(n, column) for column in [*training.T, shares]])
+    training = np.column_stack([shares_of(n, column) for column in [*training.T, shares]])
     matrix, errors = np.zeros((X.shape[1], Y.shape[1])), np.empty(Y.shape)
+    chosen = np.zeros(Y.shape[1])
     for output, y in enumerate(Y.T):
         path, losses = [], []
         for coefficients, residuals in _pls_path(X, y, training):
@@ -137,9 +120,9 @@ def fit_pls(
             stale = components is None and len(losses) - np.argmin(losses) > _PATIENCE
             if stale or len(path) > (components or _MOST_COMPONENTS):
                 break
-        best = -1 if components else np.argmax(losses <= 1.02 * np.min(losses))
-        matrix[:, output], errors[:, output] = path[best]
-    return LinearFit(Affine(matrix, shares @ Y - (X.T @ shares) @ matrix), errors)
+        best = len(path) - 1 if components else int(np.argmax(losses <= 1.02 * np.min(losses)))
+        (matrix[:, output], errors[:, output]), chosen[output] = path[best], best
+    return LinearFit(Affine(matrix, shares @ Y - (X.T @ shares) @ matrix), errors, chosen)
 
 
 def _pls_path(X: Array, y: Array, shares: Array) -> Iterator[tuple[Array, Array]]:
@@ -171,15 +154,3 @@ def _pls_path(X: Array, y: Array, shares: Array) -> Iterator[tuple[Array, Array]
         slopes = np.sum(shares * residuals * earlier[-1][0], axis=0)
         residuals = residuals - earlier[-1][0] * slopes
         coefficients = coefficients + earlier[-1][1] * slopes[-1]
-
-
-def _shares(n: int, weights: Array | None) -> Array:
-    return np.full(n, 1 / n) if weights is None or not weights.any() else weights / weights.sum()
-
-
-def _group_folds(groups: Codes | None, count: int) -> Codes | None:
-    """Each row's fold, or None unless there are at least three groups and some rows share one."""
-    if groups is None:
-        return None
-    names, codes = np.unique(groups, return_inverse=True)
-    return codes % count if 3 <= len(names) < len(groups) else None
