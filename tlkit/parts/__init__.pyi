@@ -1,4 +1,5 @@
 from .adapted import Adapted as Adapted
+from .banded import Banded as Banded
 from .estimators import FittedClassifier as FittedClassifier
 from .estimators import FittedRegressor as FittedRegressor
 from .heads import NearestNeighbour as NearestNeighbour

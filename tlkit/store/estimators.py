@@ -1,5 +1,6 @@
 """scikit-learn estimators as bytes, by skops, which runs no code from a file."""
 
+import copy
 import importlib
 from collections.abc import Collection
 from typing import Any
@@ -8,6 +9,7 @@ from tlkit.core.errors import InputError, describe, listing
 
 # Of functions, only these may be named: they compute on arrays and touch nothing else.
 _FUNCTIONS = "sklearn.feature_selection.", "sklearn.metrics.", "sklearn.utils.validation."
+_FUNCTIONS += ("ot.da.distribution_estimation_uniform",)
 _NEVER = {"datasets", "externals", "tests", "_testing", "conftest", "__main__"}
 
 
@@ -21,7 +23,7 @@ def to_bytes(estimator: Any, packages: Collection[str]) -> bytes:
 
     refusal = f"This model cannot be saved, as its {type(estimator).__name__}"
     try:
-        data: bytes = skops.io.dumps(estimator)
+        data: bytes = skops.io.dumps(_without_cycles(estimator))
     except Exception as error:
         raise InputError(f"{refusal} cannot be written ({describe(error)}).") from None
     if foreign := _foreign(skops.io.get_untrusted_types(data=data), packages):
@@ -33,12 +35,24 @@ def to_bytes(estimator: Any, packages: Collection[str]) -> bytes:
 
 
 def from_bytes(data: bytes, packages: Collection[str]) -> Any:
+    import sklearn
     import skops.io
 
-    names = skops.io.get_untrusted_types(data=data)
-    if foreign := _foreign(names, packages):
-        raise LookupError(f"it holds {listing(foreign)}, which no installed plugin vouches for")
-    return skops.io.loads(data, trusted=names)
+    with sklearn.config_context():  # Importing skada changes scikit-learn's settings.
+        names = skops.io.get_untrusted_types(data=data)
+        if foreign := _foreign(names, packages):
+            raise LookupError(f"it holds {listing(foreign)}, which no installed plugin vouches for")
+        return skops.io.loads(data, trusted=names)
+
+
+def _without_cycles(estimator: Any) -> Any:
+    """A copy whose metadata requests name their owner, as skops cannot follow them back to it."""
+    parts: dict[int, Any] = {}
+    estimator = copy.deepcopy(estimator, parts)
+    for part in parts.values():
+        if type(part).__name__.endswith("MetadataRequest") and not isinstance(part.owner, str):
+            part.owner = type(part.owner).__name__
+    return estimator
 
 
 def _foreign(names: list[str], packages: Collection[str]) -> list[str]:
