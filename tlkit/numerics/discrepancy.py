@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from tlkit.core.arrays import Array, Codes
-from tlkit.numerics.kernel_ridge import as_single, unit_gaussian
+from tlkit.numerics.kernels import as_single, unit_gaussian
 from tlkit.numerics.probabilities import one_hot
 from tlkit.numerics.shares import nearest_mixture
 

@@ -1,0 +1,52 @@
+"""The model to fall back on: one that is good on most tables and takes no notice of the target."""
+
+from typing import Any
+
+import numpy as np
+
+from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse
+from tlkit.numerics import column_scaler, fit_classifier, fit_logistic, stays_sparse
+from tlkit.parts import Chain, Clip, Softmax, Trees, Vote
+
+_CLIP = 5.0
+_WIDE, _MANY_CLASSES = 128, 50  # Beyond these a forest costs much and adds nothing.
+_TREES = 24, 100
+_ROWS_FOR_A_TREE, _ROWS_FOR_ALL_TREES = 5000, 200_000
+
+
+def fit_unadapted(
+    X: Array, y: Codes, n_classes: int, rng: Rng, weights: Array | None = None, trees: bool = True
+) -> Any:
+    """The mean probabilities of a logistic regression and a random forest.
+
+    Wide or sparse tables, and those with very many classes, get the regression alone.
+    """
+    X = dense(X) if is_sparse(X) and not stays_sparse(X) else X
+    if is_sparse(X) or X.shape[1] > _WIDE or not 1 < len(np.unique(y)) == n_classes:
+        return fit_classifier("logistic", X, y, n_classes, weights, unadapted=True)
+    scaler = column_scaler(X)
+    row_weights = np.ones(len(y)) if weights is None else weights
+    scores = fit_logistic(scaler.clipped(X, _CLIP), y, row_weights, 1 + X.shape[1] / 64)
+    linear = Softmax(Chain((scaler, Clip(_CLIP), scores)))
+    if not trees or n_classes > _MANY_CLASSES:
+        return linear
+    members = {"logistic": linear, "forest": _forest(X, y, weights, rng)}
+    return Vote(members, dict.fromkeys(members, 0.5))
+
+
+def _forest(X: Array, y: Codes, weights: Array | None, rng: Rng) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    from tlkit.parts import Adapted
+
+    # Trees work in single precision, so columns of any size are first brought near 1.
+    scaler = column_scaler(X)
+    rows = min(len(y), _ROWS_FOR_A_TREE)
+    forest = RandomForestClassifier(
+        int(np.clip(_ROWS_FOR_ALL_TREES // rows, *_TREES)),
+        min_samples_leaf=2,
+        max_samples=rows if rows < len(y) else None,
+        random_state=int(rng.integers(2**31)),
+    )
+    forest.fit(scaler.clipped(X, 1e9, np.empty(X.shape, np.float32)), y, weights)
+    return Adapted((scaler,), Trees.of(forest))
