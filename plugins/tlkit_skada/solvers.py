@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 from attrs.validators import ge, gt, le
 
 import tlkit
 from tlkit import param
-from tlkit_skada.base import CLASSIFIER, Classifier, SkadaSolver
+from tlkit_skada import papers as cited
+from tlkit_skada.base import CLASSIFIER, CLASSIFIERS, Classifier, SkadaSolver
 
 Kernel = Literal["rbf", "linear", "poly", "laplacian", "sigmoid", "cosine", "chi2", "additive_chi2"]
 
@@ -24,7 +25,6 @@ _GAMMA = "γ of the kernel."
 _SHRINKAGE = "Shrinkage of the covariances from 0 to 1, or auto for Ledoit and Wolf's."
 _RIDGE = "Added to the covariances' diagonals."
 _BIAS = "Match the means too."
-_NO_1NN = "scikit-learn's LogisticRegression or SVC, as skada's base_estimator."
 
 
 @attrs.frozen(kw_only=True)
@@ -32,7 +32,10 @@ class Coral(SkadaSolver):
     """skada's correlation alignment. It assumes equal class shares."""
 
     name, factory = "skada-coral", "CORAL"
-    reg: float | Literal["auto"] = param("auto", _SHRINKAGE)
+    papers = cited.CORAL, cited.SKADA
+    maps_target = True
+
+    reg: float | Literal["auto"] = param("auto", _SHRINKAGE, search=("auto", 0.1, 0.5))
     assume_centered: bool = param(False, "Leave the means as they are.")
 
 
@@ -41,7 +44,9 @@ class LinearOt(SkadaSolver):
     """skada's linear optimal transport. It assumes equal class shares."""
 
     name, factory = "skada-linear-ot", "LinearOTMapping"
-    reg: float = param(1.0, _RIDGE, ge(0))
+    papers = cited.MONGE, cited.SKADA
+
+    reg: float = param(1.0, _RIDGE, ge(0), search=(1.0, 0.1, 10.0))
     bias: bool = param(True, _BIAS)
 
 
@@ -50,19 +55,23 @@ class Monge(SkadaSolver):
     """skada's linear map of both domains to a barycentre. It assumes equal class shares."""
 
     name, factory = "skada-monge", "MultiLinearMongeAlignment"
-    classifier: Classifier = param("logistic", CLASSIFIER)
+    papers = cited.BARYCENTRE, cited.SKADA
+    separates_sources = maps_target = True
+
+    classifier: Classifier = param("logistic", CLASSIFIER, search=CLASSIFIERS)
     reg: float = param(1e-8, "The change at which the barycentre's iterations stop.", ge(0))
     bias: bool = param(True, _BIAS)
 
-    def obstacle(self, task: tlkit.Task) -> str | None:
-        is_singular = min(len(task.source), len(task.target)) <= task.source.X.shape[1]
-        return "needs more rows than features in each domain" if is_singular else None
+    def unmet(self, task: tlkit.Task) -> str | None:
+        is_singular = min(map(len, [*task.sources.values(), task.target])) <= task.source.X.shape[1]
+        lack = "needs more rows than features in each domain" if is_singular else None
+        return super().unmet(task) or lack
 
 
 @attrs.frozen(kw_only=True)
 class _Transport(SkadaSolver):
     square_matrices = 2
-    metric: str = param("sqeuclidean", _METRIC)
+    metric: str = param("sqeuclidean", _METRIC, search=("sqeuclidean", "cosine"))
 
 
 @attrs.frozen(kw_only=True)
@@ -70,6 +79,8 @@ class Ot(_Transport):
     """skada's mapping by exact optimal transport. It assumes equal class shares."""
 
     name, factory = "skada-ot", "OTMapping"
+    papers = cited.TRANSPORT, cited.SKADA
+
     norm: Literal["median", "max", "log", "loglog"] | None = param(None, _NORM)
     max_iter: int = param(100_000, _ITERATIONS, ge(1))
 
@@ -79,8 +90,10 @@ class EntropicOt(Ot):
     """skada's mapping by entropic optimal transport. It assumes equal class shares."""
 
     name, factory = "skada-entropic-ot", "EntropicOTMapping"
+    papers = cited.TRANSPORT, cited.SKADA
+
     max_iter: int = param(1000, _ITERATIONS, ge(1))
-    reg_e: float = param(1.0, _ENTROPY, gt(0))
+    reg_e: float = param(1.0, _ENTROPY, gt(0), search=(1.0, 0.1, 10.0))
     tol: float = param(1e-8, _TOLERANCE, gt(0))
 
 
@@ -89,8 +102,10 @@ class ClassOt(_Transport):
     """skada's optimal transport that keeps classes together. It assumes equal class shares."""
 
     name, factory = "skada-class-ot", "ClassRegularizerOTMapping"
+    papers = cited.TRANSPORT, cited.SKADA
+
     norm: Literal["lpl1", "l1l2"] = param("lpl1", "The penalty on mixing classes.")
-    reg_e: float = param(1.0, _ENTROPY, gt(0))
+    reg_e: float = param(1.0, _ENTROPY, gt(0), search=(1.0, 0.1, 10.0))
     reg_cl: float = param(0.1, "The weight of that penalty.", ge(0))
     max_iter: int = param(10, _ITERATIONS, ge(1))
     max_inner_iter: int = param(200, "The most Sinkhorn steps in each iteration.", ge(1))
@@ -102,6 +117,8 @@ class OtLabels(_Transport):
     """skada's transport of the source's labels to target rows. It assumes equal class shares."""
 
     name, factory = "skada-ot-labels", "OTLabelProp"
+    papers = cited.PROPAGATION, cited.SKADA
+
     reg: float = param(0, _ENTROPY, ge(0))
     n_iter_max: int = param(
         100_000, "The most iterations; skada's 200 leave the plan unsolved.", ge(1)
@@ -113,8 +130,11 @@ class Jcpot(_Transport):
     """skada's transport of labels that also estimates the target's class shares (JCPOT)."""
 
     name, factory = "skada-jcpot", "JCPOTLabelProp"
-    classifier: Classifier = param("logistic", CLASSIFIER)
-    reg: float = param(1, _ENTROPY, gt(0))
+    papers = cited.JCPOT, cited.SKADA
+    separates_sources = True
+
+    classifier: Classifier = param("logistic", CLASSIFIER, search=CLASSIFIERS)
+    reg: float = param(1, _ENTROPY, gt(0), search=(1, 0.1, 10))
     max_iter: int = param(10, _ITERATIONS, ge(1))
     tol: float = param(1e-9, _TOLERANCE, gt(0))
 
@@ -124,14 +144,23 @@ class Sa(SkadaSolver):
     """skada's subspace alignment. It assumes equal class shares."""
 
     name, factory = "skada-sa", "SubspaceAlignment"
-    n_components: int | None = param(None, _COMPONENTS, ge(1))
+    papers = cited.SA, cited.SKADA
+    maps_target = True
+
+    n_components: int | None = param(None, _COMPONENTS, ge(1), search=(None, 30, 10))
+
+    def build(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
+        most = min(len(task.source), *task.target.X.shape)  # Each domain must have that many.
+        return SkadaSolver.build(
+            attrs.evolve(self, n_components=min(self.n_components or most, most)), task, rng
+        )
 
 
 @attrs.frozen(kw_only=True)
 class _Kernel(SkadaSolver):
     square_matrices = 10
-    n_components: int | None = param(None, _COMPONENTS, ge(1))
-    kernel: Kernel = param("rbf", _KERNEL)
+    n_components: int | None = param(None, _COMPONENTS, ge(1), search=(None, 30))
+    kernel: Kernel = param("rbf", _KERNEL, search=("rbf", "linear"))
 
 
 @attrs.frozen(kw_only=True)
@@ -139,6 +168,9 @@ class Tca(_Kernel):
     """skada's transfer component analysis. It assumes equal class shares."""
 
     name, factory = "skada-tca", "TransferComponentAnalysis"
+    papers = cited.TCA, cited.SKADA
+    maps_target = True
+
     mu: float = param(0.1, "The weight of the discrepancy.", ge(0))
 
 
@@ -147,6 +179,9 @@ class Tjm(_Kernel):
     """skada's transfer joint matching. It assumes equal class shares."""
 
     name, factory = "skada-tjm", "TransferJointMatching"
+    papers = cited.TJM, cited.SKADA
+    maps_target = True
+
     tradeoff: float = param(0.01, "The weight of sparsity over source rows.", ge(0))
     max_iter: int = param(100, _ITERATIONS, ge(1))
     tol: float = param(0.01, _TOLERANCE, gt(0))
@@ -154,7 +189,9 @@ class Tjm(_Kernel):
 
 @attrs.frozen(kw_only=True)
 class _Weighted(SkadaSolver):
-    classifier: Literal["logistic", "svc"] = param("logistic", _NO_1NN)
+    weighs_rows = True
+
+    classifier: Classifier = param("logistic", CLASSIFIER, search=CLASSIFIERS)
 
 
 @attrs.frozen(kw_only=True)
@@ -162,7 +199,16 @@ class Jdot(_Weighted):
     """skada's joint distribution optimal transport. It assumes equal class shares."""
 
     name, factory, square_matrices = "skada-jdot", "JDOTClassifier", 6
-    alpha: float = param(0.5, "The weight of labels against features in the cost.", ge(0), le(1))
+    papers = cited.JDOT, cited.SKADA
+
+    classifier: Classifier = param("logistic", CLASSIFIER)  # The loss must suit it.
+    alpha: float = param(
+        0.5,
+        "The weight of labels against features in the cost.",
+        ge(0),
+        le(1),
+        search=(0.5, 0.1, 0.9),
+    )
     metric: Literal["multinomial", "hinge"] = param("multinomial", "The loss; svc needs hinge.")
     n_iter_max: int = param(100, _ITERATIONS, ge(1))
     tol: float = param(1e-5, _TOLERANCE, gt(0))
@@ -174,12 +220,17 @@ class Dasvm(_Weighted):
     """skada's domain adaptation SVM for two classes, which swaps source rows for target rows."""
 
     name, factory = "skada-dasvm", "DASVMClassifier"
-    classifier: Literal["logistic", "svc"] = param("svc", _NO_1NN)
-    k: int = param(3, "Rows of each class that are swapped in each iteration.", ge(1))
+    papers = cited.DASVM, cited.SKADA
+
+    classifier: Classifier = param("svc", CLASSIFIER, search=CLASSIFIERS)
+    k: int = param(
+        3, "Rows of each class that are swapped in each iteration.", ge(1), search=(3, 10)
+    )
     max_iter: int = param(1000, _ITERATIONS, ge(1))
 
-    def obstacle(self, task: tlkit.Task) -> str | None:
-        return None if task.n_classes == 2 else f"takes two classes, not {task.n_classes}"
+    def unmet(self, task: tlkit.Task) -> str | None:
+        count = task.response.size
+        return super().unmet(task) or (None if count == 2 else f"takes two classes, not {count}")
 
 
 @attrs.frozen(kw_only=True)
@@ -187,6 +238,7 @@ class Density(_Weighted):
     """skada's reweighting by the ratio of two kernel density estimates."""
 
     name, factory = "skada-density", "DensityReweight"
+    papers = cited.WEIGHTING, cited.SKADA
 
 
 @attrs.frozen(kw_only=True)
@@ -194,6 +246,7 @@ class Discriminator(_Weighted):
     """skada's reweighting by a logistic regression between the domains."""
 
     name, factory = "skada-discriminator", "DiscriminatorReweight"
+    papers = cited.WEIGHTING, cited.SKADA
 
 
 @attrs.frozen(kw_only=True)
@@ -201,7 +254,9 @@ class Gaussian(_Weighted):
     """skada's reweighting by the ratio of two Gaussian densities."""
 
     name, factory = "skada-gaussian", "GaussianReweight"
-    reg: float | Literal["auto"] = param("auto", _SHRINKAGE)
+    papers = cited.WEIGHTING, cited.SKADA
+
+    reg: float | Literal["auto"] = param("auto", _SHRINKAGE, search=("auto", 0.1, 0.5))
 
 
 @attrs.frozen(kw_only=True)
@@ -209,8 +264,10 @@ class Kliep(_Weighted):
     """skada's reweighting by Kullback–Leibler importance estimation."""
 
     name, factory = "skada-kliep", "KLIEPReweight"
+    papers = cited.KLIEP, cited.SKADA
+
     gamma: float | Literal["scale", "auto"] | tuple[float, ...] = param(
-        1.0, "γ of the kernel, as for SVC, or several to choose from."
+        1.0, "γ of the kernel, as for SVC, or several to choose from.", search=(1.0, "scale", 0.01)
     )
     cv: int = param(5, "Folds for choosing among several γ.", ge(2))
     n_centers: int = param(100, "Target rows that carry a kernel.", ge(1))
@@ -223,8 +280,12 @@ class Kmm(_Weighted):
     """skada's reweighting by kernel mean matching."""
 
     name, factory, square_matrices = "skada-kmm", "KMMReweight", 2
+    papers = cited.KMM, cited.SKADA
+
     kernel: Kernel = param("rbf", _KERNEL)
-    gamma: float | None = param(None, "γ of the kernel; auto is 1 / features.", gt(0))
+    gamma: float | None = param(
+        None, "γ of the kernel; auto is 1 / features.", gt(0), search=(None, 0.01, 1.0)
+    )
     degree: int = param(3, "The degree of a polynomial kernel.", ge(1))
     coef0: float = param(1, "The constant of a polynomial or sigmoid kernel.")
     B: float = param(1000.0, "The largest weight.", gt(0))
@@ -240,8 +301,10 @@ class MmdTars(_Weighted):
     """skada's reweighting of whole classes by kernel mean matching, for new class shares."""
 
     name, factory, square_matrices = "skada-mmd-tars", "MMDTarSReweight", 6
-    classifier: Literal["logistic", "svc"] = param("svc", _NO_1NN)
-    gamma: float = param(1.0, _GAMMA, gt(0))
+    papers = cited.TARS, cited.SKADA
+
+    classifier: Classifier = param("svc", CLASSIFIER, search=CLASSIFIERS)
+    gamma: float = param(1.0, _GAMMA, gt(0), search=(1.0, 0.1, 0.01))
     reg: float = param(1e-10, "Added to the diagonal of the labels' kernel.", ge(0))
     tol: float = param(1e-6, _TOLERANCE, gt(0))
     max_iter: int = param(1000, _ITERATIONS, ge(1))
@@ -252,13 +315,15 @@ class Neighbours(_Weighted):
     """skada's reweighting of each source row by the target rows that it is nearest to."""
 
     name, factory = "skada-neighbours", "NearestNeighborReweight"
+    papers = cited.NEIGHBOURS, cited.SKADA
+
     n_neighbors: int = param(1, "Source rows that vote for each target row.", ge(1))
     weights: Literal["uniform", "distance"] = param("uniform", "How their votes count.")
     algorithm: Literal["auto", "ball_tree", "kd_tree", "brute"] = param("auto", "The search.")
     leaf_size: int = param(30, "Rows in a leaf of the search tree.", ge(1))
     p: float = param(2, "The power of the Minkowski distance.", gt(0))
     metric: str = param("minkowski", "The distance, by its name in scikit-learn.")
-    laplace_smoothing: bool = param(False, "Add 1 to every weight.")
+    laplace_smoothing: bool = param(False, "Add 1 to every weight.", search=(False, True))
 
 
 SOLVERS: tuple[type[SkadaSolver], ...] = (

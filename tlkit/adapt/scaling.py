@@ -10,7 +10,7 @@ from tlkit.core.arrays import Array, Rng, dense, is_sparse
 from tlkit.numerics import CLIP, row_blocks, steady_moments
 from tlkit.parts import Adapted, Clip, Map, Scaler, Sphere
 
-__all__ = ["CLIP", "Domains", "Spreads", "scaled", "too_few_rows"]
+__all__ = ["CLIP", "Domains", "Spreads", "applied", "scaled", "too_few_rows"]
 
 _SPREAD_FLOOR = 0.3  # Of the pooled spread: a feature that is quiet in one domain stays quiet.
 _LIFT = 2.0  # In typical coordinates, so that it hardly counts among many.
@@ -34,8 +34,8 @@ class Domains:
         """After one more step, which the source takes too unless it has its own."""
         source_step = source_step or step
         return type(self)(
-            _applied(source_step, self.source),
-            _applied(step, self.target),
+            applied(source_step, self.source),
+            applied(step, self.target),
             (*self.steps, step),
             (*self.source_steps, source_step),
         )
@@ -134,8 +134,8 @@ def too_few_rows(target: Array, n_classes: int = 1) -> bool:
     return True
 
 
-def _applied(step: Map, X: Array) -> Array:
-    """Rows in float32 stay so, and are widened only a block at a time."""
+def applied(step: Map, X: Array) -> Array:
+    """The rows after a step. Rows in float32 stay so, and are widened only a block at a time."""
     if X.dtype != np.float32:
         return step(X)
     return np.concatenate([step(X[rows]).astype(X.dtype) for rows in row_blocks(*X.shape)])

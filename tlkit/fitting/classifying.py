@@ -109,7 +109,7 @@ class ClassifyingSolver(_Choosing):
             )
         import numpy as np
 
-        from tlkit.fitting.estimators import fit_own_classifier
+        from tlkit.adapt.estimators import fit_own_classifier
 
         rng = rng or np.random.default_rng(0)
         return fit_own_classifier(
@@ -145,7 +145,7 @@ class RegressingSolver(_Choosing):
 
         if not self.has_own_estimator("values"):
             return Regression.fit(str(self.regressor), X, Y, weights, groups, judged_on=judged_on)
-        from tlkit.fitting.estimators import fit_own_regressor, with_intervals
+        from tlkit.adapt.estimators import fit_own_regressor, with_intervals
 
         estimator = self._own_estimator("values", rng)
         if not intervals:

@@ -56,7 +56,7 @@ def fit_classifier(
     steps, Z = _scaled(X, weights, unlabelled, wideness, single=kind == "logistic")
     if penalty is None:
         variance = np.sum(Scaler.spread(Z, weights) ** 2) if wideness else 0.0
-        penalty = np.sqrt(weights.sum()) / 5 + wideness * variance * 0.7
+        penalty = np.sqrt(weights.sum()) / 5 + wideness * min(variance, weights.sum() / 10)
     present, codes = np.unique(y, return_inverse=True)
     matrix, offset = np.zeros((Z.shape[1], n_classes)), np.full(n_classes, -np.inf)
     offset[present] = 0

@@ -5,14 +5,14 @@ import numpy as np
 from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.scaling import Scaler
 
-_SAMPLE = 256  # Rows that show where a column's bulk lies.
-_TAIL = 0.03  # Of them, on each side of the bulk.
-_FENCE = 3.0  # A wild value lies this many widths of the bulk beyond it.
+_TAIL = 0.03  # The largest share of a column that can be wild.
+_GAP = 5.0  # Wild values lie this many times as far from the median as all the others.
+_SAMPLE = 256  # Rows that give the median and the spread of the bulk.
 _SUSPECT = 1.3  # Only a column whose spread is this many times its bulk's is searched.
 
 
 def steady_moments(X: Array, weights: Array | None = None) -> tuple[Array, Array]:
-    """Each column's mean and standard deviation, with wild values held at the edge of its bulk."""
+    """Each column's mean and standard deviation, with wild values held at the edge of the rest."""
     mean, spread = Scaler.moments(X, weights)
     columns, values = _suspects(X, spread)
     if len(columns):
@@ -37,16 +37,17 @@ def tamed(X: Array) -> Array:
 
 
 def _suspects(X: Array, spread: Array) -> tuple[Codes, Array]:
-    """The columns that hold wild values, and their tamed contents. Sparse rows have no bulk."""
+    """The columns that hold wild values, and their tamed contents. Sparse rows are not searched."""
     if is_sparse(X) or len(X) < 8:
         return np.empty(0, np.intp), X
     sample = np.sort(X[np.linspace(0, len(X) - 1, min(len(X), _SAMPLE)).astype(int)].T).T
-    tail = max(round(_TAIL * len(sample)), 1)
-    is_rare = sample[tail] == sample[-1 - tail]  # Then all but its most extreme value is bulk.
-    low, high = (np.where(is_rare, sample[a], sample[b]) for a, b in ((1, tail), (-2, -1 - tail)))
-    bulk = sample.clip(low, high).std(axis=0, dtype=float)
-    columns = np.flatnonzero((spread > _SUSPECT * bulk) & (high > low))
-    values, low, high = X[:, columns], low[columns], high[columns]
-    wild = (values < low - _FENCE * (high - low)) | (values > high + _FENCE * (high - low))
-    found = wild.any(axis=0)
-    return columns[found], np.where(wild, values.clip(low, high), values)[:, found]
+    tail, most = (max(round(_TAIL * len(rows)), 1) for rows in (sample, X))
+    bulk = sample.clip(sample[tail], sample[-1 - tail]).std(axis=0, dtype=float)
+    columns = np.flatnonzero(spread > _SUSPECT * bulk)
+    median = sample[len(sample) // 2, columns]
+    farthest = np.sort(np.abs(X.T[columns] - median[:, None]))[:, -most - 1 :]
+    # A long tail has no gap in it, and the only values off the median are not wild.
+    inner, outer = farthest[:, :-1], farthest[:, 1:]
+    reach = np.min(inner, axis=1, where=(outer > _GAP * inner) & (inner > 0), initial=np.inf)
+    columns, median, reach = (part[reach < np.inf] for part in (columns, median, reach))
+    return columns, X[:, columns].clip(median - reach, median + reach)

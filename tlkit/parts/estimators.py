@@ -13,18 +13,20 @@ from tlkit.core.stored import stored
 @stored("fitted-classifier")
 @attrs.frozen(eq=False)
 class FittedClassifier:
-    """A classifier that learned the label `codes`, as 0, 1, … in turn.
+    """A classifier of some of the label `codes`, which has `predict_proba` if `estimator` does.
 
-    It has `predict_proba` if the `estimator` does.
+    It answers with their positions, as XGBoost must, unless it `knows_codes`.
     """
 
     estimator: Any
     codes: Codes
     n_classes: int
     takes_sparse: bool = False
+    knows_codes: bool = False
 
     def predict(self, X: Array) -> Codes:
-        return self.codes[_answers(self.estimator.predict, X, self.takes_sparse).astype(np.intp)]
+        answers = _answers(self.estimator.predict, X, self.takes_sparse).astype(np.intp)
+        return answers if self.knows_codes else self.codes[answers]
 
     @property
     def predict_proba(self) -> Callable[[Array], Array]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 from attrs.validators import ge, le
@@ -10,6 +10,7 @@ from attrs.validators import ge, le
 import tlkit
 from tlkit import Paper, param
 from tlkit_classic.base import (
+    FOR_BOTH,
     Transforming,
     components_param,
     subspace_size,
@@ -120,3 +121,34 @@ class Gfk(Transforming):
         from tlkit_classic.subspaces import follow_geodesic
 
         return follow_geodesic(domains, subspace_size(self.components, task), rng)
+
+
+@attrs.frozen(kw_only=True)
+class Combat(tlkit.EstimatingSolver):
+    """ComBat harmonisation: remove each site's offset and gain in each column, by empirical Bayes.
+
+    Each source and the target is a batch, and `transform` gives harmonised rows in the columns' own
+    units. It assumes equal class shares in all of them, since it matches their means.
+    """
+
+    name = "combat"
+    needs = attrs.evolve(FOR_BOTH, sparse=False)
+    papers = (
+        Paper(
+            "Johnson, Li and Rabinovic, Adjusting batch effects in microarray expression data "
+            "using empirical Bayes methods, Biostatistics, 2007.",
+            "doi:10.1093/biostatistics/kxj037",
+        ),
+    )
+
+    shrink: bool = param(
+        True, "Shrink a batch's offsets and gains towards their means.", search=(True, False)
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_classic.combat import harmonised
+
+        def fit_head(X: tlkit.Array) -> Any:
+            return self.fit_head(X, task.source.y, task.response, rng, groups=task.source.groups)
+
+        return harmonised(task, self.shrink, fit_head)

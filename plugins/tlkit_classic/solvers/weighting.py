@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 from attrs.validators import ge, le
@@ -11,6 +11,7 @@ import tlkit
 from tlkit import Paper, param
 from tlkit_classic.base import (
     FOR_BOTH,
+    FOR_CLASSES,
     TOO_FEW_ROWS,
     bandwidth_param,
     landmarks_param,
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 def _not_1nn(solver: object, field: object, value: object) -> None:
     if isinstance(value, str) and value == "1nn":
         raise ValueError("classifier '1nn' has no use for weights.")
+
+
+def _weighted_classifier() -> Any:
+    text = "As for source-only, but 1-NN has no use for weights."
+    return param("logistic", text, _not_1nn, search=("logistic", "lda"))
 
 
 @attrs.frozen(kw_only=True)
@@ -47,12 +53,7 @@ class Reweight(tlkit.EstimatingSolver):
 
     needs = attrs.evolve(FOR_BOTH, weights=True)
 
-    classifier: tlkit.Classifier = param(
-        "logistic",
-        "As for source-only, but 1-NN has no use for weights.",
-        _not_1nn,
-        search=("logistic", "lda"),
-    )
+    classifier: tlkit.Classifier = _weighted_classifier()  # noqa: RUF009
     method: Literal["discriminator", "kmm"] = param(
         "discriminator",
         "The odds of a classifier between the domains, or kernel mean matching.",
@@ -103,3 +104,34 @@ class Reweight(tlkit.EstimatingSolver):
         return by_mean_matching(
             rows.source, rows.target, self.bound, self.bandwidth, self.landmarks, rng
         )
+
+
+@attrs.frozen(kw_only=True)
+class TrAdaBoost(tlkit.ClassifyingSolver):
+    """Boosting for transfer: source rows that disagree with the shots fade, round by round.
+
+    It suits a source of which only a part follows the target's rule. It undoes no shift of the
+    features.
+    """
+
+    name = "tradaboost"
+    needs = attrs.evolve(FOR_CLASSES, shots="required", unlabelled="unused")
+    papers = (Paper("Dai, Yang, Xue and Yu, Boosting for transfer learning, ICML, 2007."),)
+
+    classifier: tlkit.Classifier = _weighted_classifier()  # noqa: RUF009
+    rounds: int = param(10, "The most rounds of boosting.", ge(1), search=(10, 30))
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        import numpy as np
+
+        from tlkit.parts import Adapted
+        from tlkit_classic.boosting import tradaboost
+
+        assert task.shots is not None
+        X, y = tlkit.stacked([task.source.X, task.shots.X]), np.r_[task.source.y, task.shots.y]
+
+        def fit(weights: tlkit.Array) -> Any:
+            return self.fit_classifier(X, y, task.n_classes, weights, rng=rng)
+
+        vote, errors, weights = tradaboost(fit, X, y, len(task.source), self.rounds)
+        return Adapted((), vote, trace={"shot_error": errors}, importance_weights=weights)

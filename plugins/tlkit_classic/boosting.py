@@ -1,0 +1,54 @@
+"""TrAdaBoost: boosting that trusts the shots ever more, and source rows that mislead ever less."""
+
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit import Array, Codes, stored
+from tlkit.numerics import one_hot
+from tlkit.parts import Vote
+
+
+@stored("ballot")
+@attrs.frozen(eq=False)
+class Ballot:
+    """A classifier without probabilities, as a voter who is certain."""
+
+    head: Any
+    n_classes: int
+
+    def predict_proba(self, X: Array) -> Array:
+        return one_hot(self.head.predict(X), self.n_classes)
+
+
+def tradaboost(
+    fit: Callable[[Array], Any], X: Array, y: Codes, n_source: int, rounds: int
+) -> tuple[Vote, Array, Array]:
+    """The vote of the later half of the rounds, each round's error, and the source's last weights.
+
+    The rows are the source's and then the shots, and `fit` trains a classifier with weights on
+    them. With ε its weighted error on the shots and c classes, a wrong shot's weight is multiplied
+    by (c − 1)(1 − ε)/ε, and a wrong source row's by 1 / (1 + √(2 ln n / rounds)).
+    """
+    is_shot, n_classes = np.arange(len(y)) >= n_source, int(y.max()) + 1
+    weights = 1 / np.bincount(is_shot)[is_shot.astype(int)]
+    fading = 1 / (1 + np.sqrt(2 * np.log(n_source) / rounds))
+    doubt = 0.5 / is_shot.sum()  # Half a shot's error, so that no round has an infinite say.
+    heads, errors, says = [], [], []
+    for _ in range(rounds):
+        weights = weights / weights.mean()
+        heads.append(fit(weights))
+        wrong = heads[-1].predict(X) != y
+        errors.append(np.average(wrong[is_shot], weights=weights[is_shot]))
+        error = max(errors[-1], doubt)
+        odds = max((n_classes - 1) * (1 - error) / error, 1.01)  # A round at chance barely counts.
+        says.append(float(np.log(odds)))
+        weights = weights * np.where(wrong, np.where(is_shot, odds, fading), 1)
+        if not wrong.any():
+            break
+    later = range(len(heads) // 2, len(heads))
+    voters = [h if hasattr(h, "predict_proba") else Ballot(h, n_classes) for h in heads]
+    vote = Vote({str(n): voters[n] for n in later}, {str(n): says[n] for n in later})
+    return vote, np.array(errors), weights[:n_source] / weights[:n_source].mean()
