@@ -43,6 +43,7 @@ from .regressors import fit_regressor as fit_regressor
 from .regressors import fit_ridge as fit_ridge
 from .regressors import is_spectral as is_spectral
 from .regressors import regression_scaler as regression_scaler
+from .ridge import RidgePath as RidgePath
 from .scaling import Scaler as Scaler
 from .scaling import unit_rows as unit_rows
 from .shares import hedged as hedged

@@ -19,6 +19,8 @@ from tlkit_classic.base import (
 if TYPE_CHECKING:
     from tlkit.adapt.scaling import Domains
 
+_MOST_FOR_1NN = 5000  # Its time grows with the square of the rows.
+
 
 @attrs.frozen(kw_only=True)
 class _MatchingMoments(Transforming):
@@ -89,8 +91,10 @@ class Sa(Transforming):
         ),
     )
 
-    classifier: tlkit.Classifier = param(
-        "1nn", "As for source-only.", search=("logistic", "lda", "1nn")
+    classifier: tlkit.Classifier | None = param(  # type: ignore[assignment]
+        None,
+        f"As for source-only; auto is 1nn, or logistic beyond {_MOST_FOR_1NN:,} source rows.",
+        search=("logistic", "lda"),
     )
     components: int | None = components_param(None, 15, 80)
 
@@ -98,6 +102,11 @@ class Sa(Transforming):
         from tlkit_classic.subspaces import align_subspaces
 
         return align_subspaces(domains, subspace_size(self.components, task), rng)
+
+    def _head(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Any:
+        default = "1nn" if len(task.source) <= _MOST_FOR_1NN else "logistic"
+        chosen = attrs.evolve(self, classifier=default) if self.classifier is None else self
+        return Transforming._head(chosen, domains, task, rng)
 
 
 @attrs.frozen(kw_only=True)
