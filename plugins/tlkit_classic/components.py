@@ -12,7 +12,7 @@ from tlkit.adapt.kernels import gamma_for, nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import principal_axes
 from tlkit.parts import KernelExpansion
-from tlkit_classic.discrepancy import contrasts
+from tlkit_classic.discrepancy import mean_gaps
 from tlkit_classic.preparing import projection
 from tlkit_classic.subspaces import evenly_mixed
 
@@ -57,9 +57,8 @@ class Features:
         self, count: int, ridge: float, guesses: Codes | None = None, balance: float = 0.0
     ) -> Array:
         """TCA's, or with the target's pseudo-labels JDA's."""
-        E = contrasts(self.y, len(self.rows) - len(self.y), guesses, balance)
         mean = self.rows.mean(axis=0) @ self.basis * np.sqrt(len(self.rows))
-        gaps = self.basis.T @ (E.T @ self.rows).T
+        gaps = self.basis.T @ mean_gaps(self.rows, self.y, guesses, balance)
         return evenly_mixed(self.basis @ leading_components(self.squares, mean, gaps, ridge, count))
 
     def embedded(self, axes: Array) -> Domains:

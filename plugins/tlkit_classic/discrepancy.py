@@ -1,26 +1,29 @@
 """The maximum mean discrepancy that TCA, JDA and MEDA minimise, without its n×n matrix."""
 
+from typing import Any
+
 import numpy as np
+import scipy
 
-from tlkit import Array, Codes
-from tlkit.numerics import one_hot
+from tlkit import Array, Codes, dense
 
 
-def contrasts(y: Codes, n_target: int, guesses: Codes | None, balance: float) -> Array:
-    """E, with a row for each source row and then each target row, such that M = E Eᵀ.
+def mean_gaps(rows: Array, y: Codes, guesses: Codes | None, balance: float) -> Array:
+    """rowsᵀ E, where M = E Eᵀ. The rows are the source's, with labels `y`, and then the target's.
 
-    XᵀE holds gaps between the domains' means: of all rows with weight 1 − `balance`, and of each
-    class among the target's `guesses` with weight `balance`. As in the authors' code, the first
-    counts once for each class, and M has Frobenius norm 1.
+    Its columns are gaps between the domains' means: of all rows with weight 1 − `balance`, and of
+    each class among the target's `guesses` with weight `balance`. As in the authors' code, the
+    first counts once for each class, and M has Frobenius norm 1.
     """
-    E = np.r_[np.full(len(y), 1 / len(y)), np.full(n_target, -1 / n_target)][:, None]
+    sizes = len(y), len(rows) - len(y)
+    E: Any = np.repeat([1 / sizes[0], -1 / sizes[1]], sizes)[None]
     if guesses is not None:
-        n_classes, guessed = int(y.max()) + 1, np.unique(guesses)
-        ours, theirs = (one_hot(codes, n_classes)[:, guessed] for codes in (y, guesses))
-        by_class = np.vstack([ours / ours.sum(axis=0), -theirs / theirs.sum(axis=0)])
-        E = np.hstack([np.sqrt((1 - balance) * n_classes) * E, np.sqrt(balance) * by_class])
-    normalised: Array = E / np.sqrt(np.linalg.norm(E.T @ E))
-    return normalised
+        shares = np.r_[1 / np.bincount(y)[y], -1 / np.bincount(guesses)[guesses]]
+        by_class = scipy.sparse.csr_array((shares, (np.r_[y, guesses], np.arange(len(rows)))))
+        whole = scipy.sparse.csr_array(np.sqrt((1 - balance) * (y.max() + 1)) * E)
+        E = scipy.sparse.vstack([whole, np.sqrt(balance) * by_class[np.unique(guesses)]])
+    gaps: Array = (E @ rows).T / np.sqrt(np.linalg.norm(dense(E @ E.T)))
+    return gaps
 
 
 def label_changes(history: list[Codes]) -> dict[str, Array]:

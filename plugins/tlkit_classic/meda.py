@@ -9,7 +9,7 @@ from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import fit_temperature, nearest, one_hot, single_threaded
 from tlkit.parts import Softmax
-from tlkit_classic.discrepancy import contrasts, label_changes
+from tlkit_classic.discrepancy import label_changes, mean_gaps
 
 
 @single_threaded()
@@ -45,7 +45,7 @@ def fit_meda(
         balances.append(
             estimate_balance(source, y, target, history[-1]) if balance is None else balance
         )
-        gaps = F.T @ contrasts(y, len(target), history[-1], balances[-1]) * matching**0.5
+        gaps = mean_gaps(F, y, history[-1], balances[-1]) * matching**0.5
         # Only this low-rank term changes, so Woodbury's identity spares a new factorisation.
         solved = scipy.linalg.cho_solve(factor, gaps, check_finite=False)
         inner = np.eye(gaps.shape[1]) + gaps.T @ solved

@@ -14,7 +14,7 @@ from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import unit_rows
 from tlkit_classic import meda, spl, subspaces
-from tlkit_classic.discrepancy import contrasts
+from tlkit_classic.discrepancy import mean_gaps
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_the_geodesic_kernel_is_the_integral_over_the_path(rng, count):
 @pytest.mark.parametrize("guesses", [None, [0, 1, 2, 2, 1], [2, 2, 0, 0, 0]])
 def test_the_discrepancy_is_the_dense_matrix_even_when_a_class_is_never_guessed(guesses):
     y, guesses = np.array([0, 0, 1, 2, 2, 2]), guesses and np.array(guesses)
-    E = contrasts(y, 5, guesses, 0.8)
+    E = mean_gaps(np.eye(11), y, guesses, 0.8)
     np.testing.assert_allclose(E @ E.T, dense_mmd(y, 5, guesses, 0.8), atol=1e-12)
 
 

@@ -10,11 +10,12 @@ from tlkit.adapt.scaling import Domains
 from tlkit.core.arrays import Array
 from tlkit.core.limits import require_memory
 from tlkit.numerics import principal_axes
-from tlkit.parts import LowRank, Scaler
+from tlkit.parts import Affine, LowRank, Map, Scaler
 
-Matching = Callable[[Array, Array, float], tuple[LowRank, ...]]
+Matching = Callable[[Array, Array, float], tuple[Map, ...]]
 
 _LEAST_SHRINKAGE = 1e-9
+_ROOT_ERROR = 5e-5
 # Single precision is twice as fast, and enough where shrinkage keeps a covariance well conditioned
 # and the columns are of like size.
 _SINGLE_FROM_CELLS, _SINGLE_FROM_SHRINKAGE, _SINGLE_FROM_SPREAD = 50_000, 0.01, 1e-3
@@ -46,26 +47,27 @@ def match_moments(domains: Domains, shrinkage: float, how: Matching) -> Domains:
     require_memory(6 * side**2 + 3 * (source.size + target.size), "Matching the covariances")
     maps = how(Xs, Xt, shrinkage)
     for step in maps:
-        step.axes[spreads == 0] = (
-            0  # Rounding errors in a constant column would look like a feature.
-        )
-        Xs = Xs @ step.matrix() if len(Xs) > Xs.shape[1] else step(Xs)
+        Xs = step(Xs)
     moved = outward.clipped(Xs, np.inf, np.empty_like(source))
+    # Rounding errors in a constant column would look like a feature to the classifier.
+    moved[:, spreads == 0] = their_mean[spreads == 0]
     return attrs.evolve(
         domains, source=moved, source_steps=(*domains.source_steps, inward, *maps, outward)
     )
 
 
-def coral(Xs: Array, Xt: Array, shrinkage: float) -> tuple[LowRank, ...]:
+def coral(Xs: Array, Xt: Array, shrinkage: float) -> tuple[Map, ...]:
     """Cs^−½, and then Ct^½."""
-    return _covariance_power(Xs, shrinkage, -0.5), _covariance_power(Xt, shrinkage, 0.5)
+    first, second = _covariance_root(Xs, shrinkage, True), _covariance_root(Xt, shrinkage, False)
+    if isinstance(first, Affine) and isinstance(second, Affine):
+        return (first.then(second),)
+    return first, second
 
 
-def monge(Xs: Array, Xt: Array, shrinkage: float) -> tuple[LowRank, ...]:
+def monge(Xs: Array, Xt: Array, shrinkage: float) -> tuple[Map, ...]:
     """The symmetric A with A Cs A = Ct, which moves the rows least."""
     if 1.2 * (len(Xs) + len(Xt)) >= Xs.shape[1]:
-        half = _monge_factor(_shrunk(Xs, shrinkage), _shrunk(Xt, shrinkage))
-        return (LowRank(half, np.ones(len(half), half.dtype), 0.0),)
+        return (_linear(monge_matrix(_shrunk(Xs, shrinkage), _shrunk(Xt, shrinkage))),)
     # Outside the rows' span, A moves nothing.
     span = scipy.linalg.qr(np.vstack([Xs, Xt]).T, mode="economic", check_finite=False)[0]
     half = _monge_factor(_shrunk(Xs @ span, shrinkage), _shrunk(Xt @ span, shrinkage))
@@ -83,7 +85,8 @@ def covariance(rows: Array, shrinkage: float = 0.0) -> Array:
 def matrix_power(matrix: Array, exponent: float) -> Array:
     """Of a symmetric, positive definite matrix."""
     values, vectors = np.linalg.eigh(matrix)
-    return LowRank(vectors, values**exponent, 0.0).matrix()
+    power: Array = vectors * values**exponent @ vectors.T
+    return power
 
 
 def monge_matrix(Cs: Array, Ct: Array) -> Array:
@@ -104,12 +107,42 @@ def _monge_factor(Cs: Array, Ct: Array) -> Array:
     return half
 
 
-def _covariance_power(X: Array, shrinkage: float, exponent: float) -> LowRank:
-    """A power of `_shrunk(X, shrinkage)`, with no more axes than rows."""
+def _covariance_root(X: Array, shrinkage: float, inverse: bool) -> Map:
+    """`_shrunk(X, shrinkage)` to the power ½ or −½. Wide rows never get a square matrix."""
+    floor, exponent = shrinkage + _LEAST_SHRINKAGE, -0.5 if inverse else 0.5
+    if X.dtype == np.float32 and 1.2 * len(X) > X.shape[1]:
+        return _linear(_rational_root(_shrunk(X, shrinkage), floor, inverse))
     axes, singular = principal_axes(X, min(X.shape))
-    floor = shrinkage + _LEAST_SHRINKAGE
     gains = ((1 - shrinkage) * singular**2 / len(X) + floor) ** exponent - floor**exponent
     return LowRank(axes.astype(X.dtype), gains.astype(X.dtype), floor**exponent)
+
+
+def _rational_root(C: Array, least: float, inverse: bool) -> Array:
+    """C^−½ = Σ wⱼ (C + sⱼ I)⁻¹, or C times that, in half the time of an eigendecomposition.
+
+    This is the third quadrature of Hale, Higham and Trefethen (2008), with enough terms for single
+    precision. No eigenvalue of C is below `least`.
+    """
+    condition = max(float(np.linalg.norm(C)) / least, 2.0)
+    count = int(np.ceil((np.log(condition) + 3) * np.log(1 / _ROOT_ERROR) / (2 * np.pi**2)))
+    step = scipy.special.ellipkm1(1 / condition) / count
+    sn, cn, dn, _ = scipy.special.ellipj((np.arange(count) + 0.5) * step, 1 - 1 / condition)
+    shifts, weights = least * (sn / cn) ** 2, 2 / np.pi * step * np.sqrt(least) * dn / cn**2
+    potrf, potri = scipy.linalg.get_lapack_funcs(("potrf", "potri"), (C,))
+    lower, diagonal = np.zeros_like(C, order="F"), np.diag_indices_from(C)
+    for shift, weight in zip(shifts.tolist(), weights.tolist(), strict=True):
+        term = C.copy().T
+        term[diagonal] += shift
+        term = potri(potrf(term, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+        term *= weight if inverse else -weight * shift  # C (C + s I)⁻¹ = I − s (C + s I)⁻¹
+        lower += term
+    root: Array = lower + lower.T
+    root[diagonal] = lower[diagonal] + (0 if inverse else weights.sum())
+    return root
+
+
+def _linear(matrix: Array) -> Affine:
+    return Affine(matrix, np.zeros(len(matrix), matrix.dtype))
 
 
 def _shrunk(X: Array, shrinkage: float) -> Array:

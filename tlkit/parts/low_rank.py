@@ -1,7 +1,6 @@
 """A square linear map that is stored without its square matrix."""
 
 import attrs
-import numpy as np
 
 from tlkit.core.arrays import Array
 from tlkit.core.stored import stored
@@ -20,8 +19,3 @@ class LowRank:
         product: Array = (X @ self.axes * self.gains) @ self.axes.T
         product += self.rest * X
         return product
-
-    def matrix(self) -> Array:
-        matrix: Array = self.axes * self.gains @ self.axes.T
-        matrix[np.diag_indices_from(matrix)] += self.rest
-        return matrix

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tlkit.adapt.scaling import Domains
     from tlkit_classic.components import Features
 
+_MANY_CLASSES = 50  # With more, JDA's rounds get their pseudo-labels from LDA, which is quicker.
+
 
 def _ridge(*search: float) -> Any:
     return param(1.0, "λ; the lower, the more closely the means must agree.", gt(0), search=search)
@@ -120,11 +122,13 @@ class Jda(_Components):
         from tlkit_classic.discrepancy import label_changes
 
         count, guesses = subspace_size(self.components, task), None
+        is_slow = self.classifier == "logistic" and task.n_classes > _MANY_CLASSES
+        labeller = attrs.evolve(self, classifier="lda") if is_slow else self
         history: list[tlkit.Codes] = []
         for _ in range(self.rounds):
             axes = features.axes(count, self.ridge, guesses, self.balance)
             embedded = self._on_sphere(features.embedded(axes), task)
-            head = self.fit_classifier(embedded.source, features.y, task.n_classes, rng=rng)
+            head = labeller.fit_classifier(embedded.source, features.y, task.n_classes, rng=rng)
             history.append(guesses := head.predict(embedded.target))
             if len(history) > 1 and (history[-2] == guesses).all():
                 break
