@@ -1,4 +1,5 @@
 from . import adapt as adapt
+from . import export as export
 from . import numerics as numerics
 from . import parts as parts
 from . import preprocessing as preprocessing
