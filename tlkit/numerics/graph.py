@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 import scipy.sparse
 
-from tlkit.core.arrays import Array, Codes, Rng
+from tlkit.core.arrays import Array, Codes, Rng, dense
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import nearest
+from tlkit.numerics.outliers import tamed
 from tlkit.numerics.probabilities import one_hot
 from tlkit.numerics.projections import sketched_axes
 from tlkit.numerics.scaling import Scaler, unit_rows
@@ -39,9 +40,10 @@ class Geometry:
     lift: float
 
     @classmethod
-    def fit(cls, X: Array, rng: Rng) -> Self:
+    def fit(cls, X: Array, rng: Rng, weights: Array | float = 1.0) -> Self:
+        X = tamed(dense(X))
         ranges = np.where(Scaler.spread(X) > 0, np.ptp(X, axis=0), np.inf)
-        scaler = Scaler(X.mean(axis=0), ranges)
+        scaler = Scaler(X.mean(axis=0), ranges / np.maximum(weights, 1e-9))
         by_direction = X.shape[1] > _AXES
         rows = unit_rows(scaler(X)) if by_direction else scaler(X)
         axes = sketched_axes(rows, _AXES, rng)[0]
@@ -63,10 +65,15 @@ class Graph:
     sharpness: float = _SHARPNESS
 
     @classmethod
-    def fit(cls, X: Array, neighbours: int, rng: Rng, first: int = 0) -> tuple[Self, Codes]:
-        """The graph, and which rows are its anchors. The `first` rows are preferred."""
+    def fit(
+        cls, X: Array, neighbours: int, rng: Rng, first: int = 0, weights: Array | float = 1.0
+    ) -> tuple[Self, Codes]:
+        """The graph, and which rows are its anchors.
+
+        The `first` rows are preferred, and `weights` say how much each column counts.
+        """
         rows = np.r_[np.arange(first), first + rng.permutation(len(X) - first)][:_MOST_ANCHORS]
-        geometry = Geometry.fit(X[rows], rng)
+        geometry = Geometry.fit(X[rows], rng, weights)
         return cls(geometry, geometry(X[rows]), neighbours), rows
 
     def attach(self, X: Array) -> Sparse:
@@ -85,6 +92,11 @@ class Graph:
         return distances
 
 
+def neighbour_graph(points: Array, neighbours: int) -> Sparse:
+    """Points × points: the squared distance from each to its nearest others, and to itself."""
+    return _links(*_nearest(points, points, neighbours), len(points))
+
+
 def walk_over(points: Array, neighbours: int) -> Sparse:
     """Points × points: the transition matrix of a walk that prefers mutual neighbours."""
     found, distances = _nearest(points, points, neighbours)
@@ -96,9 +108,9 @@ def walk_over(points: Array, neighbours: int) -> Sparse:
     return _normalised(_ONE_WAY * (links + links.T) + (1 - _ONE_WAY) * links.minimum(links.T))
 
 
-def homophily(X: Array, y: Codes, neighbours: int, rng: Rng) -> float:
+def homophily(X: Array, y: Codes, neighbours: int, rng: Rng, weights: Array | float = 1.0) -> float:
     """How often neighbours share a label: 0 for no more than by chance, and 1 for always."""
-    graph, rows = Graph.fit(X, neighbours, rng)
+    graph, rows = Graph.fit(X, neighbours, rng, weights=weights)
     return walk_agreement(graph.walk(), y[rows])
 
 
