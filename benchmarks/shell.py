@@ -14,10 +14,10 @@ from pathlib import Path
 import duckdb
 import numpy as np
 from common import in_fresh_process, main, print_table, seconds
+from tlkit.tables.pairing import schema_for
 
 from tlkit.tables.domains import read_table
 from tlkit.tables.options import FileOptions
-from tlkit.tables.pairing import schema_for
 from tlkit.tables.sheet import sheet_of
 
 

@@ -19,8 +19,9 @@ from sklearn.datasets import dump_svmlight_file
 
 import tlkit
 from tlkit.tables.domains import read_suite
-from tlkit.tables.formats import read_tables
+from tlkit.tables.formats.grid import Known
 from tlkit.tables.options import FileOptions
+from tlkit.tables.reading import table_of
 
 CLEAN = "a,b,label\n1.5,-2,x\n2.25,3,y\n1000,4.125,x\n"
 BODY = CLEAN.partition("\n")[2]
@@ -32,7 +33,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
 def any_size(request, monkeypatch):
     """Large files take quicker ways, which must give the same."""
     if request.param == "large":
-        monkeypatch.setattr("tlkit.tables.formats.duck._LARGE_BYTES", 0)
+        monkeypatch.setattr("tlkit.tables.formats.delimited._BATCH_LETTERS", 1000)
 
 
 def pair(folder, source, target, suffix=".csv", **options):
@@ -107,7 +108,7 @@ def test_line_breaks_within_quotes(tmp_path, any_size, batched, row):
     lines = [f"{n / 2},fine\n" for n in range(30_001)]
     lines[row] = f'{row / 2},"two\nlines"\n'
     (path := tmp_path / "data.csv").write_text("a,note\n" + "".join(lines))
-    [table] = read_tables(path, FileOptions(), "source", batched)
+    table = table_of(path, "", Known())
     assert np.array_equal(table.get("a").numbers, np.arange(30_001) / 2)
     assert table.get("note").cells()[row] == "two\nlines"
 
@@ -116,7 +117,6 @@ def test_line_breaks_within_quotes(tmp_path, any_size, batched, row):
 def test_a_cell_far_down_that_is_unlike_the_first_rows(
     tmp_path, any_size, monkeypatch, cell, value
 ):
-    monkeypatch.setattr("tlkit.tables.schema._ROWS_FOR_THREADS", 1)
     X = read(tmp_path, CLEAN + BODY * 10_000 + f"{cell},7,y\n").X
     np.testing.assert_equal(X, [*ROWS * 10_001, [value, 7]])
 
@@ -126,7 +126,7 @@ def test_a_row_of_missing_cells_is_still_a_row(tmp_path, any_size):
     rows = duckdb.sql("SELECT nullif(range, 200) AS a FROM range(202)")
     rows.to_parquet(str(tmp_path / "a.parquet"))
     for path in tmp_path.iterdir():
-        [table] = read_tables(path, FileOptions(), "target")
+        table = table_of(path, "", Known())
         assert np.flatnonzero(np.isnan(table.get("a").numbers)).tolist() == [200]
 
 

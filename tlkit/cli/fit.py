@@ -12,6 +12,9 @@ from tlkit.cli import shared
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
+from tlkit.tables.outputs import require_replaceable
+
+_MODEL_SIGNATURE = b"tlkit-model.npy"  # The name of a member of every model's archive.
 
 
 def fit(
@@ -19,49 +22,50 @@ def fit(
         str, typer.Argument(help="A solver's name.", autocompletion=shared.completer("solver"))
     ],
     out: Annotated[Path, Option(metavar="MODEL", help="Where to save the model.")],
-    source: Annotated[Path | None, Option(metavar="FILE", help="Labelled source rows.")] = None,
+    source: shared.Sources = None,
     earlier: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Recalibrate this model instead.")
     ] = None,
-    target: Annotated[Path | None, Option(metavar="FILE", help="Unlabelled target rows.")] = None,
-    shots: Annotated[Path | None, Option(metavar="FILE", help="Labelled target rows.")] = None,
+    target: shared.Target = None,
+    shots: shared.Shots = None,
     label: shared.Label = None,
     group: shared.Group = None,
     ignore: shared.Ignore = None,
     domain: shared.DomainColumn = None,
-    task: Annotated[
-        str | None, Option(metavar="SOURCE:TARGET", help="With --domain, the two domains to use.")
-    ] = None,
+    task: shared.TaskOption = None,
+    response: shared.ResponseOption = None,
+    pair_by: shared.PairBy = None,
     settings: shared.Settings = None,
     tune: shared.Tune = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     plugin: shared.PluginFiles = None,
 ) -> None:
     """Fit one method on your files and save the model."""
-    from tlkit.fitting.files import fit_files
+    from tlkit.fitting.saving import require_saveable
     from tlkit.fitting.tuning import scorer_named
 
     registry = shared.load_registry(plugin)
-    given = shared.file_settings(settings, label=label, group=group, ignore=ignore, domain=domain)
+    given = shared.file_settings(
+        settings, label=label, group=group, ignore=ignore, domain=domain, pair_by=pair_by
+    )
     parts = [registry.resolve(method, Solver.kind), shared.FILES]
     parts += [scorer_named(tune, registry)] if tune else []
     solver, options, *scorer = shared.configure(given, *parts)
     fixed = {k: v for k, v in solver.settings().items() if f"{solver.name}.{k}" in given}
-    if (source is None) == (earlier is None):
+    if bool(source) == bool(earlier):
         raise InputError("Give either --source or --from.")
-    if out.exists() and any(p and p.exists() and out.samefile(p) for p in (source, target, shots)):
-        raise InputError(f"--out would overwrite the data in {out}.")
-    if not out.absolute().parent.is_dir():
-        raise InputError(f"Cannot write {out}: there is no folder {out.parent}.")
+    require_replaceable(out, [*(source or ()), target, *(shots or ())], _MODEL_SIGNATURE)
+    require_saveable(solver)
     origin = source or tlkit.load(earlier or "", registry)
     with warnings.catch_warnings(record=True) as caught, shared.output_to_stderr():
-        model = fit_files(
+        model = tlkit.fit(
             solver,
             origin,
             target,
-            shots,
-            options,
+            shots or None,
+            files=options,
             task=task,
+            response=response and response.value,
             seed=seed,
             registry=registry,
             tune=next(iter(scorer), None),

@@ -1,5 +1,6 @@
 """Matching feature columns by name, whatever their order, letter case or stray spaces."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +9,23 @@ from tlkit.core.errors import InputError, listing
 
 Columns = tuple[str, ...] | None
 
+_DECIMAL = re.compile(r"(\d+)[.,](\d*?)0*")
+
+
+def column_keys(table: Any) -> list[Any]:
+    """The columns of a pandas, Polars or Arrow frame, as it names them. An array has none."""
+    return list(table.column_names if _is_arrow(table) else getattr(table, "columns", ()))
+
 
 def column_names(table: Any) -> Columns:
-    """The names of a DataFrame's columns. Arrays and merely numbered columns have none."""
-    names = tuple(getattr(table, "columns", ()))
-    return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    """The names of a frame's columns. Arrays, and columns numbered 0, 1, 2, …, have none."""
+    keys = column_keys(table)
+    return None if keys == list(range(len(keys))) else tuple(map(spell_name, keys))
+
+
+def spell_name(key: Any) -> str:
+    """A name of any type as text. That of a header with several levels is a tuple."""
+    return " ".join(map(str, key)).strip() if isinstance(key, tuple) else str(key)
 
 
 def require_distinct(names: Sequence[str], where: str) -> None:
@@ -24,7 +37,8 @@ def locate(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     """The position in `names` of each wanted column that is there. An exact name wins."""
     exact = {name: position for position, name in enumerate(names)}
     claimed = set(wanted)
-    loose = {_key(name): position for name, position in exact.items() if name not in claimed}
+    unclaimed = {} if claimed <= exact.keys() else exact
+    loose = {_key(name): position for name, position in unclaimed.items() if name not in claimed}
     found = {name: exact[name] if name in exact else loose.pop(_key(name), None) for name in wanted}
     return {name: position for name, position in found.items() if position is not None}
 
@@ -37,5 +51,12 @@ def positions(wanted: Sequence[str], names: Sequence[str], where: str) -> list[i
     return list(found.values())
 
 
+def _is_arrow(table: Any) -> bool:
+    return hasattr(type(table), "column_names")
+
+
 def _key(name: str) -> str:
+    """A wavelength is the same as 400, 400.0 and 400,00."""
+    if number := _DECIMAL.fullmatch(name):
+        return f"{number[1]}.{number[2]}".removesuffix(".")
     return " ".join(name.split()).casefold()

@@ -60,7 +60,3 @@ def _text(path: Path) -> str:
         return path.read_text().strip()
     except OSError:
         return ""
-
-
-def table_fits(cells: float) -> bool:
-    return cells <= MOST_CELLS and 24 * cells <= max(2**28, usable_bytes())

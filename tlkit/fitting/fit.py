@@ -1,17 +1,19 @@
 """`tlkit.fit`: from a user's data to a model."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
+from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask, listing
 from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
-from tlkit.fitting.inputs import make_task
+from tlkit.fitting.inputs import Inputs, inputs_from_keywords
 from tlkit.fitting.model import Model
 from tlkit.fitting.tuning import choose, scorer_named
 from tlkit.registry import Registry, installed
-from tlkit.tables.schema import Schema
+from tlkit.tables.reading import needs_reading
 
 
 def fit(
@@ -23,6 +25,14 @@ def fit(
     *,
     pairs: Any = None,
     response: str | None = None,
+    label: Any = None,
+    group: Any = None,
+    ignore: Any = None,
+    domain: Any = None,
+    task: str | None = None,
+    pair_by: Any = None,
+    weights: Any = None,
+    files: Any = None,
     seed: int = 0,
     tune: Any = None,
     registry: Registry | None = None,
@@ -30,42 +40,79 @@ def fit(
 ) -> Model:
     """Fit one method, with its parameters as keywords.
 
-    `source` is `(X, y)`, several of those by name, or a trained model for a method that can
-    recalibrate one. `target` is unlabelled target rows, and `shots` is `(X, y)` for the few that
-    have labels. `pairs` is `(on_source, on_target)`, where row i of each is one sample. DataFrames
-    are matched by column name.
+    `source` is labelled rows: `(X, y)`, or a path or frame with a `label` column. It may also be
+    several of those by name, a folder, or a trained model for a method that can recalibrate one.
+    `target` is unlabelled target rows, and `shots` are the few that have labels. `pairs` is
+    `(on_source, on_target)`, where row i of each is one sample. Columns are matched by name.
+
+    `group`, `ignore`, `domain`, `task` and `pair_by` are as in the shell, and `files` holds any
+    other option of `tlkit show files`. `weights` and `domain` name a column of the source, or give
+    a value for each of its rows.
 
     `response` is `"classes"` or `"values"`; without it, labels with fractions are values. `tune` is
     the scorer, or `"default"`, that chooses among the values that the other parameters search.
     Refused input raises `InputError`.
     """
     registry = registry or installed()
-    solver: Solver = registry.resolve(method, Solver.kind).configured(parameters)
-    rows = source if _is_rows(source) else solver.adopt(source)
-    task = make_task(rows, target, shots, pairs=pairs, response=response)
-    scorer = None if tune is None else scorer_named(tune, registry)
+    solver: Solver = registry.resolve(method, Solver.kind)
+    given = {"pairs": pairs, "response": response, "label": label, "group": group, "task": task}
+    given |= {"ignore": ignore, "domain": domain, "pair_by": pair_by, "weights": weights}
+    given = {key: value for key, value in (given | {"files": files}).items() if value is not None}
+    # A method's own parameter goes before a keyword of the same name.
+    parameters |= {key: given.pop(key) for key in given.keys() & solver.settings().keys()}
+    solver, trained = solver.configured(parameters), None if _is_rows(source) else source
+    if trained is not None:
+        source = solver.adopt(trained)
+    earlier = trained if isinstance(trained, Model) else None
+    inputs = inputs_from_keywords(source, target, shots, earlier=earlier, **given)
+    scorer, whole = None if tune is None else scorer_named(tune, registry), inputs.task
     # Shots that only the scorer uses are no mistake.
-    offered = solver.needs.relevant(task) if scorer and scorer.needs_shots else task
-    if reason := solver.needs.unmet(offered):
-        able = registry.solvers_for(task)
+    offered = solver.needs.relevant(whole) if scorer and scorer.needs_shots else whole
+    if reason := solver.unmet(offered):
+        able = [name for name in registry.solvers_for(whole) if _adopts(registry, name, trained)]
         others = f" These methods can take this task: {listing(able, most=12)}." if able else ""
         raise UnsuitableTask(f"{solver.name} {reason}.{others}")
     if scorer:
-        if reason := scorer.unmet(task) or ("needs source rows" if task.pretrained else None):
+        if reason := scorer.unmet(whole) or ("needs source rows" if whole.pretrained else None):
             raise InputError(f"The scorer {scorer.name} {reason}.")
-        solver = choose(solver.candidates(fixed=parameters), scorer, task, rng_for(seed, "fit"))
+        solver = choose(solver.candidates(fixed=parameters), scorer, whole, rng_for(seed, "fit"))
+    return _fitted(solver, inputs, earlier, seed)
+
+
+def _fitted(solver: Solver, inputs: Inputs, earlier: Model | None, seed: int) -> Model:
+    task = inputs.task
     fitted = solver.fit(solver.needs.visible(task), rng_for(seed, "fit"))
     width, columns = task.target.X.shape[1], task.target.columns
     if columns is None and solver.needs.same_features:
         columns = task.source.columns
-    source_schema = Schema.of_numbers(task.source.columns, task.source.X.shape[1])
-    if isinstance(source, Model):
-        source_schema = source.source_schema
-    return Model(solver, task.response, width, columns, fitted, source_schema)
+    schema = inputs.schema if inputs.was_read else None
+    familiarity = Familiarity.of(task, earlier.familiarity if earlier else None)
+    had_shots = task.shots is not None and solver.needs.shots != "unused"
+    return Model(
+        solver,
+        task.response,
+        width,
+        columns,
+        fitted,
+        inputs.source_schema,
+        schema,
+        familiarity,
+        had_shots,
+    )
 
 
 def _is_rows(source: Any) -> bool:
-    """Labelled rows, or several sets of them by name; as opposed to a model's parameters."""
-    if isinstance(source, Mapping):
-        return "means" not in source or all(isinstance(v, Domain | tuple) for v in source.values())
-    return isinstance(source, Domain | tuple | list)
+    """Labelled rows, or several sets of them by name; as opposed to a model or its parameters."""
+    if not isinstance(source, Mapping):
+        return isinstance(source, Domain | tuple | list) or needs_reading(source)
+    has_spread = not source.keys().isdisjoint({"precisions", "covariances"})
+    has_means = "means" in source and (
+        has_spread or not isinstance(source["means"], Domain | tuple)
+    )
+    return not (has_means or "mixture" in source)
+
+
+def _adopts(registry: Registry, name: str, trained: Any) -> bool:
+    with contextlib.suppress(InputError):
+        return trained is None or bool(registry.resolve(name).adopt(trained))
+    return False

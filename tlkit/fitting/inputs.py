@@ -1,120 +1,158 @@
-"""From a user's arrays and frames to a validated task."""
+"""From whatever a user gives, such as paths, frames and arrays, to a task."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array, as_matrix, dense, require_finite
-from tlkit.core.columns import Columns, column_names, positions, require_distinct
-from tlkit.core.domain import Domain, same_columns
-from tlkit.core.errors import InputError, listing
-from tlkit.core.response import Classes, Response
-from tlkit.core.rows import Labelled, Pairs, Unlabelled
+from tlkit.core.domain import Domain
+from tlkit.core.errors import InputError
+from tlkit.core.labels import Labels, as_labels
+from tlkit.core.response import Response
+from tlkit.core.rows import Pairs
 from tlkit.core.task import Pretrained, Task
+from tlkit.fitting.reading import ROLES, Reading
+from tlkit.fitting.task import task_of
+from tlkit.tables.domains import groups_of
+from tlkit.tables.options import FileOptions, file_options
+from tlkit.tables.reading import is_pair, needs_reading
+from tlkit.tables.schema import Schema
+from tlkit.tables.sheet import Sheet
+
+
+class Fitted(Protocol):
+    """What reading needs of a model."""
+
+    @property
+    def response(self) -> Response: ...
+
+    @property
+    def source_schema(self) -> Schema: ...
+
+    @property
+    def input_schema(self) -> Schema: ...
 
 
 @attrs.frozen(eq=False)
-class NamedRows:
-    """Unlabelled rows with column names, for callers that have no DataFrame."""
+class Inputs:
+    """A task, and how its matrices were made: by `schema` for the target's rows.
 
-    X: Array
-    names: Columns
+    `sheets` holds the columns as they were read, for the `source`, the `shots`, the `target` and
+    the target's side of the `pairs`. Arrays need no reading, and have none.
+    """
+
+    task: Task
+    source_schema: Schema
+    schema: Schema
+    sheets: Mapping[str, Sequence[Sheet]]
+
+    @property
+    def was_read(self) -> bool:
+        return any(self.sheets.values())
+
+    @property
+    def target_groups(self) -> Labels | None:
+        return next(map(groups_of, self.sheets["target"]), None)
 
 
-def make_task(
+def make_task(source: Any, target: Any = None, shots: Any = None, **keywords: Any) -> Task:
+    """The validated task that `fit` would give a solver for the same data and keywords."""
+    return inputs_from_keywords(source, target, shots, **keywords).task
+
+
+def inputs_from_keywords(
+    source: Any,
+    target: Any = None,
+    shots: Any = None,
+    *,
+    files: FileOptions | Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> Inputs:
+    """As `read_inputs`, with the options as `fit` takes them."""
+    names = {key: keywords.pop(key, None) for key in ("label", "group", "ignore", "pair_by")}
+    for key, array in ("weights", "weights"), ("domain", "origins"):
+        value = keywords.pop(key, None)
+        if isinstance(value, str) or (key == "domain" and isinstance(value, int)):
+            names[key] = value
+        else:
+            keywords[array] = value
+    return read_inputs(source, target, shots, options=file_options(files, **names), **keywords)
+
+
+def read_inputs(
     source: Any,
     target: Any = None,
     shots: Any = None,
     *,
     pairs: Any = None,
     response: str | None = None,
-) -> Task:
-    """The validated task that `fit` would give a solver for these rows."""
-    pretrained = source if isinstance(source, Pretrained) else None
-    if pretrained:
-        found = pretrained.response
-        if response not in (None, found.kind):
-            raise InputError(f"source: the model predicts {found.kind}, not {response}.")
-        no_labels = found.encode(np.empty(0), "source")[0]
-        rows = Labelled(np.empty((0, source.n_features)), no_labels, columns=source.columns)
-    else:
-        domain = Domain.of(source, "source")
-        found = domain.response(response)
-        rows = _labelled(domain, found)
-    labelled = None
-    if shots is not None:
-        labelled = _labelled(Domain.of(shots, "shots").ordered_like(rows.columns), found)
-    # Without unlabelled rows, the shots, the pairs or the source show what target rows look like.
-    seen = {} if labelled is None else {"shots": labelled.unlabelled()}
-    paired = None if pairs is None else _pairs(pairs, rows, _columns(seen, rows))
-    seen |= {} if paired is None else {"pairs": paired[1]}
-    if target is not None:
-        seen["target"] = _unlabelled(target, "target", _columns(seen, rows))
-    _require_alike(seen)
-    like = next(iter(seen.values()), rows)
-    X = seen["target"].X if target is not None else like.X[:0]
-    columns = next((part.columns for part in seen.values() if part.columns), like.columns)
-    both = None if paired is None else Pairs(dense(paired[0].X), dense(paired[1].X))
-    task = Task(rows, Unlabelled(X, columns), labelled, pretrained, response=found, pairs=both)
-    return task.anonymous()
+    options: FileOptions | None = None,
+    task: str | None = None,
+    weights: Any = None,
+    origins: Any = None,
+    earlier: Fitted | None = None,
+    like: Fitted | None = None,
+    lenient: bool = False,
+) -> Inputs:
+    """Target labels come from `shots` only.
 
-
-def _columns(seen: dict[str, Unlabelled], source: Labelled) -> Columns:
-    return next((part.columns for part in seen.values() if part.columns), source.columns)
-
-
-def _labelled(domain: Domain, response: Response) -> Labelled:
-    require_finite(domain.X, domain.name, domain.columns)
-    rows, unseen = domain.encoded(response)
-    if unseen and isinstance(response, Classes):
-        raise InputError(
-            f"shots: the source has no label {listing(map(repr, unseen))}. "
-            f"Its labels are {listing(map(repr, response.labels.tolist()))}."
-        )
-    return rows
-
-
-def _unlabelled(rows: Any, where: str, columns: Columns) -> Unlabelled:
-    if isinstance(rows, Domain) or (
-        isinstance(rows, tuple) and len(rows) == 2 and np.ndim(rows[0]) == 2
-    ):
-        raise InputError(f"{where} takes rows without labels. Pass labelled rows as shots=(X, y).")
-    rows, names = (
-        (rows.X, rows.names) if isinstance(rows, NamedRows) else (rows, column_names(rows))
-    )
-    require_distinct(names or (), where)
-    X = as_matrix(rows, where, names)
-    order = same_columns(columns, names)
-    if order is None:
-        return Unlabelled(X, names)
-    return Unlabelled(X if order == sorted(order) else X[:, order], columns)
-
-
-def _pairs(pairs: Any, source: Labelled, columns: Columns) -> tuple[Unlabelled, Unlabelled]:
-    if isinstance(pairs, Pairs):
-        pairs = pairs.source, pairs.target
-    if not isinstance(pairs, tuple | list) or len(pairs) != 2:
+    `weights` and `origins` have an entry for each source row. A `Pretrained` source may come from
+    an `earlier` model. Rows are encoded as the model `like` does it, if one is given. `lenient`
+    lets files disagree about a column.
+    """
+    if isinstance(target, Domain) or (isinstance(target, tuple) and is_pair(target)):
+        raise InputError("target takes rows without labels. Pass labelled rows as shots=(X, y).")
+    pairs = (pairs.source, pairs.target) if isinstance(pairs, Pairs) else pairs
+    if pairs is not None and (not isinstance(pairs, tuple | list) or len(pairs) != 2):
         raise InputError("pairs: expected (on_source, on_target), with a row for each sample.")
-    ours = _unlabelled(pairs[0], "pairs on the source", source.columns)
-    theirs = _unlabelled(pairs[1], "pairs on the target", columns)
-    if len(ours) != len(theirs) or not len(ours):
-        raise InputError(
-            f"pairs: there are {len(ours)} rows on the source and {len(theirs)} on the target, but "
-            "row i of each must be one sample."
+    options, model = options or FileOptions(), like or earlier
+    old = model.source_schema if model else None
+    if isinstance(source, Pretrained) and (old is None or old.width != source.n_features):
+        own = earlier.input_schema if earlier else None
+        old = own or Schema.of_numbers(source.columns, source.n_features)
+    is_encoded = old is not None and old.fills is not None
+    given = source, target, shots, *(pairs or ())
+    sheets: Mapping[str, Sequence[Sheet]] = dict.fromkeys(ROLES, ())
+    schemas = None
+    if task or is_encoded or options != FileOptions() or any(map(needs_reading, given)):
+        reading = Reading(old.completed(options) if old else options, old)
+        reading.read(source, target, shots, pairs, task)
+        sheets, schemas = (
+            reading.sheets,
+            reading.encode(like.input_schema if like else None, lenient),
         )
-    _require_alike({"source": source.unlabelled(), "pairs on the source": ours}, "source")
-    return ours, theirs
+        known = source.response if isinstance(source, Pretrained) else model and model.response
+        rows, shots = reading.labelled(known, response)
+        source, target, pairs = rows or source, reading.target(), reading.pairs()
+    if weights is not None or origins is not None:
+        used = np.concatenate([sheet.labelled for sheet in sheets["source"]]) if schemas else None
+        source = _marked(Domain.of(source, "source"), weights, origins, used)
+    elif isinstance(source, Domain) and source.weights is not None:
+        source = _marked(source, source.weights, None, None)
+    found = task_of(source, target, shots, pairs=pairs, response=response)
+    ours, theirs = (
+        Schema.of_numbers(r.columns, r.X.shape[1]) for r in (found.source, found.target)
+    )
+    return Inputs(found, *(schemas or (old or ours, theirs)), sheets)
 
 
-def _require_alike(parts: dict[str, Unlabelled], domain: str = "target") -> None:
-    """All are rows of one domain, so they have the first one's features."""
-    for first, rows in list(parts.items())[:1]:
-        for other, more in parts.items():
-            if rows.columns and more.columns and rows.columns != more.columns:
-                positions(rows.columns, more.columns, other)
-            if rows.X.shape[1] != more.X.shape[1]:
-                raise InputError(
-                    f"The {first} have {rows.X.shape[1]} features and the {other} has "
-                    f"{more.X.shape[1]}, but both must be rows of the {domain} domain."
-                )
+def _marked(source: Domain, weights: Any, origins: Any, labelled: Any) -> Domain:
+    """With a weight or an origin for each row as it was given. Rows of weight 0 are dropped."""
+    rows = np.ones(len(source.y), bool) if labelled is None else labelled
+    if weights is not None:
+        weights = as_labels(weights, len(rows), source.name, "weight")[rows]
+        source = source._with(
+            weights=Domain(np.zeros((len(weights), 1)), weights, weights=weights).weights
+        )
+    if origins is not None:
+        source = source._with(
+            origins=as_labels(origins, len(rows), source.name, "domain")[rows].astype(str)
+        )
+    if source.weights is None or (kept := source.weights > 0).all():
+        return source
+    fields = {
+        name: getattr(source, name)
+        for name in ("X", "y", "groups", "samples", "weights", "origins")
+    }
+    return source._with(**{name: v[kept] for name, v in fields.items() if v is not None})

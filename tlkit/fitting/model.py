@@ -1,17 +1,18 @@
 """A fitted model as users see it: raw rows in, their own labels out."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, as_matrix, dense
-from tlkit.core.columns import Columns, column_names, positions, require_distinct
-from tlkit.core.errors import InputError, unknown
+from tlkit.adapt.familiarity import Familiarity
+from tlkit.core.arrays import Array, as_matrix, dense, is_sparse, stacked
+from tlkit.core.columns import Columns
+from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.labels import Labels
 from tlkit.core.predictor import (
     predict_answers,
@@ -22,7 +23,11 @@ from tlkit.core.predictor import (
 from tlkit.core.response import Classes, Response
 from tlkit.core.solver import Solver
 from tlkit.fitting.saving import read_model, write_model
+from tlkit.fitting.task import NamedRows
 from tlkit.registry import Registry, installed
+from tlkit.tables.applying import read_rows
+from tlkit.tables.options import FileOptions
+from tlkit.tables.reading import needs_reading
 from tlkit.tables.schema import Schema
 
 
@@ -31,8 +36,8 @@ class Model:
     """The result of `tlkit.fit`. Its answer for a row never depends on the rest of the batch.
 
     `fitted` is the solver's own model, which takes checked arrays of `n_features` named `columns`,
-    and gives what the `response` decodes. A model that was fitted on files has the `schema` that
-    made those arrays.
+    and gives what the `response` decodes. A model that was fitted on files or frames has the
+    `schema` that made those arrays. Rows are given as an array, a frame or a path.
     """
 
     solver: Solver
@@ -42,6 +47,8 @@ class Model:
     fitted: Any = attrs.field(repr=False)
     source_schema: Schema = attrs.field(repr=False)
     schema: Schema | None = attrs.field(default=None, repr=False)
+    familiarity: Familiarity | None = attrs.field(default=None, repr=False)
+    had_shots: bool = attrs.field(default=False, repr=False)
 
     @property
     def classes(self) -> Labels:
@@ -69,21 +76,44 @@ class Model:
 
     def unfamiliar(self, X: Any) -> NDArray[np.bool_]:
         """A mask of the target rows that are like nothing that the model has seen."""
-        self._require("unfamiliar", "cannot tell unfamiliar rows")
-        return self._ask(predict_unfamiliar, X)
+        rows = NamedRows(self._rows(X), self.columns)
+        masks = [self.familiarity.unfamiliar(rows.X)] if self.familiarity else []
+        if hasattr(self.fitted, "unfamiliar"):
+            masks.append(self._ask(predict_unfamiliar, rows))
+        if not masks:
+            raise InputError(
+                "This model keeps no summary of the rows that it was fitted on, so it cannot tell "
+                "unfamiliar ones. Models of tlkit 0.1.0 have none: fit it again."
+            )
+        return np.asarray(np.any(masks, axis=0))
 
-    def transform(self, X: Any, domain: Literal["source", "target"] = "target") -> Array:
-        """Rows of either domain, in the one space where the model predicts from them."""
-        if domain not in ("source", "target"):
-            raise unknown("domain", str(domain), ("source", "target"))
+    def transform(self, X: Any, domain: str = "target") -> Array:
+        """Rows of the `"target"`, the `"source"` or a named source, in the model's one space."""
+        maps = dict(getattr(self.fitted, "source_maps", None) or {})
+        if domain not in ("source", "target", *maps):
+            raise unknown("domain", str(domain), ("source", "target", *maps))
         self._require("transform", "learns no transformation")
         if domain == "target":
             return self.solver.needs.apply(self.fitted.transform, self._rows(X))
-        rows = self._rows(X, "source")
+        rows = self._rows(X, domain)
+        if domain in maps:
+            return self.solver.needs.apply(maps[domain], rows)
         if getattr(self.fitted, "maps_to_source", False):
             return np.array(dense(rows))
+        if maps and not hasattr(self.fitted, "transform_source"):
+            raise InputError(f"Each source has its own transformation. Name one: {listing(maps)}.")
         self._require("transform_source", "keeps no transformation of source rows")
         return self.solver.needs.apply(self.fitted.transform_source, rows)
+
+    def batches(
+        self, X: Any, options: FileOptions, domain: str = "target", identifier: str | None = None
+    ) -> Iterator[tuple[NamedRows, list[str] | None]]:
+        """A file's rows as the other methods take them, in bounded memory, with a column of ids."""
+        role = "target" if domain == "target" else "source"
+        schema = self.input_schema if domain == "target" else self.source_schema
+        classes = getattr(self, "classes", None)
+        for rows, ids in read_rows(X, schema, options, role, classes, identifier):
+            yield NamedRows(as_matrix(rows, "X", schema.columns), schema.columns), ids
 
     @property
     def importance_weights(self) -> Array | None:
@@ -120,20 +150,14 @@ class Model:
         return self.solver.needs.apply(lambda r: question(self.fitted, r, *details), self._rows(X))
 
     def _rows(self, X: Any, domain: str = "target") -> Array:
-        columns, width = self.columns, self.n_features
-        if domain == "source":
-            columns = self.source_schema.columns
-            width = sum(len(feature.outputs) for feature in self.source_schema.features)
-        if self.schema is not None:
-            X = (self.schema if domain == "target" else self.source_schema).read_rows(X)
-        names = column_names(X)
-        if names and columns:
-            require_distinct(names, "X")
-            X = X[[X.columns[position] for position in positions(columns, names, "X")]]
-            names = columns
-        elif isinstance(X, np.ndarray) and X.shape == (width,):
-            X = X[None]
-        rows = as_matrix(X, "X", names)
+        if isinstance(X, NamedRows):
+            return X.X
+        is_matrix = self.schema is None or (is_sparse(X) and self.schema.indices is None)
+        if needs_reading(X) or not is_matrix:
+            parts = [rows.X for rows, _ in self.batches(X, FileOptions(), domain)]
+            return parts[0] if len(parts) == 1 else stacked(parts)
+        width = self.n_features if domain == "target" else self.source_schema.width
+        rows = as_matrix(X[None] if isinstance(X, np.ndarray) and X.shape == (width,) else X, "X")
         if rows.shape[1] != width:
             raise InputError(
                 f"X has {rows.shape[1]} features, but the model takes {domain} rows with {width}."

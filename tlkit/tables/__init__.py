@@ -1,5 +1,5 @@
-"""Users' files, model files and text.
+"""Users' files and frames: one path for `fit`, `predict`, `compare` and `diagnose`.
 
-A file becomes a `table` (by one of the `formats`), then a `sheet` whose columns have roles, then a
-matrix through a `schema`. `domains` does this for a source and a target together.
+One of the `formats` gives a `table` of `cells`. Its columns get roles in a `sheet`. The `features`
+of all sheets are chosen together, as a `schema` that makes matrices, and these become `domains`.
 """

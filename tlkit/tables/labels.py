@@ -1,5 +1,6 @@
-"""A file's label column as labels."""
+"""Labels, groups and ids. They keep their spelling, unless all of them are plain numbers."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,51 +9,85 @@ import numpy as np
 
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
+from tlkit.tables.agreement import require_clear_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.sheet import Sheet
 from tlkit.tables.table import Column, spell_number
 
+_FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
+_CODE = re.compile(r"[-+]?0\d|.*[\s%]|[-+]?\d{16,}$")  # Numbers that are not plain, such as 007.
+_MOST_CODES = 20  # More labels with fractions are measurements, however they are spelled.
 
-def read_labels(sheets: Sequence[Sheet], options: FileOptions) -> list[Labels]:
-    """For each sheet, the labels of the rows that have one.
 
-    They are numbers if all of them are, in every sheet, and 1 and 1.0 are always the same.
-    """
-    columns = []
-    for sheet in sheets:
-        assert sheet.label is not None
-        if sheet.label.blank.all():
-            raise InputError(f"{sheet.table.where}: column {sheet.label.name!r} has no labels.")
-        if options.positive_from is not None and (wordy := sheet.label.wordy).any():
-            problem = ", but files.positive_from needs numbers."
-            raise sheet.table.refusal(sheet.label, int(wordy.argmax()), problem)
-        columns.append(sheet.label.take(~sheet.label.blank))
-    if options.positive_from is not None:
-        return [(column.numbers >= options.positive_from).astype(np.int64) for column in columns]
-    if _are_booleans(columns):
-        return [np.strings.lower(column.cells()) == "true" for column in columns]
-    if all((np.abs(column.numbers) < 2**53).all() for column in columns):
-        whole = not any((column.numbers % 1).any() for column in columns)
-        return [column.numbers.astype(np.int64 if whole else np.float64) for column in columns]
-    labels = [np.array(names_in(column)) for column in columns]
+def names_in(column: Column) -> Labels:
+    """Each cell as written, but 1 for 1.0, as a program that met a gap in the column writes it."""
+    return column.mapped(_name, str)
+
+
+def read_labels(
+    sheets: Sequence[Sheet], options: FileOptions, response: str | None, like: Labels | None = None
+) -> list[Labels]:
+    """For each sheet, the labels of the rows that have them. They are of one type with `like`."""
+    if response == "values" or options.positive_from is not None or len(sheets[0].labels) > 1:
+        parts = [_values(sheet) for sheet in sheets]
+        if options.positive_from is None:
+            return parts
+        return [(values >= options.positive_from).astype(np.int64) for values in parts]
+    columns = [sheet.labels[0].take(sheet.labelled) for sheet in sheets]
+    is_typed_text = columns[0].style == "text" and sheets[0].table.in_memory
+    if not (is_typed_text if like is None else like.dtype.kind in "US"):
+        if _are_truths(columns, like):
+            return [column.numbers > 0 for column in columns]
+        if _are_numbers(columns, response, like):
+            parts = [_values(sheet) for sheet in sheets]
+            whole = not any(column.has_fractions for column in columns)
+            return [values.astype(np.int64) if whole else values for values in parts]
+    first = np.array(columns[0].words) if like is None else like
+    spelled = {_name(word): word for word in map(str, first.tolist())}
+    labels = [column.mapped(lambda c: spelled.get(_name(c), c), str) for column in columns]
     _require_one_spelling(labels, [sheet.table.where for sheet in sheets])
     return labels
 
 
-def _are_booleans(columns: Sequence[Column]) -> bool:
+def _name(cell: str) -> str:
+    short = _FLOAT_ENDING.sub("", cell)
+    return short if short.lstrip("-").isdecimal() else cell
+
+
+def _values(sheet: Sheet) -> Labels:
+    for column in sheet.labels:
+        if (wordy := column.wordy).any():
+            raise sheet.table.refusal(column, wordy, ", but these labels must be numbers.")
+        require_clear_marks(sheet.table, column)
+    values = np.column_stack([column.numbers for column in sheet.labels])[sheet.labelled]
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _are_truths(columns: Sequence[Column], like: Labels | None) -> bool:
     """Whether all are true or false. A pair such as TRUE and FALSE keeps its spelling, as text."""
     if any(column.texts is None for column in columns):
         return False
-    spellings = {cell for column in columns for cell in column.cells()}
-    words = {cell.lower() for cell in spellings}
+    spellings = {word for column in columns for word in column.words}
+    words = {word.lower() for word in spellings}
     is_own_spelling = len(spellings) == len(words) and not spellings & {"True", "False"}
-    return words <= {"true", "false"} and not is_own_spelling
+    return words <= {"true", "false"} and (like is not None or not is_own_spelling)
 
 
-def names_in(column: Column) -> list[str]:
-    """Each cell as text, with one spelling for each number."""
-    pairs = zip(column.numbers.tolist(), column.cells(), strict=True)
-    return [spell_number(number) if abs(number) < 2**53 else text for number, text in pairs]
+def _are_numbers(columns: Sequence[Column], response: str | None, like: Labels | None) -> bool:
+    """Whether all are plain numbers, and no two of one file would merge."""
+    if not all((np.abs(column.numbers) < 2**53).all() for column in columns):
+        return False
+    for column in (column for column in columns if column.texts is not None and like is None):
+        names, distinct = set(map(_name, column.words)), np.unique(column.numbers).tolist()
+        if column.has_fractions and response is None and len(distinct) > _MOST_CODES:
+            continue
+        if len(names) > len(distinct) or any(name[0].isalpha() for name in names):
+            return False
+        if column.has_fractions and response == "classes":  # 1.10 stays 1.10.
+            return names == set(map(spell_number, distinct))
+        if not column.has_fractions and any(map(_CODE.match, names)):
+            return False
+    return True
 
 
 def _require_one_spelling(labels: Sequence[Labels], places: Sequence[str]) -> None:
@@ -61,7 +96,7 @@ def _require_one_spelling(labels: Sequence[Labels], places: Sequence[str]) -> No
     They are when each has a fair share of the rows of the first file, as genotypes AA and Aa do.
     """
     spellings, counts = defaultdict(set), Counter(labels[0].tolist())
-    for label in {label for part in labels for label in part.tolist()}:
+    for label in {*counts, *(label for part in labels[1:] for label in part.tolist())}:
         spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].add(label)
     for alike in (sorted(group) for group in spellings.values() if len(group) > 1):
         sizes = [counts[label] for label in alike]

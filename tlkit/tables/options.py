@@ -1,35 +1,72 @@
-"""How to read a user's files."""
+"""How to read a user's files and frames."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import attrs
 
+from tlkit.core.columns import spell_name
 from tlkit.core.component import Component
 from tlkit.core.parameters import param
 
 
 @attrs.frozen(kw_only=True)
 class FileOptions(Component):
-    """How your own files are read.
+    """How your own files and frames are read.
 
     A column is given by its name, by its position from 1, or as `last`. The options --label,
-    --group, --domain and --ignore are short for the first four parameters.
+    --group, --domain, --ignore and --pair-by are short for the first five parameters.
     """
 
     kind = "options"
     name = "files"
 
-    label: str | None = param(None, "The labels; auto is a column named label, class, y or target.")
+    label: str | tuple[str, ...] | None = param(
+        None, "The labels; auto is a column named label, class, y or target."
+    )
     group: str | None = param(None, "Rows with one value here are never split up; auto is `group`.")
     domain: str | None = param(None, "Splits one file into domains.")
     ignore: tuple[str, ...] = param((), "Columns to leave out.")
-    categorical: tuple[str, ...] = param((), "Columns whose values are names, even if numbers.")
+    pair_by: str | None = param(None, "Rows with one value here are one sample, measured twice.")
+    weights: str | None = param(None, "How much each source row counts.")
+    keep: tuple[str, ...] = param((), "Columns that are features, whatever they look like.")
+    categorical: tuple[str, ...] = param(
+        (), "Columns whose values are names, even if they are numbers, many, or new in the target."
+    )
     missing: tuple[str, ...] = param((), "Values that mean missing, besides ?, NA, NaN and NULL.")
+    not_missing: tuple[str, ...] = param((), "Values such as NA that are names like any other.")
     positive_from: float | None = param(None, "Merge graded labels: 1 from this value up, else 0.")
     header: bool | None = param(None, "Whether the first full row names the columns.")
+    unit_rows: int = param(0, "Rows of units or remarks below the header.", attrs.validators.ge(0))
+    comment: str | None = param(None, "Pass over the rows that start with this, such as #.")
     decimal: Literal["point", "comma"] | None = param(
-        None, "The decimal mark. The other mark then parts thousands."
+        None, "The decimal mark of numbers such as 1,250. The other mark then parts thousands."
     )
-    delimiter: str | None = param(None, "What parts the cells of a text file; `space` for a space.")
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = param("utf-8", "Of a text file.")
-    sheet: str | None = param(None, "The sheet of an xlsx file that has several.")
+    delimiter: str | None = param(None, "What parts the cells: a character, `tab` or `space`.")
+    encoding: str | None = param(None, "Of a text file; auto is UTF-8, UTF-16 or Windows-1252.")
+    sheet: str | None = param(None, "The sheet of a workbook that has several.")
+    format: str | None = param(None, "Read files as if they had this suffix, such as svm.")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label or ()
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that say something about a row, and are neither features nor labels."""
+        return tuple(filter(None, [self.group, self.domain, self.pair_by, self.weights]))
+
+
+def file_options(
+    files: FileOptions | Mapping[str, Any] | None = None, **shortcuts: Any
+) -> FileOptions:
+    """From Python keywords, in which a frame's column may have a number or a tuple as its name."""
+    base, given = (
+        (files, {}) if isinstance(files, FileOptions) else (FileOptions(), dict(files or {}))
+    )
+    for key, value in shortcuts.items():
+        if isinstance(value, list | tuple | set) and key in ("label", "ignore"):
+            given[key] = tuple(map(spell_name, value)) or given.get(key, ())
+        elif value is not None:
+            given[key] = (spell_name(value),) if key == "ignore" else spell_name(value)
+    return base.configured(given)

@@ -1,193 +1,182 @@
-"""How a file's feature columns become a matrix. A model keeps the schema it was fitted with."""
+"""How a sheet's feature columns become a matrix. A model keeps the schema it was fitted with."""
 
-import itertools
-import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array
-from tlkit.core.columns import Columns, column_names
+from tlkit.core.arrays import Array, is_sparse
+from tlkit.core.columns import Columns
 from tlkit.core.errors import InputError, listing
 from tlkit.core.limits import require_table_size
+from tlkit.core.stored import stored
+from tlkit.tables.cells import as_number
+from tlkit.tables.layout import Layout
 from tlkit.tables.options import FileOptions
-from tlkit.tables.sheet import Layout, Sheet, sheet_of
-from tlkit.tables.table import Column, Table, spell_number, table_of_arrays
+from tlkit.tables.sheet import Sheet
+from tlkit.tables.table import Column, Table, spell_number
 
-_log = logging.getLogger(__name__)
-_MOST_LEVELS = 50
-_ROWS_FOR_THREADS = 100_000
-_TRUTH = {"true": "1", "false": "0"}
+_REMEMBERED = (
+    *("missing", "not_missing", "categorical", "positive_from"),
+    *("decimal", "unit_rows", "comment"),
+)
+_ROWS_FOR_MEDIANS = 20_000
 
 
-@attrs.frozen
-class Feature:
-    """A numeric column, whose missing cells become `fill`, or one of 0 and 1 for each level.
+@stored("schema")
+@attrs.frozen(eq=False)
+class Schema:
+    """The `features` of files that are laid out like `layout`, with the `options` that they share.
 
-    A level that is missing or was never seen is 0 in all of them.
+    A feature with `levels` becomes one output of 0 and 1 for each. A gap in any other becomes its
+    entry in `fills`. `styles` holds how some were written, to tell when a file writes them another
+    way. Arrays and sparse files have no names to keep: they are a `matrix` of some width, or the
+    columns at these `indices`.
     """
 
-    name: str
-    levels: tuple[str, ...] | None = None
-    fill: float | None = None
-
-    @classmethod
-    def fit(cls, table: Table, column: Column, categorical: bool) -> Self:
-        """A column is categorical if it is declared so, or holds a few words and no numbers."""
-        has_words = column.texts is not None and column.wordy.any()
-        if not categorical and (not has_words or np.isfinite(column.numbers).any()):
-            return cls(column.name)
-        counts = Counter(filter(None, _levels(column)))
-        if not categorical and len(counts) > min(_MOST_LEVELS, counts.total() / 2):
-            raise table.refusal(
-                column,
-                int(column.wordy.argmax()),
-                f", one of {len(counts)} different texts. Leave the column out with --ignore, or "
-                "give --set files.categorical= its name.",
-            )
-        return cls(column.name, tuple(sorted(counts)))
-
-    @property
-    def outputs(self) -> list[str]:
-        return [self.name] if self.levels is None else [f"{self.name}={v}" for v in self.levels]
-
-    def encode(self, table: Table, column: Column) -> Array:
-        """Outputs × rows, with NaN for missing numbers."""
-        if self.levels is not None:
-            position = {level: index for index, level in enumerate(self.levels)}
-            codes = np.array([position.get(level, -1) for level in _levels(column)])
-            return np.asarray(np.arange(len(self.levels))[:, None] == codes, dtype=np.float64)
-        if (wordy := column.wordy).any():
-            raise table.refusal(
-                column,
-                int(wordy.argmax()),
-                ", not a finite number. Fix it, declare it with --set files.missing=, or leave the "
-                "column out with --ignore.",
-            )
-        return column.numbers[None]
-
-
-def _levels(column: Column) -> list[str]:
-    """Each cell's level: 1, 1.0 and TRUE are the same, and so are Yes and yes."""
-    pairs = zip(column.numbers.tolist(), column.cells(), strict=True)
-    levels = (spell_number(number) or text.casefold() for number, text in pairs)
-    return [_TRUTH.get(level, level) for level in levels]
-
-
-@attrs.frozen
-class Schema:
-    """The `features` of files that are laid out like `layout`, with the options that they share."""
-
-    layout: Layout
-    features: tuple[Feature, ...]
-    missing: tuple[str, ...] = ()
-    positive_from: float | None = None
-    decimal: Literal["point", "comma"] | None = None
+    layout: Layout = Layout((), (), (), named=False)  # noqa: RUF009
+    features: tuple[str, ...] = ()
+    levels: dict[str, tuple[str, ...]] = attrs.Factory(dict)
+    fills: Array | None = None
+    styles: dict[str, tuple[str, ...]] = attrs.Factory(dict)
+    options: dict[str, Any] = attrs.Factory(dict)
+    matrix: int = 0
+    indices: NDArray[np.intp] | None = None
 
     @classmethod
     def of_numbers(cls, columns: Columns, width: int) -> Self:
-        """For a model that was fitted on arrays or DataFrames."""
-        layout = Layout.of_features(columns, width)
-        return cls(layout, tuple(map(Feature, layout.features)))
+        """For a model that was fitted on arrays."""
+        return cls(Layout.of_features(columns, width), columns) if columns else cls(matrix=width)
+
+    @property
+    def origins(self) -> list[str]:
+        """For each output, the feature that it comes from."""
+        return [name for name in self.spelled_out().features for _ in self.levels.get(name, [0])]
 
     @property
     def columns(self) -> Columns:
-        names = tuple(name for feature in self.features for name in feature.outputs)
-        return names if self.layout.named else None
+        """The names of the outputs."""
+        endings = {name: [f"={level}" for level in levels] for name, levels in self.levels.items()}
+        names = tuple(name + end for name in self.features for end in endings.get(name, [""]))
+        return names if self.layout.named and not self.matrix else None
 
     @property
-    def _starts(self) -> list[int]:
-        """Where each feature's outputs start in the matrix, and then its width."""
-        return [0, *itertools.accumulate(len(feature.outputs) for feature in self.features)]
+    def width(self) -> int:
+        return self.matrix or len(self.features) + sum(len(v) - 1 for v in self.levels.values())
+
+    def spelled_out(self) -> Self:
+        """With a feature for each column of a `matrix`, as a dense table has them."""
+        if not self.matrix:
+            return self
+        layout = Layout.of_features(None, self.matrix)
+        return attrs.evolve(self, layout=layout, features=layout.features, matrix=0, indices=None)
+
+    def remembering(self, options: FileOptions) -> Self:
+        given = {
+            name: value for name in _REMEMBERED if (value := getattr(options, name)) or value == 0
+        }
+        return attrs.evolve(self, options=given)
 
     def completed(self, options: FileOptions) -> FileOptions:
         """The options for a later file: its own, or else the ones that were given for the first."""
-        graded = self.positive_from if options.positive_from is None else options.positive_from
-        return attrs.evolve(
-            options,
-            missing=tuple(dict.fromkeys([*self.missing, *options.missing])),
-            positive_from=graded,
-            decimal=options.decimal or self.decimal,
-        )
+        own = {name: getattr(options, name) for name in self.options}
+        defaults = attrs.fields_dict(FileOptions)
+        for name, value in self.options.items():
+            if isinstance(value, tuple):
+                own[name] = tuple(dict.fromkeys([*value, *own[name]]))
+            elif own[name] == defaults[name].default:
+                own[name] = value
+        return attrs.evolve(options, **own)
 
-    def filled_from(self, X: Array) -> Self:
-        """With each numeric feature's fill set to its median in X."""
-        fills = medians(X)
-        features = (
-            feature
-            if feature.levels is not None
-            else attrs.evolve(feature, fill=float(fills[start]))
-            for feature, start in zip(self.features, self._starts, strict=False)
-        )
-        return attrs.evolve(self, features=tuple(features))
+    def filled_from(self, X: Array, otherwise: "Schema | None" = None) -> Self:
+        """With the medians of X as fills. For a column without any, those of another schema."""
+        if self.matrix:
+            return self
+        fills = medians(X, np.nan)
+        if otherwise and otherwise.fills is not None and np.isnan(fills).any():
+            theirs = dict(zip(otherwise.origins, otherwise.fills.tolist(), strict=True))
+            fills = np.where(np.isnan(fills), [theirs.get(name, 0) for name in self.origins], fills)
+        return attrs.evolve(self, fills=np.nan_to_num(fills))
 
-    def encode(self, sheet: Sheet, keep_gaps: bool = False) -> Array:
-        """Rows × outputs. Missing numbers are filled, or stay NaN with `keep_gaps`."""
-        table, columns = sheet.table, {column.name: column for column in sheet.features}
-        if not sheet.named and len(columns) != len(self.layout.features):
-            expected = len(self.layout.features)
-            raise InputError(
-                f"{table.where} has {len(columns)} feature columns, but {expected} are expected. "
-                "Name any others with --label or --ignore."
+    def encode(self, sheet: Sheet) -> Array:
+        """Rows × outputs, with NaN for missing numbers."""
+        table = sheet.table
+        if self.matrix:
+            return (
+                self._sparse(table)
+                if table.sparse is not None
+                else self.spelled_out().encode(sheet)
             )
-        absent = [repr(feature.name) for feature in self.features if feature.name not in columns]
-        if absent and not table.sparse:
+        columns = {column.name: column for column in sheet.features}
+        if not table.named and len(columns) != len(self.layout.features):
+            raise InputError(
+                f"{table.where} has {len(columns)} feature columns, but "
+                f"{len(self.layout.features)} are expected. Name any others with --label or "
+                "--ignore."
+            )
+        if absent := [repr(name) for name in self.features if name not in columns]:
             raise InputError(f"{table.where}: no column {listing(absent)}.")
-        starts, zeros = self._starts, Column("", np.zeros(len(table.rows)))
-        require_table_size(len(table.rows) * starts[-1], table.where)
-        outputs = np.empty((starts[-1], len(table.rows)))
+        require_table_size(len(table.rows) * self.width, table.where)
+        outputs: list[NDArray[Any]] = []
+        for name in self.features:
+            column = columns[name]
+            if name in self.levels:
+                outputs.extend(np.arange(len(self.levels[name]))[:, None] == self.codes(column))
+            else:
+                outputs.append(column.numbers)
+        X = np.array(outputs, np.result_type(np.float32, *{output.dtype for output in outputs}))
+        for name in dict.fromkeys(np.array(self.origins)[~np.isfinite(X).all(axis=1)].tolist()):
+            if (wordy := columns[name].wordy).any():
+                raise table.refusal(
+                    columns[name],
+                    wordy,
+                    ", not a finite number. Fix it, declare it with --set files.missing=, pass "
+                    "over a row of units with files.unit_rows=1, give files.categorical= the "
+                    "column's name, or leave the column out with --ignore.",
+                )
+        return X.T
 
-        def write(feature: Feature, start: int) -> None:
-            column = columns.get(feature.name, zeros)
-            block = feature.encode(table, column)
-            if not keep_gaps and (gaps := np.isnan(block)).any():
-                if feature.fill is None:
-                    problem = ". Fill it, or fit the model on files, which lets it fill gaps."
-                    raise table.refusal(column, int(gaps.argmax()), problem)
-                block = np.where(gaps, feature.fill, block)
-            outputs[start : start + len(block)] = block
+    def filled(self, X: Array, sheet: Sheet) -> Array:
+        """The matrix that `encode` gave, without gaps."""
+        if is_sparse(X) or not (gaps := np.isnan(X)).any():
+            return X
+        if self.fills is None:
+            name = self.origins[int(gaps.any(axis=0).argmax())]
+            column = next(column for column in sheet.features if column.name == name)
+            problem = ". Fill it, or fit the model on files or frames, which lets it fill gaps."
+            raise sheet.table.refusal(column, column.blank, problem)
+        return np.where(gaps, self.fills.astype(X.dtype), X)
 
-        with ThreadPoolExecutor() as threads:
-            each = threads.map if len(table.rows) >= _ROWS_FOR_THREADS else map
-            list(each(write, self.features, starts))
-        return outputs.T
+    def codes(self, column: Column) -> NDArray[np.intp]:
+        """Each cell's level, or -1. Another spelling counts if only one level is like it."""
+        exact = {level: code for code, level in enumerate(self.levels[column.name])}
+        counts = Counter(map(_loosely, exact))
+        loose = {key: code for level, code in exact.items() if counts[key := _loosely(level)] == 1}
+        return column.mapped(lambda cell: exact.get(cell, loose.get(_loosely(cell), -1)), np.intp)
 
-    def read(self, table: Table, options: FileOptions) -> Array:
-        """The matrix for a table that need not have labels."""
-        sheet = sheet_of(table, self.completed(options), self.layout, labelled=False)
-        X, used = self.encode(sheet), {feature.name for feature in self.features}
-        if gaps := [repr(c.name) for c in sheet.features if c.name in used and c.blank.any()]:
-            _log.info("%s: filled missing cells in %s", table.where, listing(gaps))
-        return X
-
-    def read_rows(self, X: Any) -> Array:
-        """The matrix for a DataFrame, or for an array of the feature columns."""
-        if names := column_names(X):
-            values: Iterable[Any] = (_plain(X[key]) for key in X.columns)
-            columns = [Column.of_values(*pair) for pair in zip(names, values, strict=True)]
-            return self.read(Table("X", columns, named=True), FileOptions())
-        cells = np.atleast_2d(X.toarray() if hasattr(X, "toarray") else X)
-        table, used = table_of_arrays("X", cells), tuple(f.name for f in self.features)
-        given: Sequence[str] = used if len(table.columns) == len(used) else self.layout.features
-        layout = attrs.evolve(self.layout, names=tuple(given), features=tuple(given), label=None)
-        return attrs.evolve(self, layout=layout).read(
-            attrs.evolve(table, label=None), FileOptions()
-        )
+    def _sparse(self, table: Table) -> Array:
+        X = table.sparse
+        width = self.matrix if self.indices is None else int(self.indices.max(initial=0)) + 1
+        if table.open_ended:
+            (X := X.copy()).resize(X.shape[0], width)
+        if self.indices is not None and X.shape[1] >= width:
+            return X[:, self.indices]  # type: ignore[no-any-return]
+        if X.shape[1] != self.matrix:
+            raise InputError(f"{table.where} has {X.shape[1]} features, not {self.matrix}.")
+        return X  # type: ignore[no-any-return]
 
 
-def _plain(series: Any) -> Any:
-    """A DataFrame's column as an array, with its own markers of missing cells made empty."""
-    values = np.asarray(series)
-    if values.dtype == object and hasattr(series, "isna"):
-        return np.where(np.asarray(series.isna()), "", values)
-    return values
+def _loosely(cell: str) -> str:
+    """1, 1.0 and TRUE are alike, and so are Yes and yes."""
+    word = spell_number(as_number(cell)) or cell.casefold()
+    return {"true": "1", "false": "0"}.get(word, word)
 
 
-def medians(X: Array) -> Array:
-    """Each column's median, passing over NaN; zero for a column that has nothing else."""
-    present = (column[~np.isnan(column)] for column in X.T)
-    return np.array([np.median(values) if len(values) else 0.0 for values in present])
+def medians(X: Array, otherwise: float = 0.0) -> Array:
+    """Each column's median, passing over NaN. Of very many rows, an even sample is enough."""
+    ordered = np.sort(X[:: max(len(X) // _ROWS_FOR_MEDIANS, 1)], axis=0)  # NaN goes last.
+    counts, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(X.shape[1])
+    middle = ordered[(counts - 1) // 2, columns] / 2 + ordered[counts // 2, columns] / 2
+    return np.where(counts, middle, otherwise).astype(np.float64)

@@ -1,4 +1,4 @@
-"""Which of a table's columns are the labels, the groups and the features."""
+"""Which of a table's columns are the labels, the keys and the features."""
 
 import re
 from collections.abc import Sequence
@@ -9,177 +9,210 @@ import numpy as np
 
 from tlkit.core.columns import locate, require_distinct
 from tlkit.core.errors import InputError, listing
+from tlkit.tables.cells import as_number
+from tlkit.tables.layout import Layout, counts_up
 from tlkit.tables.options import FileOptions
-from tlkit.tables.table import LABEL_NAMES, MISSING, Column, Table
+from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, Column, Mask, Table
 
-_ROW_NUMBER_NAME = re.compile(
-    r"|id|index|row|no\.?|#|unnamed: \d+|__index_level_\d+__", re.IGNORECASE
-)
-
-
-@attrs.frozen
-class Layout:
-    """One file's columns, by which later files are understood. All but `features` are left out."""
-
-    names: tuple[str, ...]
-    features: tuple[str, ...]
-    label: str | None
-    named: bool
-
-    @classmethod
-    def of_features(cls, names: Sequence[str] | None, width: int) -> Self:
-        """For rows that came as an array or a DataFrame."""
-        features = tuple(names or map(str, range(1, width + 1)))
-        return cls(features, features, None, named=names is not None)
+_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|__index_level_\d+__|rownames", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"id|index|row|no\.?|#", re.IGNORECASE)
 
 
 @attrs.frozen(eq=False)
 class Sheet:
-    """A table whose columns have roles. Cells that mean missing are empty."""
+    """A table whose columns have roles. In features and labels, what means missing is empty.
+
+    `keys` holds the columns for `group`, `domain`, `pair_by` and `weights` that it has.
+    """
 
     table: Table
     features: Sequence[Column]
-    label: Column | None
-    group: Column | None
-    named: bool
+    labels: Sequence[Column]
+    keys: dict[str, Column]
 
     @property
     def layout(self) -> Layout:
-        features = tuple(column.name for column in self.features)
-        return Layout(
-            tuple(self.table.names), features, self.label.name if self.label else None, self.named
-        )
+        features, labels = (tuple(c.name for c in part) for part in (self.features, self.labels))
+        return Layout(tuple(self.table.names), features, labels, self.table.named)
 
     @property
-    def left_out(self) -> list[str]:
-        used = {*self.features, self.label, self.group}
-        return [column.name for column in self.table.columns if column not in used]
+    def labelled(self) -> Mask:
+        """The rows that have all their labels."""
+        if self.table.y is not None or not self.labels:
+            return np.full(len(self.table.rows), self.table.y is not None)
+        return ~np.any([column.blank for column in self.labels], axis=0)  # type: ignore[return-value]
+
+    def take(self, rows: Mask, where: str) -> Self:
+        table = self.table.take(rows)
+        if table.y is not None:
+            table = attrs.evolve(table, y=_at(table.y, rows))
+        return type(self)(
+            attrs.evolve(table, where=where),
+            [column.take(rows) for column in self.features],
+            [column.take(rows) for column in self.labels],
+            {role: column.take(rows) for role, column in self.keys.items()},
+        )
+
+
+def _at(y: object, rows: Mask) -> object:
+    return y.iloc[rows] if hasattr(y, "iloc") else np.asarray(y)[rows]
 
 
 def sheet_of(
     table: Table, options: FileOptions, like: Layout | None = None, labelled: bool = True
 ) -> Sheet:
-    """Assign roles, as the file `like` has them where the two can be matched.
+    """Assign roles, as the file `like` has them if the two match. `labelled` rows need labels."""
+    matched = like and like.matched(table, options, labelled)
+    table, known = (matched, like) if matched else (table, None)
+    labels = _labels(table, options, known, labelled)
+    keys = _keys(table, options, known, labels)
 
-    A `labelled` table must have a label column.
-    """
-    markers = (*MISSING, *options.missing)
-    table = attrs.evolve(table, columns=[column.blanked(markers) for column in table.columns])
-    if table.named:
-        require_distinct([name for name in table.names if name], table.where)
-    table, matched = (table, False) if like is None else _matched(table, like, options, labelled)
-    known = like if matched else None
-    label = _label(table, options, known, labelled)
-    group = _group(table, options, labelled)
-    if group is not None and group is label:
-        raise InputError(f"{table.where}: {group.name!r} cannot be both the label and the group.")
-    given = [*options.ignore, *filter(None, [options.domain])]
-    unwanted = {label, group, *(_find(table, reference, known) for reference in given)}
+    def select(references: Sequence[str]) -> set[Column]:
+        # In a file that follows another, a position means the column that it meant there.
+        return {c for reference in references for c in table.select(reference, known is None)}
+
+    unwanted, kept = {*labels, *keys.values(), *select(options.ignore)}, select(options.keep)
     old, old_features = (set(known.names), set(known.features)) if known else (set(), set())
 
     def is_feature(column: Column) -> bool:
-        if column in unwanted:
+        if column in unwanted or column.name in table.aside:
             return False
-        return column.name in old_features if column.name in old else not _is_bookkeeping(column)
+        if column.name in old and (column.name or column.has_fractions):
+            return column.name in old_features
+        return column in kept or not _is_bookkeeping(column, table)
 
-    features = [column for column in table.columns if is_feature(column)]
-    if not features and not table.sparse:
+    features = list(filter(is_feature, table.columns))
+    if not features and table.sparse is None:
         raise InputError(f"{table.where}: there are no feature columns.")
     for column in features:
-        if not column.name:
+        if not column.name and column is not table.columns[0]:
             raise InputError(
                 f"{table.where}: column {table.columns.index(column) + 1} has cells but no name. "
                 "Name it, or look for a row with too many separators."
             )
-    sheet = Sheet(table, features, label, group, known.named if known else table.named)
+    require_distinct([column.name for column in (*features, *labels)], table.where)
+    words = (MISSING | set(options.missing)) - set(options.not_missing)
+    numbers = [number for number in map(as_number, options.missing) if not np.isnan(number)]
+    if labelled:
+        _require_clear_gaps(table, labels, words - set(options.missing))
+    features, labels = ([c.blanked(words, numbers) for c in part] for part in (features, labels))
+    sheet = Sheet(table, features, labels, keys)
     return sheet if like is None or matched else _matched_by_count(sheet, like)
-
-
-def _matched(
-    table: Table, like: Layout, options: FileOptions, labelled: bool
-) -> tuple[Table, bool]:
-    """The table with the other file's names, if they match by name or by their number."""
-    if table.named and like.named:
-        found = locate([name for name in like.names if name], table.names)
-        theirs = {position: name for name, position in found.items()}
-        return table.renamed([theirs.get(p, name) for p, name in enumerate(table.names)]), True
-    if table.named or table.label:  # Its own names tell its features from the rest.
-        return table, False
-    has_labels = labelled or options.label is not None
-    choices = [like.names] if like.label or not has_labels else []
-    if like.label and not labelled:
-        choices += [tuple(name for name in like.names if name != like.label), like.features]
-    for names in choices:
-        if len(names) == len(table.columns):
-            return table.renamed(names), True
-    return table, False
 
 
 def _matched_by_count(sheet: Sheet, like: Layout) -> Sheet:
     """Where one side has no names, as many features are the same features."""
     if len(sheet.features) != len(like.features):
-        return attrs.evolve(sheet, named=False)
-    renamed = {
-        c: attrs.evolve(c, name=n) for c, n in zip(sheet.features, like.features, strict=True)
-    }
-    table = attrs.evolve(sheet.table, columns=[renamed.get(c, c) for c in sheet.table.columns])
-    return attrs.evolve(sheet, table=table, features=list(renamed.values()), named=like.named)
+        return attrs.evolve(sheet, table=attrs.evolve(sheet.table, named=False))
+    features = [c.named(name) for c, name in zip(sheet.features, like.features, strict=True)]
+    return attrs.evolve(sheet, table=attrs.evolve(sheet.table, named=like.named), features=features)
 
 
-def _find(table: Table, reference: str, known: Layout | None) -> Column | None:
-    """In a file that follows another, a position means the column that it meant there."""
-    if known and (reference == "last" or reference.isdecimal()):
-        return None
-    found = locate([reference], table.names) if known else {}
-    return table.columns[found[reference]] if found else None if known else table.find(reference)
-
-
-def _label(
+def _labels(
     table: Table, options: FileOptions, known: Layout | None, required: bool
-) -> Column | None:
-    if table.label:
-        found = [column for column in table.columns if column.name == table.label]
-    elif known and known.label in table.names:
-        found = [table.columns[table.names.index(known.label or "")]]
-    elif options.label and not (known and known.label and not required):
-        # Where an earlier file had that column, its name is no slip of the keys.
-        is_new = required and not (known and known.label)
-        column = table.get(options.label) if is_new else table.find(options.label)
-        found = [column] if column else []
-    else:
-        found = [table.columns[position] for position in locate(LABEL_NAMES, table.names).values()]
-    found = [column for column in found if not (known and column.name in known.features)]
-    if len(found) == 1 or not required:
-        return next(iter(found), None)
-    if table.label:
-        raise InputError(f"{table.where}: there are no labels. Name their array with --label.")
-    if known and known.label and not found:
+) -> list[Column]:
+    if table.y is not None:
+        return []
+    by_position = not (table.labels or (known and (known.labels or known.named) and not required))
+    given = [table.select(reference, by_position) for reference in options.labels]
+    choices = [
+        [c for name in (known.labels if known else ()) for c in table.columns if c.name == name],
+        [column for columns in given for column in columns] if all(given) else [],
+        [column for column in table.columns if column.name in table.labels],
+    ]
+    taken = set(known.features if known else ())
+    for found in choices:
+        if found and not any(column.name in taken for column in found):
+            return list(dict.fromkeys(found))
+    usual = [table.columns[position] for position in locate(LABEL_NAMES, table.names).values()]
+    usual = [column for column in usual if column.name not in {*taken, *options.ignore}]
+    if len(usual) == 1 and not (options.labels and known is None and required):
+        return usual
+    if not required:
+        return []
+    if known and known.labels and not usual:
         raise InputError(
-            f"{table.where} has no column {known.label!r}. If its labels have another name, rename "
-            "it. A target without labels may have no columns but the source's; --ignore the others."
+            f"{table.where} has no column {known.labels[0]!r}. If its labels have another name, "
+            "rename it."
         )
-    names = listing((repr(column.name) for column in found or table.columns), most=20)
+    for reference in options.labels:
+        table.get(reference)
+    names = [c.name for c in usual or table.columns if table.named or c.name in table.aside]
+    choice = (
+        f"Choose from: {listing(map(repr, names), most=20)}." if names else "There is no header."
+    )
     raise InputError(
-        f"{table.where}: which column holds the labels? Give --label with its name, its position "
-        "from 1, or `last`. " + (f"Choose from: {names}." if table.named else "There is no header.")
+        f"{table.where}: which column holds the labels? Give --label (label= in Python) with its "
+        f"name, its position from 1, or `last`; or add a file of labels, as X.csv+y.csv. {choice}"
     )
 
 
-def _group(table: Table, options: FileOptions, required: bool) -> Column | None:
-    if options.group and not table.label:
-        return table.get(options.group) if required else table.find(options.group)
-    found = locate(["group", "groups"], table.names)
-    column = table.columns[next(iter(found.values()))] if found else None
-    return None if options.label and column is table.find(options.label) else column
+def _keys(
+    table: Table, options: FileOptions, known: Layout | None, labels: Sequence[Column]
+) -> dict[str, Column]:
+    keys = {}
+    for role in "group", "domain", "pair_by", "weights":
+        if reference := getattr(options, role):
+            has_positions = not table.aside and (
+                known is None or len(known.names) == len(table.names)
+            )
+            for column in table.select(reference, has_positions)[:1]:
+                if column in labels:
+                    raise InputError(
+                        f"{table.where}: {column.name!r} cannot be both the label and the {role}."
+                    )
+                keys[role] = column
+    features = {*options.keep, *(known.features if known else ())}
+    if not options.group and table.y is None:
+        for position in locate(GROUP_NAMES, table.names).values():
+            column = table.columns[position]
+            if column not in (*labels, *keys.values()) and column.name not in features:
+                keys.setdefault("group", column)
+    return keys
 
 
-def _is_bookkeeping(column: Column) -> bool:
-    """Whether it counts or identifies the rows, or by its name is a second copy of the labels."""
-    numbers = column.numbers
-    if len(numbers) >= 10 and numbers[1] - numbers[0] == 1 and (np.diff(numbers) == 1).all():
+def _is_bookkeeping(column: Column, table: Table) -> bool:
+    """Whether it is empty, numbers the rows, or is a second copy of the labels."""
+    if not column.name and column.blank.all():
         return True
-    if column.name.casefold() in ("label", "labels", "class", "target"):
+    if table.y is not None and _repeats_labels(column, table.y):
         return True
-    if not _ROW_NUMBER_NAME.fullmatch(column.name) or column.blank.any():
+    if table.y is None and column.name.casefold() in ("label", "labels", "class", "target"):
+        return True
+    if table.y is None and len(table.rows) >= 10 and counts_up(column):
+        return True
+    if _INDEX.fullmatch(column.name):
+        return not column.has_fractions and bool(column.name or column is table.columns[0])
+    if not _ROW_NUMBER.fullmatch(column.name) or column.has_fractions or column.blank.any():
         return False
-    return bool(column.name) or len(set(column.cells())) == len(numbers)
+    steps = np.diff(column.numbers)
+    if column.name.casefold().startswith("no"):  # Unless it rises, it may be nitric oxide.
+        return not (steps <= 0).any()
+    return len(column.words) == len(table.rows) or bool(np.mean(steps == 1) > 0.5)
+
+
+def _repeats_labels(column: Column, y: object) -> bool:
+    labels = np.asarray(getattr(y, "y", y) if hasattr(y, "encoded") else y)
+    if labels.shape[:1] != column.numbers.shape or not labels.size:
+        return False
+    cells = column.numbers if labels.dtype.kind in "biuf" else column.texts
+    outputs = labels.reshape(len(labels), -1).T
+    return cells is not None and any(cells[0] == v[0] and (cells == v).all() for v in outputs)
+
+
+def _require_clear_gaps(table: Table, labels: Sequence[Column], markers: frozenset[str]) -> None:
+    """Beside EU and AS, NA may well be North America."""
+    for column in labels:
+        if column.texts is None:
+            continue
+        names = [word for word in column.words if word not in markers and word[0].isalpha()]
+        for word in {"NA", "NULL", "null"} & markers & set(column.words):
+            if any(name.isupper() if word.isupper() else name.islower() for name in names):
+                if np.isfinite(column.numbers).any():  # TRUE and FALSE.
+                    continue
+                raise table.refusal(
+                    column,
+                    column.texts == word,
+                    f". If that is a class, give --set files.not_missing={word}; if the label is "
+                    f"missing, give --set files.missing={word}.",
+                )

@@ -1,35 +1,30 @@
-"""A file's columns, before anything is known of their roles."""
+"""Columns of cells, before anything is known of their roles."""
 
 import functools
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array
+from tlkit.core.arrays import Array, dense
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError, unknown
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target")
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+GROUP_NAMES = ("group", "groups")
+MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
+
 Mask = NDArray[np.bool_]
-
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-
-
-def tidy(text: str) -> str:
-    """Without stray spaces, and with one encoding of each accented letter."""
-    return unicodedata.normalize("NFC", text.strip())
+# What a column's numbers do not show. With thousands, 4.200 was read as 4.2, but may be 4200.
+# Text is what a frame holds as strings, and nominal what a file declares to be categories.
+Style = Literal["plain", "percent", "maybe-thousands", "likely-thousands", "text", "nominal"]
 
 
-def as_number(text: str) -> float:
-    """The number that a cell spells, or NaN."""
-    text = text.replace("−", "-")
-    return float(text) if _NUMBER.fullmatch(text) else np.nan
+def spell_number(number: float) -> str:
+    """1 for 1.0, and nothing for NaN."""
+    return "" if number != number else repr(number).removesuffix(".0")
 
 
 @attrs.frozen(eq=False)
@@ -42,140 +37,160 @@ class Column:
     name: str
     numbers: Array
     texts: NDArray[np.object_] | None = None
+    style: Style = "plain"
 
     @classmethod
-    def of_texts(cls, name: str, cells: Iterable[str]) -> Self:
-        raw = list(cells)
-        tidied = {cell: tidy(cell) for cell in set(raw)}
-        numbers = {cell: as_number(text) for cell, text in tidied.items()}
-        texts = np.array([tidied[cell] for cell in raw], dtype=object)
-        return cls(name, np.array([numbers[cell] for cell in raw], dtype=np.float64), texts)
-
-    @classmethod
-    def of_truths(cls, name: str, numbers: Array) -> Self:
-        """Booleans, given as 0, 1 and NaN. They are numbers as features, and words as labels."""
-        words = np.array(["False", "True", ""], dtype=object)
-        return cls(name, numbers, words[np.nan_to_num(numbers, nan=2).astype(np.intp)])
-
-    @classmethod
-    def of_values(cls, name: str, values: NDArray[Any]) -> Self:
-        """From an array of any type. Whole numbers too large for a float stay exact as text."""
-        kind = values.dtype.kind
-        if kind in "bf" or (kind in "iu" and not (np.abs(values) >= 2**53).any()):
-            return cls(name, values.astype(np.float64, copy=False))
-        cells = values.astype(str) if kind == "S" else values
-        return cls.of_texts(name, ("" if c is None else str(c) for c in cells.tolist()))
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One below the other."""
+        if len(parts) == 1:
+            return parts[0]
+        texts = None
+        if any(part.texts is not None for part in parts):
+            texts = np.concatenate([np.array(part.cells(), object) for part in parts])
+        style = next((part.style for part in parts if part.style != "plain"), parts[0].style)
+        return cls(parts[0].name, np.concatenate([part.numbers for part in parts]), texts, style)
 
     @functools.cached_property
     def blank(self) -> Mask:
         blank: Mask = np.isnan(self.numbers) if self.texts is None else self.texts == ""
         return blank
 
-    @functools.cached_property
+    @property
     def wordy(self) -> Mask:
         """Where a cell holds something other than a finite number."""
-        if self.texts is None:
-            return np.isinf(self.numbers)
         return ~(np.isfinite(self.numbers) | self.blank)
+
+    @property
+    def has_fractions(self) -> bool:
+        return bool((np.abs(np.modf(self.numbers)[0]) > 0).any())
+
+    @functools.cached_property
+    def words(self) -> list[str]:
+        """The distinct cells that are not empty, in order."""
+        return [cell for cell in dict.fromkeys(self.cells()) if cell]
 
     def cells(self) -> list[str]:
         if self.texts is not None:
-            return list(self.texts)
+            return list(self.texts.tolist())
         return [spell_number(number) for number in self.numbers.tolist()]
 
-    def take(self, rows: Mask | slice) -> Self:
-        return type(self)(
-            self.name, self.numbers[rows], None if self.texts is None else self.texts[rows]
-        )
+    def mapped(self, function: Callable[[str], Any], dtype: Any = None) -> NDArray[Any]:
+        """A function of each cell, which is called once for each distinct one."""
+        cells = self.cells()
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        return np.array([function(cell) for cell in code_of], dtype)[codes]
 
-    def blanked(self, markers: Sequence[str]) -> Self:
+    def named(self, name: str) -> Self:
+        return self if name == self.name else type(self)(name, self.numbers, self.texts, self.style)
+
+    def take(self, rows: Mask | slice) -> Self:
+        texts = None if self.texts is None else self.texts[rows]
+        return type(self)(self.name, self.numbers[rows], texts, self.style)
+
+    def blanked(self, words: Collection[str], numbers: Sequence[float] = ()) -> Self:
         """With the cells that mean missing made empty."""
-        numbers = [number for number in map(as_number, markers) if not np.isnan(number)]
-        if self.texts is None and not numbers:
+        if not numbers and (self.texts is None or not any(word in words for word in self.words)):
             return self
         gone = np.isin(self.numbers, numbers)
-        if self.texts is None:
-            return attrs.evolve(self, numbers=np.where(gone, np.nan, self.numbers))
-        known = set(markers)
-        gone |= np.array([text in known for text in self.texts], dtype=bool)
-        return type(self)(
-            self.name, np.where(gone, np.nan, self.numbers), np.where(gone, "", self.texts)
-        )
-
-
-def spell_number(number: float) -> str:
-    """1 for 1.0, and nothing for NaN."""
-    return "" if number != number else repr(number).removesuffix(".0")
+        if self.texts is not None:
+            gone |= self.mapped(words.__contains__, bool)
+        texts = None if self.texts is None else np.where(gone, "", self.texts)
+        return type(self)(self.name, np.where(gone, np.nan, self.numbers), texts, self.style)
 
 
 @attrs.frozen(eq=False)
 class Table:
     """Columns of equal length. Without a header (`named` is false) their names are 1, 2, …
 
-    Array formats know which column is the `label`, or that there is none. In a `sparse` format, a
-    column that a file does not mention is zero. `rows` numbers the data rows from 1, for messages.
+    Some formats know which columns are the `labels`, and which others stand `aside` from the
+    features. `sparse` features stay one matrix, whose width says nothing if it is `open_ended`.
+    In Python, `y` may be given beside the table, as labels or a `Domain`. `rows` numbers the data
+    rows from 1, for messages; those of a table `in_memory` count from 0 there.
     """
 
     where: str
     columns: Sequence[Column]
     named: bool
-    label: str | None = None
-    sparse: bool = False
+    labels: tuple[str, ...] = ()
+    aside: frozenset[str] = frozenset()
+    sparse: Any = None
+    open_ended: bool = False
+    in_memory: bool = False
+    y: Any = None
     rows: NDArray[np.intp] = attrs.field()
 
     @rows.default
     def _count_rows(self) -> NDArray[np.intp]:
-        return np.arange(1, len(self.columns[0].numbers) + 1 if self.columns else 0)
+        if self.sparse is not None:
+            return np.arange(self.sparse.shape[0]) + 1
+        return np.arange(len(self.columns[0].numbers) if self.columns else 0) + 1
 
-    @property
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        columns = [Column.joined(p) for p in zip(*(b.columns for b in batches), strict=True)]
+        rows = np.concatenate([batch.rows for batch in batches])
+        return attrs.evolve(batches[0], columns=columns, rows=rows)
+
+    @functools.cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def take(self, rows: Mask | slice) -> Self:
+    def take(self, rows: Mask) -> Self:
         columns = [column.take(rows) for column in self.columns]
-        return attrs.evolve(self, columns=columns, rows=self.rows[rows])
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return attrs.evolve(self, columns=columns, sparse=sparse, rows=self.rows[rows])
 
     def renamed(self, names: Sequence[str]) -> Self:
-        pairs = zip(self.columns, names, strict=True)
-        return attrs.evolve(self, columns=[attrs.evolve(c, name=name) for c, name in pairs])
+        new = dict(zip(self.names, names, strict=True))
+        return attrs.evolve(
+            self,
+            columns=[column.named(name) for column, name in zip(self.columns, names, strict=True)],
+            labels=tuple(new[name] for name in self.labels),
+            aside=frozenset(new[name] for name in self.aside),
+        )
+
+    def beside(self, columns: Sequence[Column], labels: Sequence[str]) -> Self:
+        """With more columns that are no features."""
+        aside = self.aside | {column.name for column in columns}
+        return attrs.evolve(
+            self, columns=[*self.columns, *columns], aside=aside, labels=tuple(labels)
+        )
+
+    def densified(self) -> Self:
+        if self.sparse is None:
+            return self
+        columns = [Column(str(n + 1), v) for n, v in enumerate(dense(self.sparse, self.where).T)]
+        return attrs.evolve(self, columns=[*columns, *self.columns], sparse=None)
+
+    def select(self, reference: str, by_position: bool = True) -> list[Column]:
+        return [self.columns[n] for n in referred_to(reference, self.names, by_position)]
 
     def find(self, reference: str) -> Column | None:
-        """The column with this name, at this position from 1, or the `last`."""
-        if found := locate([tidy(reference)], self.names):
-            return self.columns[next(iter(found.values()))]
-        if reference == "last":
-            return self.columns[-1]
-        if reference.isdecimal() and 1 <= int(reference) <= len(self.columns):
-            return self.columns[int(reference) - 1]
-        return None
+        return next(iter(self.select(reference)), None)
 
     def get(self, reference: str) -> Column:
         if column := self.find(reference):
             return column
         raise InputError(f"{self.where}: {unknown('column', reference, self.names)}")
 
-    def refusal(self, column: Column, row: int, problem: str) -> InputError:
-        """The error for one cell: where it is, what it holds, and then the `problem`."""
+    def refusal(self, column: Column, wrong: Mask, problem: str) -> InputError:
+        """The error for the first wrong cell: where it is, what it holds, and the `problem`."""
+        row = int(wrong.argmax())
         cell = column.take(slice(row, row + 1)).cells()[0]
+        place = f"row {self.rows[row] - 1}" if self.in_memory else f"data row {self.rows[row]}"
         return InputError(
-            f"{self.where}: data row {self.rows[row]}, column {column.name!r} is "
-            f"{repr(cell) if cell else 'missing'}{problem}"
+            f"{self.where}: {place}, column {column.name!r} is "
+            f"{repr(cell[:80]) if cell else 'missing'}{problem}"
         )
 
 
-def table_of_arrays(where: str, X: NDArray[Any], **others: NDArray[Any] | None) -> Table:
-    """From rows × features, and perhaps a `label` and a `group` for each row."""
-    if X.ndim != 2 or X.dtype.kind in "cmMV":
-        raise InputError(f"{where}: expected real rows × features, not {X.dtype} {X.shape}.")
-    columns = [Column.of_values(str(j + 1), values) for j, values in enumerate(X.T)]
-    for name, values in others.items():
-        if values is not None:
-            if values.size != len(X) or max(values.shape, default=1) != len(X):
-                raise InputError(
-                    f"{where}: {len(X)} rows, but the {name}s' shape is {values.shape}."
-                )
-            column = Column.of_values(name, values.ravel())
-            columns.append(
-                Column.of_truths(name, column.numbers) if values.dtype == bool else column
-            )
-    return Table(where, columns, named=False, label="label")
+def referred_to(reference: str, names: Sequence[str], by_position: bool = True) -> list[int]:
+    """The column with this name, those of a vector such as `emb[0]`, or one at a position."""
+    if found := list(locate([reference.strip()], names).values()):
+        return found
+    if by_position and reference == "last":
+        return [len(names) - 1][: len(names)]
+    if by_position and reference.isdecimal() and 1 <= int(reference) <= len(names):
+        return [int(reference) - 1]
+    return [position for position, name in enumerate(names) if name.startswith(f"{reference}[")]

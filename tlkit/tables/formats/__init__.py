@@ -1,50 +1,82 @@
-"""One reader for each format, chosen by the file's suffix."""
+"""One reader for each format, chosen by the file's suffix and imported when it is needed."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Literal
 
 from tlkit.core.errors import InputError
-from tlkit.tables.options import FileOptions
+from tlkit.core.limits import require_table_size
+from tlkit.tables.cells import Notation
+from tlkit.tables.formats.frames import read_arrow
+from tlkit.tables.formats.grid import Known
+from tlkit.tables.formats.opening import plain_name
+from tlkit.tables.places import Place
 from tlkit.tables.table import Table
 
-Role = Literal["source", "target"]
+ARRAY_SUFFIXES = ".npz", ".mat", ".npy"
+_WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
+_OTHERS = ".pkl", ".pickle", ".h5", ".hdf5", ".rda", ".rds", ".rdata", ".sav", ".dta", ".sas7bdat"
 
-_COMPRESSED = ".gz", ".zst", ".bz2"
+
+def read_batches(place: Place, known: Known, as_labels: bool = False) -> Iterator[Table]:
+    """The file as one table or, where the format allows, as several in bounded memory."""
+    is_empty = True
+    try:
+        for table in _read(place, known, as_labels):
+            if len(table.rows):
+                is_empty = False
+                yield table
+    except (InputError, MemoryError):
+        raise
+    except UnicodeError:
+        raise InputError(
+            f"Cannot read {place}: it is in another encoding, or is no text. Name the encoding, "
+            "as in --set files.encoding=shift-jis."
+        ) from None
+    except Exception as error:  # A damaged file makes each library raise almost any type.
+        raise InputError(f"Cannot read {place}: {error or type(error).__name__}") from error
+    if is_empty:
+        raise InputError(f"{place}: there are no data rows.")
 
 
-def read_tables(
-    path: Path, options: FileOptions, role: Role, batched: bool = False, verbatim: str | None = None
-) -> Iterator[Table]:
-    """The file as one table or, if `batched` and the format allows, as several in bounded memory.
+def read_whole(place: Place, known: Known, as_labels: bool = False) -> Table:
+    batches = []
+    for batch in read_batches(place, known, as_labels):
+        require_table_size(int(batch.rows[-1]) * len(batch.columns), place)
+        batches.append(batch)
+    return Table.joined(batches)
 
-    `role` picks a domain from a file that holds both. The column `verbatim` keeps its spelling.
-    """
-    if not path.is_file():
-        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}.")
-    suffix = Path(path.stem).suffix if path.suffix.lower() in _COMPRESSED else path.suffix
-    match suffix.lower():
-        case ".npz" | ".mat":
-            from tlkit.tables.formats.arrays import read_arrays
 
-            yield read_arrays(path, options, role)
-        case ".svm" | ".svmlight" | ".libsvm":
-            from tlkit.tables.formats.svmlight import read_svmlight
+def _read(place: Place, known: Known, as_labels: bool) -> Iterator[Table]:
+    path, options = place.path, known.options
+    suffix = (
+        f".{options.format.lstrip('.')}" if options.format else plain_name(path).suffix
+    ).lower()
+    if place.part and suffix not in (*ARRAY_SUFFIXES, *_WORKBOOKS):
+        raise InputError(f"{place}: no such file, and {path} has no arrays or sheets.")
+    if suffix in ARRAY_SUFFIXES:
+        from tlkit.tables.formats.arrays import read_arrays
 
-            yield read_svmlight(path)
-        case ".xlsx" | ".xlsm":
-            from tlkit.tables.formats.xlsx import read_xlsx
+        yield read_arrays(path, suffix, place.part, known, as_labels)
+    elif suffix in _WORKBOOKS:
+        from tlkit.tables.formats.workbook import read_workbook
 
-            yield read_xlsx(path, options)
-        case ".xls" | ".ods" | ".npy" | ".json" | ".pkl" | ".zip" | ".xz" | ".h5" | ".arff":
-            raise InputError(
-                f"{path}: tlkit does not read {suffix}. Save it as CSV, Parquet, xlsx, npz, "
-                "svmlight or MATLAB."
-            )
-        case _ if path.suffix.lower() == ".bz2":
-            raise InputError(f"{path}: tlkit reads text packed as .gz or .zst. Unpack it first.")
-        case _:
-            from tlkit.tables.formats.duck import read_with_duckdb
+        yield read_workbook(path, place.part or options.sheet, known)
+    elif suffix in (".parquet", ".pq", ".feather", ".arrow", ".ipc"):
+        yield from read_arrow(path, suffix.startswith(".p"), Notation(options.decimal))
+    elif suffix in (".jsonl", ".ndjson", ".json"):
+        from tlkit.tables.formats.records import read_records
 
-            is_parquet = suffix.lower() in (".parquet", ".pq")
-            yield from read_with_duckdb(path, options, is_parquet, batched, verbatim)
+        yield read_records(path, options.encoding, Notation(options.decimal))
+    elif suffix in (".svm", ".svmlight", ".libsvm"):
+        from tlkit.tables.formats.svmlight import read_svmlight
+
+        yield read_svmlight(path)
+    elif suffix == ".arff":
+        from tlkit.tables.formats.arff import read_arff
+
+        yield read_arff(path, known)
+    elif suffix in _OTHERS:
+        raise InputError(f"{path}: tlkit does not read {suffix}. Save it as CSV or Parquet.")
+    else:
+        from tlkit.tables.formats.delimited import read_delimited
+
+        yield from read_delimited(path, known)

@@ -1,15 +1,21 @@
-"""Files of named arrays, npz and MATLAB, under the field's usual names."""
+"""Files of named arrays, NumPy's and MATLAB's: which are the features, and which the labels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tlkit.core.arrays import dense, is_sparse
 from tlkit.core.columns import locate
-from tlkit.core.errors import InputError, listing
+from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.limits import require_table_size
 from tlkit.store.archive import read_archive
-from tlkit.tables.options import FileOptions
-from tlkit.tables.table import LABEL_NAMES, Table, table_of_arrays
+from tlkit.tables.cells import Notation
+from tlkit.tables.formats.frames import columns_of, table_of_matrix
+from tlkit.tables.formats.grid import Known
+from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, Table
 
 _FEATURES = "X", "fts", "feas", "fea", "features", "data"
 _ENDINGS = {
@@ -18,34 +24,118 @@ _ENDINGS = {
 }
 
 
-def read_arrays(path: Path, options: FileOptions, role: str) -> Table:
-    if path.suffix.lower() == ".npz":
-        arrays: Mapping[str, Any] = read_archive(path, "an npz of plain arrays")
-    else:
+def read_arrays(path: Path, suffix: str, part: str | None, known: Known, as_labels: bool) -> Table:
+    """The features, and beside them each array that has an entry for every row."""
+    arrays = {name: a for name, a in _load(path, suffix).items() if a.ndim and 0 not in a.shape}
+    where, notation = f"{path}:{part}" if part else str(path), Notation(known.options.decimal)
+    name = _chosen(path, arrays, part, known.role, as_labels)
+    X, first_class = arrays.pop(name), int(suffix == ".mat")
+    if as_labels:
+        y = _per_row(X, first_class)
+        return table_of_matrix(where, y.reshape(len(y), -1), notation)
+    if X.ndim == 1 and not X.dtype.names:
+        X = X[:, None]
+    options = known.options
+    twin = re.sub("[xX](?=[^.xX]*$)", "Y", name)  # Ycal goes with Xcal.
+    usual = [twin, *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
+    scope = name[: name.rfind(".") + 1]
+    labels = _among(options.labels, arrays, scope) or _among(usual, arrays, scope)[:1]
+    if not labels:
+        keys = _among(
+            [*options.keys, *options.ignore, *known.verbatim, *GROUP_NAMES], arrays, scope
+        )
+        others = {key: array for key, array in arrays.items() if key not in keys}
+        fitting = [key for key, array in others.items() if X.shape[0] in array.shape]
+        turned = [key for key, a in others.items() if X.shape[-1] in a.shape and _repeats(a)]
+        labels = (fitting or turned) if len(fitting or turned) == 1 else []
+    if labels and X.shape[0] not in arrays[labels[0]].shape:
+        if X.shape[-1] not in (shape := arrays[labels[0]].shape):
+            raise InputError(f"{where}: {X.shape[0]} rows, but {labels[0]!r} has shape {shape}.")
+        X = X.T
+    count = X.shape[0]
+    beside = {
+        key: _per_row(array if array.shape[0] == count else array.T, first_class)
+        for key, array in arrays.items()
+        if count in array.shape and array.ndim <= 2 and (key in labels or _is_vector(array))
+    }
+    columns = columns_of(beside.items(), notation)
+    names = [c.name for c in columns if c.name in labels or c.name.rpartition("[")[0] in labels]
+    return table_of_matrix(where, X, notation).beside(columns, names)
+
+
+def _load(path: Path, suffix: str) -> dict[str, Any]:
+    if suffix == ".mat":
         from tlkit.tables.formats.matlab import read_matlab
 
-        arrays = read_matlab(path)
+        return read_matlab(path)
+    if suffix == ".npy":
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+        require_table_size(mapped.size, path)
+        return {"X": np.array(mapped)}
+    arrays: dict[str, Any] = read_archive(path, "an npz of plain arrays")
+    if {"format", "shape", "data"} <= arrays.keys():  # As scipy.sparse.save_npz writes it.
+        import scipy.sparse
 
-    def find(names: Sequence[str], required: bool) -> Any:
-        for position in locate(names, list(arrays)).values():
-            array = list(arrays.values())[position]
-            if hasattr(array, "toarray"):
-                require_table_size(array.shape[0] * array.shape[1], path)
-                return array.toarray()
-            return array
-        if required:
-            raise InputError(f"{path}: no array named {names[0]!r}. It has: {listing(arrays)}.")
-        return None
+        parts = "format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"
+        rest = {name: array for name, array in arrays.items() if name not in parts}
+        return {"X": scipy.sparse.load_npz(path), **rest}
+    return arrays
 
-    # The file may hold both domains, or just one under its role's name.
-    X = find([f"X{ending}" for ending in _ENDINGS[role]], required=False)
-    labels = [f"Y{ending}" for ending in _ENDINGS[role]]
-    if X is None:
-        X, labels = find(_FEATURES, required=True), [*LABEL_NAMES, "gnd"]
-    y = find([options.label, *labels] if options.label else labels, required=False)
-    groups = find([options.group or "groups", "group"], required=options.group is not None)
-    if y is not None and X.ndim == 2 and len(X) != y.size == X.shape[1]:
-        X = X.T
-    if not X.size:
+
+def _chosen(
+    path: Path, arrays: Mapping[str, Any], part: str | None, role: str, as_labels: bool
+) -> str:
+    """The array that is named, the one with a usual name, or the only matrix."""
+    scope = ""
+    if part:
+        if found := _among([part], arrays):
+            return found[0]
+        if not (within := {n: a for n, a in arrays.items() if n.startswith(f"{part}.")}):
+            raise InputError(f"{path}: {unknown('array', part, arrays)}")
+        arrays, scope = within, f"{part}."
+    usual = LABEL_NAMES if as_labels else [*(f"X{e}" for e in _ENDINGS[role]), *_FEATURES]
+    matrices = [name for name, array in arrays.items() if not _is_vector(array)]
+    features = [name for name in matrices if not _is_one_hot(arrays[name])]
+    for choices in _among(usual, arrays, scope)[:1], list(arrays), matrices, features:
+        if len(choices) == 1:
+            return choices[0]
+    if not arrays:
         raise InputError(f"{path}: there are no data rows.")
-    return table_of_arrays(str(path), X, label=y, group=groups)
+    shapes = (f"{n} ({' × '.join(map(str, arrays[n].shape))})" for n in matrices or arrays)
+    raise InputError(
+        f"{path}: which array holds the {'labels' if as_labels else 'features'}? Write its name "
+        f"after the file's, as in {path}:{(matrices or [*arrays])[0]}. Choose from: "
+        f"{listing(shapes, most=20)}."
+    )
+
+
+def _among(wanted: Sequence[str], arrays: Mapping[str, Any], scope: str = "") -> list[str]:
+    """The arrays with these names, also within the struct `scope`."""
+    names = list(arrays)
+    found = locate([*(scope + name for name in wanted), *wanted], names)
+    return [names[position] for position in found.values()]
+
+
+def _is_vector(array: Any) -> bool:
+    return (array.ndim == 1 and not array.dtype.names) or (array.ndim == 2 and 1 in array.shape)
+
+
+def _repeats(array: Any) -> bool:
+    """As labels do, and wavelengths or the names of columns do not."""
+    return not is_sparse(array) and len(set(array.ravel().tolist())) < array.size
+
+
+def _is_one_hot(array: Any) -> bool:
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or _is_vector(array):
+        return False
+    ones = array == 1
+    is_binary = ones.sum() == (array != 0).sum()
+    return bool(is_binary and any((ones.sum(axis=axis) == 1).all() for axis in (0, 1)))
+
+
+def _per_row(array: Any, first_class: int) -> Any:
+    """A vector, or rows × outputs. One-hot rows give the number of their class."""
+    array = dense(array) if is_sparse(array) else array
+    if _is_one_hot(array):
+        return array.argmax(axis=int((array.sum(axis=1) == 1).all())) + first_class
+    return array.ravel() if _is_vector(array) else array

@@ -9,94 +9,154 @@ import numpy as np
 
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError
+from tlkit.tables.cells import as_number, is_number, tidy
 from tlkit.tables.options import FileOptions
-from tlkit.tables.table import LABEL_NAMES, MISSING, Column, Mask, Table, tidy
+from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, Column, Table, referred_to
 
 _log = logging.getLogger(__name__)
-_looks_numeric = re.compile(r"[-+−]?[\d.,\s]*\d\.?([eE][-+]?\d+)?").fullmatch
+HEAD_ROWS = 100
+_ENDS = 20  # A wide row is judged by this many cells at each end.
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+Row = list[str]
 
 
-def head_rows(width: int) -> int:
-    """How many rows `find_start` should see. Of a wide table, fewer show enough."""
-    return 100 if width <= 200 else 25
+@attrs.frozen
+class Known:
+    """What a reader knows beforehand: the options, and perhaps an earlier file's `columns`.
 
-
-def find_start(
-    where: str, head: Sequence[Sequence[str | None]], options: FileOptions
-) -> tuple[int, list[str] | None]:
-    """From the first rows: where the data starts, and the header if there is one.
-
-    Rows above that start with a word and are at most half full are a title.
+    `role` picks a domain from a file that holds both. `verbatim` columns keep their spelling.
     """
-    rows = [[tidy(cell or "") for cell in row] for row in head]
-    counts = [sum(map(bool, row)) for row in rows]
-    for index, row in enumerate(rows):
-        first, below = next(filter(None, row), ""), rows[index + 1 :]
-        is_word = first not in MISSING and not _looks_numeric(first)
-        header = options.header is not False and _is_header(row, below, options)
-        if not first:
-            continue
-        if is_word and (
-            counts[index] <= max(counts) / 2 or (header and _is_note(row, below, options))
-        ):
-            _log.info("%s: skipped the title %r", where, first)
-        elif header or options.header:
-            return index + 1, row
-        else:
-            return index, None
-    raise InputError(f"{where}: there are no data rows.")
+
+    options: FileOptions = FileOptions()  # noqa: RUF009
+    role: str = "source"
+    columns: tuple[str, ...] = ()
+    verbatim: tuple[str, ...] = ()
+
+    def names_in(self, row: Row) -> int:
+        """How many of a row's cells are the names of columns that are expected."""
+        given = [r for r in (*self.options.labels, *self.options.keys) if not r.isdecimal()]
+        found = locate(self.columns, row)
+        if 2 * len(found) <= len(self.columns):  # A few numbers can match by chance.
+            found = {name: position for name, position in found.items() if not is_number(name)}
+        return len({*found.values(), *locate([*given, *LABEL_NAMES], row).values()})
+
+    def spelled(self, names: Sequence[str]) -> set[int]:
+        """The positions of the columns whose cells may be names."""
+        options = self.options
+        given = *options.labels, *options.keys, *options.categorical, *self.verbatim
+        found = {position for reference in given for position in referred_to(reference, names)}
+        return found | set(locate([*LABEL_NAMES, *GROUP_NAMES], names).values())
 
 
-def assemble(
-    where: str,
-    columns: Sequence[Column],
-    header: list[str] | None,
-    rows_before: int = 0,
-    spacers: bool = True,
-) -> Table:
-    """Name the columns, and drop those with neither name nor cells.
-
-    Blank rows are dropped too, in a format where people use them as `spacers`.
-    """
+def find_start(where: str, rows: Sequence[Row], known: Known) -> tuple[int, Row | None]:
+    """From the first rows, none of them empty: where the data starts, and the header if any."""
+    if not rows:
+        raise InputError(f"{where}: there are no data rows.")
+    filled = [sum(map(bool, row)) for row in rows]
+    start, options = 0, known.options
+    while start < len(rows) - 1 and filled[start] == 1 and max(filled) > 1:
+        if is_number(cell := tidy(max(rows[start]))) or cell in MISSING:
+            break
+        start += 1
+    header = None
+    if options.header is not False:
+        start, is_header = _best_header(where, rows, start, known)
+        if is_header or options.header:
+            header = list(map(tidy, rows[start]))
+    if start:
+        _log.info("%s: skipped the title %r", where, tidy(next(filter(None, rows[0]))))
     if header is None:
-        # An empty column within a file without a header still holds its position.
-        used = [position for position, c in enumerate(columns) if not c.blank.all()] or [0]
-        kept = [(str(n + 1), column) for n, column in enumerate(columns[used[0] : used[-1] + 1])]
-    else:
-        named = zip(header, columns, strict=True)
-        kept = [(name, column) for name, column in named if name or not column.blank.all()]
-    table = Table(where, [attrs.evolve(c, name=name) for name, c in kept], header is not None)
-    if spacers and (empty := _blank_rows(columns)).any():
-        table = table.take(~empty)
-    return attrs.evolve(table, rows=rows_before + np.arange(1, len(table.rows) + 1))
+        return start, None
+    header[0] = header[0].removeprefix("# ")  # As numpy.savetxt writes it.
+    units = rows[start + 1 : start + 1 + options.unit_rows]
+    # A model remembers the option, but a later file may have no such rows.
+    return start + 1 + sum(2 * sum(map(is_number, row)) < len(row) for row in units), header
 
 
-def _blank_rows(columns: Sequence[Column]) -> Mask:
-    empty = columns[0].blank
-    for column in columns[1:]:
-        if empty.any():  # Mostly the first column settles it.
-            empty = empty & column.blank
-    return empty
+def _best_header(where: str, rows: Sequence[Row], start: int, known: Known) -> tuple[int, bool]:
+    """Of the rows above the data, the one with most known names, and then the fullest."""
+    scores, fullest = {}, max(sum(map(bool, row)) for row in rows)
+    for index in range(start, min(start + 30, len(rows))):
+        row, below = list(map(tidy, rows[index])), rows[index + 1 :]
+        filled, names = sum(map(bool, row)), known.names_in(row)
+        columns = _columns(row, below, {*MISSING, *known.options.missing})
+        recurs = any(cell in cells for cell, cells in columns if not is_number(cell))
+        verdict = True if names and not recurs else _is_header(row, columns)
+        is_full = 2 * filled > fullest
+        if scores and any(map(is_number, row)) and names <= max(scores.values())[0]:
+            verdict = verdict and not names and filled > max(scores.values())[1] + 1
+        if verdict and (is_full or names):
+            scores[index] = names, filled
+            if names > 1:
+                break
+        elif verdict is None and not scores and is_full and known.options.header is None:
+            raise InputError(
+                f"{where}: the first row has words where the others have numbers, but numbers "
+                "too. If it names the columns, give --set files.header=true, and otherwise false."
+            )
+        elif is_full and (scores or any(map(is_number, row)) or recurs):
+            break
+    return (max(scores, key=scores.__getitem__), True) if scores else (start, False)
 
 
-def _is_header(row: list[str], below: list[list[str]], options: FileOptions) -> bool:
-    missing = {*MISSING, *options.missing}
-    for position, cell in enumerate(row):
-        if cell not in missing and not _looks_numeric(cell):
-            cells = [other[position] for other in below if other[position] not in missing]
-            names_labels = cell not in cells and locate([options.label or "", *LABEL_NAMES], [cell])
-            if names_labels or sum(bool(_looks_numeric(c)) for c in cells) >= 0.6 * len(cells):
-                return True
+def _columns(row: Row, below: Sequence[Row], missing: set[str]) -> list[tuple[str, list[str]]]:
+    """Each of a row's cells with the cells below it. R writes no name above its row names."""
+    shift = int(bool(below) and all(len(other) == len(row) + 1 and other[-1] for other in below))
+    positions = sorted({*range(len(row))[:_ENDS], *range(len(row))[-_ENDS:]})
+    return [
+        (row[n], [c for r in below if n < len(r) and (c := tidy(r[n + shift])) not in missing])
+        for n in positions
+        if row[n] not in missing
+    ]
+
+
+def _is_header(row: Row, columns: Sequence[tuple[str, list[str]]]) -> bool | None:
+    """By its cells alone. None if it could as well be a data row with a faulty cell."""
     numbered = [cell for cell in row if cell]  # As pandas writes unnamed columns.
-    return len(numbered) > 2 and numbered == [str(n) for n in range(len(numbered))]
+    if len(numbered) > 2 and all(cell == str(n) for n, cell in enumerate(numbered)):
+        return True
+    words = [(cell, cells) for cell, cells in columns if not is_number(cell)]
+    new = [cells for cell, cells in words if cell not in cells]
+    over_numbers = sum(sum(map(is_number, cells)) >= 0.6 * len(cells) for cells in new)
+    if len(words) == len(columns):
+        repeats = all(2 * len(set(cells)) < len(cells) for cells in new)
+        return bool(over_numbers) or (len(new) == len(columns) > 1 and repeats)
+    numeric = [(_number(c), list(map(_number, cs))) for c, cs in columns if is_number(c)]
+    steps = np.diff([number for number, _ in numeric])
+    is_axis = len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+    apart = [_is_apart(number, others) for number, others in numeric]
+    if over_numbers:
+        return is_axis or over_numbers >= len(numeric) or 2 * sum(apart) > len(apart) or None
+    enough_rows = max(len(others) for _, others in numeric) >= 5
+    return is_axis and len(steps) > 1 and enough_rows and all(apart)  # Such as wavelengths.
 
 
-def _is_note(row: list[str], below: list[list[str]], options: FileOptions) -> bool:
-    """Whether a row such as `Exported, 3 May` stands above a fuller header."""
-    filled = [other for other in below if any(other)]
-    return any(
-        sum(map(bool, other)) > sum(map(bool, row))
-        and not any(map(_looks_numeric, other))
-        and _is_header(other, filled[index + 1 :], options)
-        for index, other in enumerate(filled[:5])
-    )
+def _number(cell: str) -> float:
+    return float(np.fmin(as_number(cell), as_number(cell, "comma")))
+
+
+def _is_apart(number: float, others: Sequence[float]) -> bool:
+    """Whether it is further from the other numbers than they are from each other."""
+    values = [value for value in others if value == value] or [number]
+    return max(min(values) - number, number - max(values)) > max(values) - min(values)
+
+
+def assemble(where: str, columns: Sequence[Column], header: Row | None, before: int = 0) -> Table:
+    """Name the columns. A row of totals is refused, as it would pass for one more sample."""
+    names = header or [str(n + 1) for n in range(len(columns))]
+    named = [column.named(name) for column, name in zip(columns, names, strict=True)]
+    rows = before + np.arange(len(columns[0].numbers)) + 1
+    table = Table(where, named, header is not None, rows=rows)
+    for column in named[:2]:
+        last = "" if column.texts is None or len(rows) < 3 else column.texts[-1]
+        if _TOTAL.fullmatch(last) and (column.texts == last).sum() == 1:
+            raise table.refusal(column, rows == rows[-1], ". Remove this row of totals.")
+    return table
+
+
+def used_span(rows: Sequence[Row]) -> slice:
+    """Without the empty columns to the left and to the right."""
+    first = min(next(n for n, cell in enumerate(row) if cell.strip()) for row in rows)
+    last = max(next(n for n in range(len(r), 0, -1) if r[n - 1].strip()) for r in rows)
+    return slice(first, last)

@@ -1,6 +1,7 @@
 """MATLAB files: version 5 through SciPy, and version 7.3, which is HDF5, through h5py."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +12,38 @@ import scipy.sparse
 from tlkit.core.errors import InputError
 from tlkit.core.limits import require_table_size
 
+Found = Iterator[tuple[str, Any]]
+
 
 def read_matlab(path: Path) -> dict[str, Any]:
-    """Every array by name, in MATLAB's orientation."""
-    try:
-        is_hdf5 = scipy.io.matlab.matfile_version(str(path))[0] == 2
-        return _read_hdf5(path) if is_hdf5 else _read_version_5(path)
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file raises almost any type.
-        raise InputError(f"Cannot read {path} as a MATLAB file: {error}") from None
-
-
-def _read_version_5(path: Path) -> dict[str, Any]:
+    """Every array by name, in MATLAB's orientation. A struct's fields are `name.field`."""
+    if scipy.io.matlab.matfile_version(str(path))[0] == 2:
+        return _read_hdf5(path)
     declared = scipy.io.whosmat(str(path))
-    require_table_size(sum(math.prod(shape) for _, shape, _ in declared), path)
-    arrays: dict[str, Any] = scipy.io.loadmat(str(path), spmatrix=False)
-    for name, _, kind in declared:
-        if kind == "cell":  # Text labels, each in an array of its own.
-            arrays[name] = np.array(["".join(map(str, c.ravel())) for c in arrays[name].ravel()])
-    return {name: arrays[name] for name, _, _ in declared}
+    require_table_size(sum(math.prod(s) for _, s, kind in declared if kind != "sparse"), path)
+    arrays = scipy.io.loadmat(str(path), spmatrix=False)
+    return dict(found for name, _, _ in declared for found in _unpacked(name, arrays[name]))
+
+
+def _unpacked(name: str, array: Any) -> Found:
+    if array.dtype.names:
+        for field in array.dtype.names:
+            yield from _unpacked(f"{name}.{field}", array[field])
+    elif array.dtype != object:
+        yield name, array
+    elif array.size == 1:
+        yield from _unpacked(name, array.item())
+    else:
+        yield from _cells(name, list(array.ravel()))
+
+
+def _cells(name: str, cells: list[Any]) -> Found:
+    """Labels, each in an array of its own, or else arrays named `name.1`, `name.2`, …"""
+    if all(math.prod(cell.shape) <= 1 and cell.dtype.kind in "biufU" for cell in cells):
+        yield name, np.array([cell.item() if cell.size else None for cell in cells], object)
+    else:
+        for number, cell in enumerate(cells, 1):
+            yield from _unpacked(f"{name}.{number}", cell)
 
 
 def _read_hdf5(path: Path) -> dict[str, Any]:
@@ -41,18 +54,29 @@ def _read_hdf5(path: Path) -> dict[str, Any]:
             f"{path} is a MATLAB 7.3 file. To read it, run: pip install h5py"
         ) from None
 
-    def read(dataset: Any) -> Any:
-        require_table_size(dataset.size, path)
-        return dataset[()]
+    def read(item: Any) -> Any:
+        require_table_size(item.size, path)
+        if item.attrs.get("MATLAB_empty"):
+            return np.empty(0)
+        if item.attrs.get("MATLAB_class") == b"char":
+            return np.array(["".join(map(chr, row)) for row in item[()].T])
+        return item[()].T
 
-    arrays = {}
-    with h5py.File(path, "r") as file:
-        for name, item in file.items():
+    def members(group: Any, prefix: str) -> Found:
+        for key, item in group.items():
+            name = prefix + key
             if "MATLAB_sparse" in item.attrs:
                 parts = tuple(read(item[part]) for part in ("data", "ir", "jc"))
                 shape = int(item.attrs["MATLAB_sparse"]), len(parts[2]) - 1
-                arrays[name] = scipy.sparse.csc_array(parts, shape)
-                arrays[name].check_format()
-            elif isinstance(item, h5py.Dataset) and item.dtype.kind in "biuf":
-                arrays[name] = read(item).T
-    return arrays
+                (matrix := scipy.sparse.csc_array(parts, shape)).check_format()
+                yield name, matrix
+            elif isinstance(item, h5py.Group):
+                yield from () if key.startswith("#") else members(item, f"{name}.")
+            elif h5py.check_ref_dtype(item.dtype):
+                cells = [file[reference] for reference in read(item).ravel()]
+                yield from _cells(name, [read(c) for c in cells if isinstance(c, h5py.Dataset)])
+            elif item.dtype.kind in "biuf":
+                yield name, read(item)
+
+    with h5py.File(path, "r") as file:
+        return dict(members(file, ""))

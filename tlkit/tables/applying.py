@@ -1,0 +1,83 @@
+"""Reading rows for a fitted model, as its schema says."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import Array
+from tlkit.core.errors import InputError, listing
+from tlkit.core.labels import Labels
+from tlkit.tables.agreement import require_agreement
+from tlkit.tables.labels import names_in
+from tlkit.tables.options import FileOptions
+from tlkit.tables.places import is_path
+from tlkit.tables.reading import batches_of, known_from
+from tlkit.tables.schema import Schema
+from tlkit.tables.sheet import Sheet, sheet_of
+from tlkit.tables.table import Table
+
+_log = logging.getLogger(__name__)
+
+
+def read_rows(
+    data: Any,
+    schema: Schema,
+    options: FileOptions,
+    role: str,
+    classes: Labels | None,
+    identifier: str | None,
+) -> Iterator[tuple[Array, list[str] | None]]:
+    """A matrix for each batch of rows, with the cells of an id column. Labels are passed over."""
+    options, total, gaps = schema.completed(options), 0, dict[str, None]()
+    verbatim = [*schema.levels, *filter(None, [identifier])]
+    for table in batches_of(data, known_from(options, schema.layout, role, *verbatim)):
+        ids, had_names = None, table.named or bool(table.aside)
+        if identifier is not None:
+            ids = (column := table.get(identifier)).cells()
+            if (not had_names and len(table.names) - 1 in _widths(schema)) or (
+                table.named and not schema.layout.named
+            ):
+                table = _without(table, column.name)
+        own = schema if table.sparse is not None and schema.matrix else schema.spelled_out()
+        if table.in_memory and not table.named and len(table.names) == len(own.features) > 0:
+            table = attrs.evolve(table.renamed(own.features), named=True)  # Just the used columns.
+            own = attrs.evolve(own, layout=attrs.evolve(own.layout, named=True))
+        sheet = sheet_of(table if own.matrix else table.densified(), options, own.layout, False)
+        if not had_names and not options.labels:
+            _require_labels_in_place(sheet, classes)
+        X = own.encode(sheet)
+        require_agreement(own, sheet, options)
+        if (filled := own.filled(X, sheet)) is not X:
+            gaps |= dict.fromkeys(np.array(own.origins)[np.isnan(X).any(axis=0)].tolist())
+        yield filled, ids
+        total += len(table.rows)
+    where = data if is_path(data) else "X"
+    if gaps:
+        _log.info("%s: filled missing cells in %s", where, listing(map(repr, gaps)))
+    if is_path(data):
+        _log.info("%s: %d rows, %d features", where, total, len(schema.features) or schema.width)
+
+
+def _widths(schema: Schema) -> set[int]:
+    """The widths that a file without a header has apart from ids, if the model's had none."""
+    layout = schema.spelled_out().layout
+    has_ids = len(layout.names) > len(layout.features) + len(layout.labels)
+    return {len(layout.features)} | (set() if has_ids else {len(layout.names)})
+
+
+def _without(table: Table, name: str) -> Table:
+    return attrs.evolve(table, columns=[column for column in table.columns if column.name != name])
+
+
+def _require_labels_in_place(sheet: Sheet, classes: Labels | None) -> None:
+    """Without a header, a column too many could be taken for the labels, and shift the others."""
+    if classes is None or len(sheet.labels) != 1 or not sheet.labels[0].has_fractions:
+        return
+    if set(names_in(sheet.labels[0]).tolist()).isdisjoint(map(str, classes.tolist())):
+        raise InputError(
+            f"{sheet.table.where} has no header, and one column more than the model's features, "
+            "but no labels where the source had them. Name that column with --id."
+        )

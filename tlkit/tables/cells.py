@@ -1,0 +1,143 @@
+"""From cells as people write them to columns: numbers in either notation, truths and text."""
+
+import decimal
+import numbers
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from tlkit.tables.table import MISSING, Column, Style, spell_number
+
+Mark = Literal["point", "comma"]
+
+_NUMBER = r"([-+−]?)([1-9]\d{{0,2}}(?:[{}\s'’]\d{{3}})+|\d*)(?:{}(\d*))?([eE][-+]?\d+)?(\s?%)?"
+_SPELLINGS = {
+    "point": re.compile(_NUMBER.format(",", r"\.")).fullmatch,
+    "comma": re.compile(_NUMBER.format(".", ",")).fullmatch,
+}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces or a spreadsheet's guard, and with one encoding of each accent."""
+    text = text.strip().rstrip("\0")
+    if text.startswith(("'-", "'+", "'=", "'@")):
+        text = text[1:]
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def as_number(text: str, mark: Mark = "point") -> float:
+    """The number that a cell spells with this decimal mark, or NaN. 12% is 0.12."""
+    if not (match := _SPELLINGS[mark](text)) or not (match[2] or match[3]):
+        return np.nan
+    sign, whole, fraction, exponent, percent = match.groups("")
+    digits = whole if whole.isdecimal() else "".join(filter(str.isdecimal, whole))
+    number = float(f"{sign.replace('−', '-')}{digits}.{fraction}{exponent}")
+    return number / 100 if percent else number
+
+
+def is_number(text: str) -> bool:
+    return as_number(text) == as_number(text) or not np.isnan(as_number(text, "comma"))
+
+
+@attrs.frozen(eq=False)
+class _Words:
+    """A column's distinct cells, with the number that each is under either mark."""
+
+    texts: NDArray[np.object_]
+    codes: NDArray[np.intp]
+    point: NDArray[np.float64]
+    comma: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "_Words":
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        texts = list(map(tidy, code_of))
+        point, comma = (np.array([as_number(t, mark) for t in texts]) for mark in _MARKS)
+        if all(text.lower() in _TRUTHS or text in MISSING for text in texts):
+            point = comma = np.array([_TRUTHS.get(text.lower(), np.nan) for text in texts])
+        return cls(np.array(texts, object), codes, point, comma)
+
+    @property
+    def evidence(self) -> set[Mark]:
+        """The marks without which some cell is no number. A column of words shows none."""
+        point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
+        if (point | comma).sum() * 2 < sum(text not in MISSING for text in self.texts):
+            return set()
+        return {
+            m for m, only in zip(_MARKS, (point > comma, comma > point), strict=True) if only.any()
+        }
+
+
+_MARKS: tuple[Mark, Mark] = "point", "comma"
+
+
+@attrs.define
+class Notation:
+    """How one file writes numbers.
+
+    Only a cell such as 1,250 fits both marks. It follows its column, or else the mark that was
+    `given`, or else what has been `seen` in the file. If none tells, its column's style says so.
+    """
+
+    given: Mark | None = None
+    semicolons: bool = False
+    seen: set[Mark] = attrs.Factory(set)
+
+    def columns(self, grid: Sequence[Sequence[str]]) -> list[Column]:
+        """For the cells of each column."""
+        columns = [_Words.of(cells) for cells in grid]
+        evidence = [words.evidence for words in columns]
+        self.seen.update(*evidence)
+        return list(map(self._column, columns, evidence))
+
+    def typed_columns(self, grid: Sequence[Sequence[Any]]) -> list[Column]:
+        """For cells of any type, of which only the text is in a notation."""
+        typed = [np.array([_typed_number(cell) for cell in cells], float) for cells in grid]
+        texts = {
+            position: ["" if n == n or c is None or c != c else str(c) for c, n in pairs]
+            for position, cells in enumerate(grid)
+            if np.isnan(typed[position]).any()
+            for pairs in [zip(cells, typed[position].tolist(), strict=True)]
+        }
+        columns = [Column("", values) for values in typed]
+        for position, column in zip(texts, self.columns(list(texts.values())), strict=True):
+            if column.texts is not None and column.words:
+                known = ~np.isnan(values := typed[position])
+                column.numbers[known] = values[known]
+                column.texts[known] = list(map(spell_number, values[known].tolist()))
+                columns[position] = Column("", column.numbers, column.texts, column.style)
+        return columns
+
+    def _column(self, words: _Words, evidence: set[Mark]) -> Column:
+        hints = evidence, {self.given} - {None}, self.seen
+        mark = next((next(iter(hint)) for hint in hints if len(hint) == 1), None)
+        first, second = (
+            (words.comma, words.point) if mark == "comma" else (words.point, words.comma)
+        )
+        values = np.where(np.isnan(first), second, first)
+        style: Style = "plain"
+        if mark is None and (either := np.abs(first - second) > 0).any():
+            values = np.where(np.abs(second) < np.abs(first), second, values)
+            # Decimals are written to three places throughout; thousands leave 950 as it is.
+            likely = self.semicolons or (np.abs(values[~either]) >= 10).any()
+            likely |= any("," in text for text in words.texts[either])
+            style = "likely-thousands" if likely else "maybe-thousands"
+        elif any(text.endswith("%") for text in words.texts[~np.isnan(values)]):
+            style = "percent"
+        return Column("", values[words.codes], words.texts[words.codes], style)
+
+
+def _typed_number(cell: Any) -> float:
+    """Truths, and whole numbers too large for a float, are kept as text."""
+    if type(cell) is float:
+        return cell
+    if isinstance(cell, bool) or not isinstance(cell, numbers.Real | decimal.Decimal):
+        return np.nan
+    return np.nan if isinstance(cell, numbers.Integral) and abs(int(cell)) >= 2**53 else float(cell)

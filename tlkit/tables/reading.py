@@ -1,0 +1,218 @@
+"""From whatever a user gives as rows to sheets: paths, folders, frames, arrays and `(X, y)`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import is_sparse
+from tlkit.core.domain import Domain
+from tlkit.core.errors import InputError, listing
+from tlkit.tables.cells import Notation, is_number
+from tlkit.tables.formats import read_batches, read_whole
+from tlkit.tables.formats.frames import is_frame, table_of_frame, table_of_matrix
+from tlkit.tables.formats.grid import Known
+from tlkit.tables.formats.opening import plain_name
+from tlkit.tables.labels import names_in
+from tlkit.tables.layout import Layout
+from tlkit.tables.options import FileOptions
+from tlkit.tables.places import Place, files_in, is_path, places_of
+from tlkit.tables.sheet import Sheet, sheet_of
+from tlkit.tables.table import Table
+
+_MOST_DOMAINS = 100
+
+
+def needs_reading(data: Any) -> bool:
+    """Whether it is, or holds, a file or a frame. Arrays have no roles, names or gaps."""
+    if isinstance(data, Mapping):
+        return any(map(needs_reading, data.values()))
+    parts = data[:1] if isinstance(data, tuple | list) else [data]
+    labels = data[1:2] if isinstance(data, tuple) else []
+    return any(is_path(part) or is_frame(part) for part in parts) or any(map(is_path, labels))
+
+
+def several(data: Any, name: str) -> dict[str, Any]:
+    """By name: the files of a folder or a list, the items of a mapping, or just the one."""
+    if isinstance(data, Mapping):
+        return {str(key): value for key, value in data.items()}
+    paths = data if isinstance(data, list) and all(map(is_path, data)) else [data]
+    if not all(map(is_path, paths)) or (len(paths) == 1 and not Path(paths[0]).is_dir()):
+        return {name: paths[0]}
+    files = [file for p in map(Path, paths) for file in (files_in(p) if p.is_dir() else [p])]
+    if not files:
+        raise InputError(f"{listing(paths) or name}: there are no data files.")
+    stems = [place.part or plain_name(place.path).stem for place, _ in map(places_of, files)]
+    for names in stems, [f.name for f in files], [f.parent.name for f in files], [*map(str, files)]:
+        if len(set(names)) == len(files):
+            return dict(zip(names, files, strict=True))
+    raise InputError(f"{listing(files)}: a file is given twice.")
+
+
+def table_of(data: Any, name: str, known: Known) -> Table:
+    if isinstance(data, Table):
+        return data
+    if is_path(data):
+        rows, labels = places_of(data)
+        table = read_whole(rows, known)
+        return table if labels is None else _with_labels(table, labels, known)
+    if isinstance(data, Domain):
+        table = table_of(data.X, data.name, known)
+        if data.columns and table.sparse is None:
+            table = attrs.evolve(table.renamed(data.columns), named=True)
+        return attrs.evolve(table, y=data)
+    if is_pair(data):
+        table = table_of(data[0], name, known)
+        if is_path(data[1]):
+            return _with_labels(table, places_of(data[1])[0], known)
+        return attrs.evolve(table, y=data[1])
+    notation = Notation(known.options.decimal)
+    if is_frame(data):
+        table = table_of_frame(name, data, notation)
+    else:
+        table = table_of_matrix(name, data if is_sparse(data) else _cells(data, name), notation)
+    return attrs.evolve(table, in_memory=True)
+
+
+def is_pair(data: Any) -> bool:
+    """Whether it is `(X, y)`, and not two rows."""
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return False
+    X = data[0]
+    return is_path(X) or len(getattr(X, "shape", None) or np.array(X, object).shape) == 2
+
+
+def _cells(rows: Any, where: str) -> Any:
+    if np.ma.is_masked(rows):
+        return rows.astype(float).filled(np.nan)
+    try:
+        return np.atleast_2d(rows)
+    except ValueError:
+        raise InputError(f"{where}: the rows differ in length.") from None
+
+
+def _with_labels(table: Table, place: Place, known: Known) -> Table:
+    """Row i of one is row i of the other, unless both have the same ids in their first column."""
+    other = read_whole(
+        place, attrs.evolve(known, columns=(), verbatim=("1", "last")), as_labels=True
+    )
+    if len(other.rows) == len(table.rows) + 1 and _starts_with_a_name(other):
+        options = attrs.evolve(known.options, header=True)
+        other = read_whole(place, Known(options, verbatim=("1", "last")), as_labels=True)
+    if len(other.rows) != len(table.rows):
+        raise InputError(
+            f"{table.where} has {len(table.rows)} rows, but {place} has {len(other.rows)} labels."
+        )
+    columns = list(other.columns)
+    shared = table.named and other.named and len(columns) > 1 and columns[0].name in table.names
+    if shared:
+        ours, theirs = (
+            names_in(table.columns[table.names.index(columns[0].name)]),
+            names_in(columns[0]),
+        )
+        if (ours != theirs).any():
+            problem = f", unlike that row of {table.where}. Put both files in one order."
+            raise other.refusal(columns[0], ours != theirs, problem)
+    columns = [column for column in columns[shared:] if column.name]
+    if not other.named:
+        names = ["label"] if len(columns) == 1 else [f"label[{n}]" for n in range(len(columns))]
+        columns = [column.named(name) for column, name in zip(columns, names, strict=True)]
+    is_all = len(columns) == 1 or not other.named
+    table = attrs.evolve(table, columns=[c for c in table.columns if c.name not in table.labels])
+    return table.beside(columns, [column.name for column in columns] if is_all else [])
+
+
+def _starts_with_a_name(labels: Table) -> bool:
+    """In one column of words, only the number of rows can show that the first is a header."""
+    cells = labels.columns[0].cells()
+    is_name = not labels.named and not is_number(cells[0]) and cells.count(cells[0]) == 1
+    return len(labels.columns) == 1 and is_name
+
+
+def known_from(options: FileOptions, like: Layout | None, role: str, *verbatim: str) -> Known:
+    if like is None:
+        return Known(options, role, (), verbatim)
+    # Without a header, the labels are where they were.
+    spots = [str(like.names.index(name) + 1) for name in like.labels if name in like.names]
+    names = tuple(name for name in like.names if name and like.named)
+    return Known(options, role, names, (*verbatim, *(like.labels if like.named else spots)))
+
+
+@attrs.define
+class Reader:
+    """Reads one set of rows after another, each in the light of those before it."""
+
+    options: FileOptions
+    like: Layout | None = None
+    sparse: bool | None = None
+
+    def sheet(self, data: Any, name: str, role: str = "target", labelled: bool = False) -> Sheet:
+        table = table_of(data, name, known_from(self.options, self.like, role))
+        if self.sparse is False:
+            table = table.densified()
+        elif self.sparse and table.sparse is None:
+            table = self._as_sparse(table, labelled)
+        if not len(table.rows):
+            raise InputError(f"{name}: there are no rows.")
+        like = self.like
+        if like and not (like.named or like.labels) and table.named and table.in_memory:
+            like = None  # A frame that follows an array keeps its names, for later frames.
+        sheet = sheet_of(table, self.options, like, labelled)
+        self.sparse = table.sparse is not None
+        self.like = None if self.sparse else sheet.layout.after(self.like)
+        return sheet
+
+    def sources(self, source: Any) -> dict[str, Sheet]:
+        """The domains of a source: its files or items, or the values of its domain column."""
+        parts = several(source, "source")
+        sheets, refusals = {}, []
+        for name, part in parts.items():  # The first with labels shows how to read the others.
+            try:
+                sheets[name] = self.sheet(part, name, "source", labelled=True)
+                break
+            except InputError as refusal:
+                refusals.append(refusal)
+        else:
+            raise refusals[0]
+        like = self.like
+        for name in (name for name in parts if name not in sheets):
+            sheets[name], self.like = self.sheet(parts[name], name, "source"), like
+        if self.options.domain is None:
+            return sheets
+        if len(sheets) > 1:
+            raise InputError("--domain splits one file. Several files are domains as they are.")
+        return _split(next(iter(sheets.values())), self.options.domain)
+
+    def _as_sparse(self, table: Table, labelled: bool) -> Table:
+        import scipy.sparse
+
+        features = sheet_of(table, self.options, None, labelled).features
+        X = scipy.sparse.csr_array(np.column_stack([column.numbers for column in features]))
+        names = {column.name for column in features}
+        rest = [column for column in table.columns if column.name not in names]
+        return attrs.evolve(table, columns=rest, sparse=X, aside=frozenset(c.name for c in rest))
+
+
+def _split(sheet: Sheet, reference: str) -> dict[str, Sheet]:
+    table = sheet.table
+    column = sheet.keys.get("domain") or table.get(reference)
+    if column.blank.any():
+        raise table.refusal(column, column.blank, ". Every row needs a domain.")
+    cells = names_in(column)
+    names = list(dict.fromkeys(cells.tolist()))
+    if not 2 <= len(names) <= _MOST_DOMAINS:
+        raise InputError(
+            f"{table.where}: column {column.name!r} must name 2 to {_MOST_DOMAINS} domains, not "
+            f"{len(names)}: {listing(names)}."
+        )
+    return {name: sheet.take(cells == name, f"{table.where} ({name})") for name in names}
+
+
+def batches_of(data: Any, known: Known) -> Iterator[Table]:
+    """As `table_of`, but a file comes in bounded memory where its format allows."""
+    if is_path(data):
+        yield from read_batches(places_of(data)[0], known)
+    else:
+        yield table_of(data, "X", known)
