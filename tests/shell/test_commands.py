@@ -37,7 +37,14 @@ def compare_json(*arguments):
 
 def test_list_names_every_part_with_its_plugin():
     entries = json.loads(shell("list", "--format", "json").stdout)
-    assert {e["kind"] for e in entries} == {"solver", "dataset", "protocol", "evaluator", "scorer"}
+    assert {e["kind"] for e in entries} == {
+        "solver",
+        "dataset",
+        "protocol",
+        "evaluator",
+        "scorer",
+        "estimator",
+    }
     assert {e["name"]: e["plugin"] for e in entries}["em-lvq"] == "em-lvq"
     solvers = shell("list", "solvers").stdout
     assert all(name in solvers for name in SOLVERS)

@@ -28,12 +28,14 @@ class Layout:
         return cls(features, features, (), named=names is not None)
 
     def after(self, earlier: "Layout | None") -> Self:
-        """With the columns that were no features in an earlier file, though this one lacks them."""
+        """With an earlier file's order of features, and its other columns even if absent."""
         if earlier is None or not (self.named and earlier.named):
             return self
         present = {*earlier.features, *self.names}
         names = (*self.names, *(name for name in earlier.names if name not in present))
-        return attrs.evolve(self, names=names, labels=self.labels or earlier.labels)
+        own = dict.fromkeys(self.features)
+        features = tuple(name for name in dict.fromkeys(earlier.features) | own if name in own)
+        return type(self)(names, features, self.labels or earlier.labels, named=True)
 
     def matched(self, table: Table, options: FileOptions, labelled: bool) -> Table | None:
         """The table under these names, if its own names or its width tell how."""
