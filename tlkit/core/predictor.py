@@ -21,6 +21,7 @@ class Predictor(typing.Protocol):
       for the report.
     - `importance_weights`, one for each source row; `trace`, a mapping from names to one value for
       each iteration; and a text `explanation`, which is shown to the user.
+    - `parts`, an equal model made of `tlkit.parts`, by which it is exported.
     """
 
     def predict(self, X: Array) -> NDArray[typing.Any]: ...
