@@ -14,11 +14,13 @@ from tlkit.cli.fit import fit
 from tlkit.cli.listing import list_installed
 from tlkit.cli.new import new
 from tlkit.cli.report import report
-from tlkit.cli.shared import say
+from tlkit.cli.shared import Commands, say
 from tlkit.cli.show import show
 from tlkit.core.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Commands, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 class _ToStandardError(logging.Handler):
