@@ -15,7 +15,7 @@ import tlkit
 from support import shell
 from tlkit.testing import blobs
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "results-format-1"
+FIXTURE = Path(__file__).parents[1] / "released" / "results" / "few-shot-sweep"
 PLUGIN = """
 import types, attrs, numpy as np, tlkit
 
@@ -123,9 +123,9 @@ def test_only_unchanged_trials_are_reused():
 def test_a_class_from_a_notebook_is_not_reused_once_what_it_refers_to_changes():
     cell, found = {"__name__": "notebook"}, []
     exec(PLUGIN.replace("from neighbour import OFFSET", ""), cell)
-    target = [[0], [1], [2]], [0, 1, 1]
+    source, target = ([[0], [1]], [0, 1]), ([[0], [1], [2]], [0, 1, 1])
     for cell["OFFSET"] in 0, 1:
-        results = tlkit.compare(cell["Constant"], source=target, target=target, out="out")
+        results = tlkit.compare(cell["Constant"], source=source, target=target, out="out")
         found.append(results.trials[0].scores["accuracy"])
     assert found == pytest.approx([1 / 3, 2 / 3])
 
@@ -171,20 +171,6 @@ def test_a_folder_with_someone_s_own_files_is_left_alone():
     assert "of its own" in shell("compare", "rtl", *FILES, "--out", ".").stderr
     assert Path("results.json").read_text() == "mine"
     assert shell("compare", "rtl", *FILES, "--out", "s.npz").exit_code == 2
-
-
-def test_format_1_opens_whole():
-    shutil.copytree(FIXTURE, "old")
-    results = tlkit.load_results("old")
-    stored = json.loads(Path("old/results.json").read_text())
-    assert json.loads(results.render("json")) | {"close_up": stored["close_up"]} == stored
-    for trial in results.trials:
-        found = results.predictions(trial)
-        assert np.mean(found["truth"] == found["prediction"]) == trial.scores["accuracy"]
-    assert shell("report", "old").exit_code == 0
-    again = tlkit.compare(config="old", out="old")
-    assert again.data_hashes == results.data_hashes
-    assert [t.scores for t in again.trials] == [pytest.approx(t.scores) for t in results.trials]
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ import pytest
 import scipy.stats
 
 import tlkit
-from tlkit.study import significance
-from tlkit.study.rows import RowFinder
+from tlkit.study.statistics import significance
 
 SOURCE = np.array([[0, 0, 0.0], [1, 1, 1.0]]), np.array([0, 1])
 
@@ -169,13 +168,3 @@ def test_a_gain_is_positive_when_a_lower_score_is_better():
     best, *_ = tlkit.compare("rtl", tasks="optical:mfeat", evaluators="brier").summary
     assert (best.method, best.rank) == ("rtl", 1)
     assert best.gain_interval[0] > 0
-
-
-def test_rows_are_found_even_if_round_or_repeated():
-    rng = np.random.default_rng(0)
-    X, y = rng.integers(3, size=(2000, 7)).astype(float), rng.integers(2, size=2000)
-    order = rng.permutation(2000)
-    found = RowFinder(X, y).find(X[order], y[order])
-    assert sorted(found) == list(range(2000))
-    assert np.array_equal(np.c_[X, y][found], np.c_[X, y][order])
-    assert RowFinder(X).find(X + 0.5) is None

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tlkit
+from study.helpers import dataset_of
 from support import MeanShift, recording, shell
 from tlkit.testing import blobs
 
@@ -144,11 +145,15 @@ def test_a_label_changes_no_score():
     assert [t.scores for t in trials["a"]] == [t.scores for t in trials["b"]]
 
 
-def test_a_later_task_that_cannot_be_split_is_refused_before_the_first_runs():
+def test_a_task_that_cannot_be_split_is_skipped_or_if_named_refused_before_the_first_runs():
     X, y = PROBLEM.test
-    domains = {"a": tlkit.Domain(X, y), "b": tlkit.Domain(X, y, groups=0 * y)}
-    suite, seen = tlkit.Suite(domains, [("b", "a"), ("a", "b")]), []
-    dataset = type("Two", (tlkit.Dataset,), {"name": "two", "load": lambda _: suite})
+    domains = {"a": tlkit.Domain(*PROBLEM.source), "b": tlkit.Domain(X, y, groups=0 * y)}
+    seen = []
+    study = {"dataset": dataset_of(domains), "protocol": "inductive", "repeats": 1}
     with pytest.raises(tlkit.InputError, match="one group"):
-        tlkit.compare(recording(seen), dataset=dataset, protocol="inductive")
+        tlkit.compare(recording(seen), **study, tasks=["b:a", "a:b"])
     assert not seen
+    results = tlkit.compare(MeanShift, **study)
+    assert [t.status for t in results.trials] == ["skipped", "skipped", "ok", "ok"]
+    assert all(summary.complete for summary in results.summary)
+    assert "Every method: skipped in 1 trial: The target has one group" in str(results)

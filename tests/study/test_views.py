@@ -105,7 +105,7 @@ def test_the_report_shows_in_chromium(folder, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert "<title>tlkit: source, target</title>" in dom
     assert_is_safe_and_whole(Page(dom))
-    assert dom.count("<svg") == dom.count("<figure") == 9
+    assert dom.count("<svg") == dom.count("<figure") == 10
 
 
 def test_figures_are_saved_for_a_paper(tmp_path):
@@ -113,7 +113,7 @@ def test_figures_are_saved_for_a_paper(tmp_path):
     result = shell("report", tmp_path, "--figures", "pdf", "--format", "latex")
     assert r"\toprule" in result.stdout
     saved = {path.stem: path.read_bytes()[:4] for path in tmp_path.glob("figures/*")}
-    names = "ranking", "score-against-time", "gain-by-task", "critical-difference"
+    names = "ranking", "score-against-time", "gain-by-task", "critical-difference", "reliability"
     assert saved == dict.fromkeys(names, b"%PDF")
 
 

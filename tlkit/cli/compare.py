@@ -3,13 +3,14 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 import tlkit
 from tlkit.cli import shared
+from tlkit.cli.report import Against, ResultsFormat
 from tlkit.core.errors import InputError
 
 
@@ -17,7 +18,7 @@ def compare(
     methods: Annotated[
         list[str] | None,
         typer.Argument(
-            help="By default RTL, the four EM variants and the baselines.",
+            help="By default the baselines and a few usual methods: for classes, RTL and EM.",
             autocompletion=shared.completer("solver"),
         ),
     ] = None,
@@ -26,15 +27,16 @@ def compare(
         bool | None,
         Option(help="Add source-only, and target-only if there are shots. On by default."),
     ] = None,
+    against: Against = None,
     dataset: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME",
-            help="By default digits. Repeatable.",
+            metavar="NAME|DIR",
+            help="By default digits. A folder's files are its domains. Repeatable.",
             autocompletion=shared.completer("dataset"),
         ),
     ] = None,
-    source: Annotated[Path | None, Option(metavar="FILE", help="Labelled source rows.")] = None,
+    source: shared.Sources = None,
     target: Annotated[
         Path | None,
         Option(
@@ -42,10 +44,12 @@ def compare(
             help="Target rows. Those with labels are scored; with none, a scorer ranks.",
         ),
     ] = None,
+    response: shared.ResponseOption = None,
     label: shared.Label = None,
     group: shared.Group = None,
     domain: shared.DomainColumn = None,
     ignore: shared.Ignore = None,
+    pair_by: shared.PairBy = None,
     task: Annotated[
         list[str] | None,
         Option(metavar="SOURCE:TARGET", help="Or A+B:C, all-pairs or leave-one-out. Repeatable."),
@@ -60,7 +64,7 @@ def compare(
         str | None,
         Option(
             metavar="NAME",
-            help="By default few-shot if a method needs it, else transductive.",
+            help="By default transductive, or few-shot or paired if a method needs it.",
             autocompletion=shared.completer("protocol"),
         ),
     ] = None,
@@ -103,8 +107,8 @@ def compare(
     ] = None,
     plugin: shared.PluginFiles = None,
     output: Annotated[
-        shared.ResultsFormat, Option("--format", help="How to print the results.")
-    ] = shared.ResultsFormat.table,
+        ResultsFormat, Option("--format", help="How to print the results.")
+    ] = ResultsFormat.table,
 ) -> None:
     """Run methods on the same splits and compare their scores.
 
@@ -118,15 +122,18 @@ def compare(
         raise InputError("Name methods or give --all, not both.")
     with _progress_bar() as progress, shared.output_to_stderr():
         results = tlkit.compare(
-            list(registry.solvers) if every_solver else methods or None,
+            "all" if every_solver else methods or None,
             baselines=baselines,
+            against=against,
             dataset=dataset or None,
-            source=source,
+            source=_one_or_several(source),
             target=target,
-            label=label,
+            response=response and response.value,
+            label=_one_or_several(label),
             group=group,
             domain=domain,
             ignore=ignore or None,
+            pair_by=pair_by,
             tasks=task or None,
             preprocessing=preprocess or None,
             protocol=protocol,
@@ -150,6 +157,10 @@ def compare(
         shared.say(f"Wrote {results.folder}; open its report.html")
     if any(trial.status not in ("ok", "skipped") for trial in results.trials):
         raise typer.Exit(1)
+
+
+def _one_or_several(values: list[Any] | None) -> Any:
+    return values[0] if values and len(values) == 1 else values or None
 
 
 @contextlib.contextmanager

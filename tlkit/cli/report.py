@@ -1,5 +1,6 @@
 """`tlkit report`."""
 
+import enum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +9,43 @@ from typer import Option
 
 import tlkit
 from tlkit.cli import shared
+from tlkit.core.errors import InputError
+
+Against = Annotated[
+    str | None,
+    Option(
+        metavar="METHOD|all",
+        help="Measure gains from this method, not the best baseline; or compare all pairs.",
+        autocompletion=shared.completer("solver"),
+    ),
+]
+
+
+class ResultsFormat(enum.StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+    bibtex = "bibtex"
 
 
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="From tlkit compare --out.")],
+    against: Against = None,
     figures: Annotated[
         str | None, Option(metavar="svg|pdf|png", help="Also save each figure in DIR/figures.")
     ] = None,
+    model: Annotated[
+        list[int] | None,
+        Option(
+            metavar="N",
+            help="Also fit the Nth trial of trials.csv again, and save it in DIR/models. This "
+            "reads the data and runs the study's plugins. Repeatable.",
+        ),
+    ] = None,
     output: Annotated[
-        shared.ResultsFormat | None, Option("--format", help="Also print the results.")
+        ResultsFormat | None, Option("--format", help="Also print the results.")
     ] = None,
 ) -> None:
     """Write DIR/report.html, one page that works offline. It needs no plugin and no data."""
@@ -24,9 +53,22 @@ def report(
     from tlkit.study.views.figures import save_figures
 
     results = tlkit.load_results(folder)
-    saved = save_figures(results, folder / "figures", figures) if figures else []
+    if against:
+        results, output = results.over(against), output or ResultsFormat.table
+    saved = [_save_model(results, number, folder / "models") for number in model or ()]
+    saved += save_figures(results, folder / "figures", figures) if figures else []
     if output:
         typer.echo(results.render(output))
     results.write_report(folder / REPORT)
     for path in *saved, folder / REPORT:
         shared.say(f"Wrote {path}")
+
+
+def _save_model(results: "tlkit.Results", number: int, folder: Path) -> Path:
+    if not 1 <= number <= len(results.trials):
+        raise InputError(f"--model takes a trial's number, from 1 to {len(results.trials)}.")
+    with shared.output_to_stderr():
+        model = results.model(results.trials[number - 1], shared.load_registry(None))
+    folder.mkdir(exist_ok=True)
+    model.save(path := folder / f"trial-{number}.tlkit")
+    return path

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from tlkit.core.arrays import Rng
+import attrs
+
+from tlkit.core.arrays import Rng, dense
 from tlkit.core.errors import InputError, UnsuitableTask, describe
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
@@ -14,22 +16,25 @@ from tlkit.core.task import Task
 from tlkit.registry import Registry
 
 ORACLE = "oracle"  # Choosing by the hidden labels. It is no plugin, as no plugin can see them.
-DEFAULT_SCORER = "consistency"
+DEFAULT_SCORERS = {"classes": "consistency", "values": "shots-cv"}
 
 
-def scorer_named(given: Any, registry: Registry) -> Scorer:
-    """From a name, `default`, a class or an instance."""
+def scorer_named(given: Any, registry: Registry, response: str = "classes") -> Scorer:
+    """From a name, a class, an instance, or `default`, which depends on the kind of response."""
     if given == ORACLE:
         raise InputError(
             "oracle chooses by hidden target labels, so it only tunes a comparison that has them."
         )
-    scorer: Scorer = registry.resolve(DEFAULT_SCORER if given == "default" else given, Scorer.kind)
+    name = DEFAULT_SCORERS[response] if given == "default" else given
+    scorer: Scorer = registry.resolve(name, Scorer.kind)
     return scorer
 
 
 def estimate(scorer: Scorer, solver: Solver, task: Task, rng: Rng) -> float:
     """The scorer's verdict. `rng` is left as it is, so that every solver is judged alike."""
-    seen = task if scorer.needs_shots else solver.needs.visible(task)
+    seen = solver.needs.relevant(task).anonymous()
+    seen = attrs.evolve(seen, shots=task.anonymous().shots) if scorer.needs_shots else seen
+    seen = seen if scorer.sparse else seen.map_rows(dense)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about models that are thrown away.
         value = float(scorer.score(solver, seen, copy.deepcopy(rng)))

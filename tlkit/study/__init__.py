@@ -1,1 +1,4 @@
-"""Comparisons: study → plan → splitting → engines → tally → statistics → results → views."""
+"""Comparisons. Each of these imports only those after it:
+
+comparison, results, folder, format_1, views/, statistics/, run/, plan/, records.
+"""

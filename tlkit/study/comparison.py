@@ -6,31 +6,33 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from tlkit.registry import Registry, installed
-from tlkit.study import record
-from tlkit.study.assembly import assemble
-from tlkit.study.engines import engine_for
-from tlkit.study.folder import Folder
-from tlkit.study.plan import Plan
+from tlkit.study.folder import REPORT, Folder
+from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.study import Study
 from tlkit.study.results import Results
-from tlkit.study.running import Progress, Run
-from tlkit.study.splitting import warn_of_unseen_labels
-from tlkit.study.study import Study
+from tlkit.study.run import provenance
+from tlkit.study.run.cache import Cache
+from tlkit.study.run.engines.choosing import engine_for
+from tlkit.study.run.running import Progress, Run
+from tlkit.study.statistics.assembly import assemble
+from tlkit.study.statistics.tally import Tally
 
 
 def compare(
     methods: Any = None,
     *,
     baselines: bool | None = None,
+    against: str | None = None,
     dataset: Any = None,
     source: Any = None,
     target: Any = None,
-    label: str | None = None,
+    response: str | None = None,
+    label: str | Sequence[str] | None = None,
     group: str | None = None,
     domain: str | None = None,
     ignore: Sequence[str] | None = None,
+    pair_by: str | None = None,
     tasks: Sequence[str | tuple[str, str]] | None = None,
     preprocessing: Any = None,
     protocol: Any = None,
@@ -54,19 +56,24 @@ def compare(
     Every part may be given as a name, a class or an instance. Arguments override `config`.
 
     Args:
-        methods: By default RTL, the EM variants and the baselines. An entry may also be a dict,
+        methods: By default a usual few for the kind of response; `"all"` is every one. An entry
+            may also be a scikit-learn estimator, which is a baseline; a skada pipeline; or a dict
             such as `{"name": "jda", "label": "bda", "balance": 0.5}`.
         baselines: Whether `source-only` joins in, and `target-only` where there are shots.
-        dataset: One or several. By default `digits`.
-        source: In place of a dataset: `(X, y)`, a `Domain` or a file.
-        target: Likewise, or just `X`, and then `scorer` ranks the methods.
-        label: The files' label column.
+        against: The method that gains are measured from. By default the best baseline, as with
+            `"all"`, which also prints every pair.
+        dataset: One or several, by default `digits`. A folder's files are its domains.
+        source: In place of a dataset: `(X, y)`, a `Domain`, a file or a frame; or several by name.
+        target: One of those, or just `X`, and then `scorer` ranks the methods.
+        response: `"classes"` or `"values"`. By default labels with fractions are values.
+        label: The label column of files and frames, or for values several.
         group: Their column of groups, which no split divides.
         domain: The column that splits `source` into domains.
         ignore: Columns to leave out.
+        pair_by: The column that names samples which were measured in both domains.
         tasks: Each is `"a:b"`, `"a+b:c"`, `"all-pairs"` or `"leave-one-out"`.
         preprocessing: Steps for every method, such as `"z-score"` or `"pca-100"`.
-        protocol: By default `few-shot` if a method needs shots, and otherwise `transductive`.
+        protocol: By default the plainest that gives each method the shots or pairs it needs.
         evaluators: The first one ranks the methods.
         tune: The scorer that searches each method's space, `"default"` or `"oracle"`.
         scorer: What ranks the methods on a target without labels.
@@ -88,15 +95,16 @@ def compare(
     study = Study.of(**given)
     registry = (registry or installed()).with_files(study.plugins)
     plan = Plan.of(study, registry)
-    runner, hashes = engine_for(study, plan, registry), record.data_hashes(plan, study)
-    for pair in plan.pairs:
-        warn_of_unseen_labels(pair)
-    folder = None if study.out is None else Folder(Path(study.out))
-    with folder.opened() if folder else contextlib.nullcontext():
+    runner, hashes = engine_for(study, plan, registry), provenance.data_hashes(plan, study.hashes)
+    out = None if study.out is None else Path(study.out)
+    folder, tally = out and Folder(out), Tally(plan)
+    with folder.opened([*study.files, *plan.folders]) if folder else contextlib.nullcontext():
         if folder:
-            folder.write_study(record.resolved_study(study, plan, registry, hashes, folder.path))
-        tally = Run(plan, registry, folder, progress).on(runner)
-        results = assemble(study, plan, tally, registry, hashes)
+            folder.begin(provenance.resolved_study(study, plan, registry, hashes, folder.path))
+        Run(plan, folder and Cache(folder.path, registry), tally.add, progress).on(runner)
+        findings = assemble(study, plan, tally, registry, hashes)
+        results = Results.of(findings, folder=out, spreads=tally.spreads, plan=plan)
         if folder:
-            folder.write_results(results)
-    return attrs.evolve(results, folder=folder.path if folder else None)
+            folder.finish(findings, tally.spreads)
+            results.write_report(folder.path / REPORT)
+    return results

@@ -1,209 +1,102 @@
-"""A finished comparison as plain data. Its fields are the keys of the JSON output."""
+"""What `compare` returns, and reading it back from a results folder."""
 
 from __future__ import annotations
 
+import functools
 import os
-from collections import defaultdict
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import attrs
+import numpy as np
 
 from tlkit.core.errors import InputError, unknown
+from tlkit.registry import Registry, installed
+from tlkit.study.folder import Folder
+from tlkit.study.plan.defaults import ALL
+from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.study import Study
+from tlkit.study.records import Condition, Findings, Summary, TaskResult, Trial  # noqa: F401
+from tlkit.study.run.cache import read_predictions
+from tlkit.study.run.provenance import data_hashes
+from tlkit.study.run.refit import refit
+from tlkit.study.statistics.assembly import summarised
+from tlkit.study.statistics.jackknife import Spread
+from tlkit.study.statistics.scoreboard import SpreadKey
+from tlkit.study.statistics.scoring import Judge
+from tlkit.study.views import flat
+from tlkit.study.views.formats import FORMATS
 
-Status = Literal["ok", "skipped", "error", "timeout", "crashed"]
-Scores = dict[str, float | None]
-Interval = tuple[float, float]  # 95%
-
-
-@attrs.frozen
-class Metric:
-    """What is known of an evaluator, or of a scorer that stands in for one, without its plugin."""
-
-    name: str
-    higher_is_better: bool = True
-    percentage: bool = False
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
-
-
-@attrs.frozen(kw_only=True)
-class Trial:
-    """One method on one split.
-
-    A score is None where it is undefined or needs probabilities that the method does not give.
-    `shots` counts the target labels that the method was given, and `chosen` holds the values that
-    `tuning` picked. `files` names its split and its outcome in a results folder.
-    """
-
-    method: str
-    dataset: str
-    source: str
-    target: str
-    condition: str
-    seed: int
-    repeat: int
-    fold: int
-    status: Status
-    scores: Scores
-    fit_seconds: float | None
-    predict_seconds: float | None
-    peak_mib: float | None
-    shots: int
-    tuning: str
-    chosen: dict[str, Any]
-    explanation: str
-    message: str
-    files: tuple[str, ...] = ()
-
-    @property
-    def task(self) -> tuple[str, str, str]:
-        return self.dataset, self.source, self.target
-
-
-@attrs.frozen(kw_only=True)
-class TaskResult:
-    """One method's means over the repeats of one task.
-
-    The intervals are of the first metric, from resampling the scored rows or groups. A positive
-    `gain` is an improvement on the method's baseline.
-    """
-
-    method: str
-    dataset: str
-    source: str
-    target: str
-    condition: str
-    scores: Scores
-    complete: bool
-    interval: Interval | None
-    gain: float | None
-    gain_interval: Interval | None
-
-    @property
-    def task(self) -> tuple[str, str, str]:
-        return self.dataset, self.source, self.target
-
-
-@attrs.frozen(kw_only=True)
-class Summary:
-    """One method's means: over the repeats of each task, then over tasks.
-
-    If it is not `complete`, the means cover what it finished, and it has no interval, gain or
-    rank. `harmed` counts the tasks on which it is worse than `baseline`, and `p` is Wilcoxon's for
-    that comparison, after Holm's correction. Times are medians, and memory is the most.
-    """
-
-    method: str
-    condition: str
-    scores: Scores
-    complete: bool
-    interval: Interval | None = None
-    baseline: str | None = None
-    gain: float | None = None
-    gain_interval: Interval | None = None
-    harmed: int | None = None
-    rank: float | None = None
-    p: float | None = None
-    fit_seconds: float | None
-    peak_mib: float | None
-    used_target_labels: bool
-    tuning: str
-    ok: int
-    trials: int
-
-
-@attrs.frozen(kw_only=True)
-class Condition:
-    """One setting of the protocol. Its name is empty unless the protocol's parameters are swept.
-
-    `tested` says whether there were enough tasks for tests; if so, the summary's intervals are
-    over tasks, and otherwise over scored rows. `commonest_class` scores that constant answer.
-    """
-
-    name: str
-    parameters: dict[str, Any]
-    tasks: int
-    tested: bool
-    friedman_p: float | None
-    critical_difference: float | None
-    commonest_class: Scores
-
-
-@attrs.frozen(kw_only=True)
-class CloseUp:
-    """For a single task under its last condition: what the report draws beyond the scores.
-
-    `confusions` count true classes by predicted ones. Points are a sample of the target, whose
-    classes are `target_codes`, perhaps followed by a sample of the source.
-    """
-
-    classes: list[str]
-    confusions: dict[str, list[list[int]]]
-    source_codes: list[int]
-    target_codes: list[int]
-    before: list[list[float]]
-    after: dict[str, list[list[float]]]
+if TYPE_CHECKING:
+    from tlkit.fitting.model import Model
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Results:
-    """What `tlkit.compare` returns. Printing it gives the shell's table.
+class Results(Findings):
+    """What `tlkit.compare` returns: `Findings`, and ways to use them. Print it for the table."""
 
-    The `summary` is best first, within each condition. If the target has no labels, the scores are
-    `estimated` by a scorer, and `agreement` is the share of rows that two methods label alike.
-    """
-
-    data: str
-    protocol: str
-    preprocessing: list[str]
-    seeds: list[int]
-    metrics: list[Metric]
-    estimated: bool
-    settings: dict[str, dict[str, Any]]
-    versions: dict[str, str]
-    data_hashes: dict[str, str]
-    conditions: list[Condition]
-    summary: list[Summary]
-    tasks: list[TaskResult]
-    agreement: dict[str, dict[str, float]]
-    trials: list[Trial]
-    close_up: CloseUp | None = None
     folder: Path | None = attrs.field(default=None, eq=False)
+    _spreads: Mapping[SpreadKey, Spread] | None = attrs.field(default=None, eq=False)
+    _plan: Plan | None = attrs.field(default=None, eq=False)
 
-    def by_method(self) -> dict[str, list[Trial]]:
-        trials = defaultdict(list)
-        for trial in self.trials:
-            trials[trial.method].append(trial)
-        return dict(trials)
+    @classmethod
+    def of(cls, findings: Findings, **more: Any) -> Self:
+        return cls(**attrs.asdict(findings, recurse=False), **more)
+
+    def over(self, method: str | None) -> Self:
+        """As if `compare` had been given this as `against`. Nothing is run again."""
+        if self.estimated:
+            raise InputError("The target has no labels, so there are no gains.")
+        if method not in (None, ALL, *self.by_method()):
+            raise unknown("method", str(method), self.by_method())
+        spreads = self._spreads or (Folder(self.folder).spreads(self) if self.folder else {})
+        return summarised(attrs.evolve(self, against=method), spreads)
 
     def predictions(self, trial: Trial) -> dict[str, Any]:
-        """Arrays from the results folder: `rows` of the target, counted from 0, their `truth`, the
-        `prediction`, and `probabilities` for the `classes`. Those that a trial lacks are left out.
+        """Arrays from the results folder: `rows` of the target, counted from 0, their `truth` and
+        the `prediction`; `probabilities` for the `classes`, or the names of the `outputs`; and
+        under an open-set evaluator the mask `unfamiliar`. Those that a trial lacks are left out.
         """
-        from tlkit.study.folder import read_predictions
-
         if self.folder is None or trial.status != "ok":
             raise InputError("Only a finished trial of a comparison with `out` has predictions.")
         return read_predictions(self.folder, trial)
 
-    def render(self, format: str = "table") -> str:
-        """As `table`, `json`, `csv`, `markdown` or `latex`."""
-        from tlkit.study.views.formats import FORMATS
+    def model(self, trial: Trial, registry: Registry | None = None, **given: Any) -> Model:
+        """The trial's model, fitted again on the same rows with the same seed. It takes raw rows.
 
+        Results that were loaded read their data again, and run the study's plugin files. What was
+        given to `compare` in Python must then be `given` again. It warns if the score differs.
+        """
+        if trial.status != "ok":
+            raise InputError(f"That trial has no model: {trial.message}")
+        plan = self._plan if self._plan and not given else self._replanned(registry, given)
+        model, round_, answer = refit(plan, trial)
+        if round_.scored is not None:
+            first = plan.evaluators[0]
+            score = Judge(round_.scored.y, model.response).score(first, answer)
+            if not np.isclose(score or 0, (recorded := trial.scores.get(first.name)) or 0, 1e-6):
+                warnings.warn(
+                    f"This is not quite the trial's model: its {first.name} is {score}, not "
+                    f"{recorded}. The code has changed, or does not take its seed from tlkit.",
+                    stacklevel=2,
+                )
+        return model
+
+    def render(self, format: str = "table") -> str:
+        """As `table`, `json`, `csv`, `markdown`, `latex` or `bibtex`."""
         if format not in FORMATS:
             raise unknown("format", format, FORMATS)
         return FORMATS[format](self)
 
-    def to_frame(self, rows: Literal["trials", "tasks", "summary"] = "trials") -> Any:
-        """A pandas DataFrame with a column for each score."""
+    def to_frame(
+        self, rows: Literal["trials", "tasks", "datasets", "summary", "contrasts"] = "trials"
+    ) -> Any:
+        """A pandas DataFrame with a column for each score, and for each parameter: `rtl.rounds`."""
         import pandas
 
-        from tlkit.study.views.records import records
-
-        return pandas.DataFrame(records(self, rows))
+        return pandas.DataFrame(flat.records(self, rows))
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page that needs no other file and no network."""
@@ -217,6 +110,21 @@ class Results:
 
         return {drawing.name: drawing.figure for drawing in figures(self)}
 
+    def _replanned(self, registry: Registry | None, given: dict[str, Any]) -> Plan:
+        if self.folder is None:
+            raise InputError("These results have neither their data nor a folder that names it.")
+        study = Study.of(Folder(self.folder).study, **given)
+        plan = Plan.of(study, (registry or installed()).with_files(study.plugins))
+        hashes = data_hashes(plan, {})
+        if changed := [key for key, old in self.data_hashes.items() if hashes.get(key, old) != old]:
+            raise InputError(f"The data of {changed[0]} has changed since the comparison.")
+        return plan
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy goes without the data."""
+        rebuild = functools.partial(self.of, folder=self.folder, spreads=self._spreads)
+        return rebuild, (self.findings(),)
+
     def __repr__(self) -> str:
         return self.render()
 
@@ -224,3 +132,8 @@ class Results:
         from tlkit.study.views.report import notebook_view
 
         return notebook_view(self)
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """Read what `compare` wrote to `out`. No plugin or data is needed."""
+    return Results.of(Folder(Path(folder)).read(), folder=Path(folder))

@@ -14,9 +14,18 @@ from matplotlib.figure import Figure
 
 from tlkit.core.errors import InputError, unknown
 from tlkit.store.atomic import replacing
-from tlkit.study.results import Results
-from tlkit.study.views import charts, curves, ranks, single_task
+from tlkit.study.records import Findings
+from tlkit.study.views.charts import curves, models, ranks, scores, sensitivity, single_task
 
+_OF_THE_STUDY = (
+    curves.learning_curves,
+    *(single_task.confusion_matrices, single_task.embedding),
+    *(models.predicted_against_true, models.residuals, models.reliability, models.convergence),
+)
+_OF_A_CONDITION = (
+    *(scores.ranking, scores.score_against_time, scores.gain_by_task, ranks.critical_difference),
+    *(sensitivity.sensitivity, sensitivity.heat_maps, sensitivity.dataset_sweep),
+)
 _STYLE = {
     "text.parse_math": False,
     "text.usetex": False,  # Names are text, whatever they hold.
@@ -44,20 +53,13 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def figures(results: Results) -> list[Drawing]:
+def figures(results: Findings) -> list[Drawing]:
     """A chart's docstring is its caption. One that has nothing to show gives None."""
     drawings: list[tuple[Any, str | None, Figure | None]] = []
     with _styled():
-        for whole in curves.learning_curves, single_task.confusion_matrices, single_task.embedding:
-            drawings.append((whole, None, whole(results)))
+        drawings += [(chart, None, chart(results)) for chart in _OF_THE_STUDY]
         for condition in results.conditions:
-            for chart in (
-                charts.ranking,
-                charts.score_against_time,
-                charts.gain_by_task,
-                ranks.critical_difference,
-            ):
-                drawings.append((chart, condition.name, chart(results, condition)))
+            drawings += [(c, condition.name, c(results, condition)) for c in _OF_A_CONDITION]
     return [
         Drawing(_slug(f"{chart.__name__} {name or ''}"), chart.__doc__ or "", name, figure)
         for chart, name, figure in drawings
@@ -74,7 +76,7 @@ def as_svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def save_figures(results: Results, folder: Path, kind: str) -> list[Path]:
+def save_figures(results: Findings, folder: Path, kind: str) -> list[Path]:
     if kind not in ("svg", "pdf", "png"):
         raise unknown("figure format", kind, ("svg", "pdf", "png"))
     try:

@@ -1,48 +1,41 @@
-"""Laying tables out as text, Markdown and LaTeX. Users' text stays text in each."""
+"""Every printed format, and laying tables out as text and Markdown. Users' text stays text."""
 
 import json
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from tlkit.study.results import Results
-from tlkit.study.views import records
-from tlkit.study.views.tables import heading, messages, tables
+from tlkit.study.records import Findings
+from tlkit.study.views import flat, tables
+from tlkit.study.views.bibtex import as_bibtex
+from tlkit.study.views.latex import as_latex
+from tlkit.study.views.notes import heading, messages
 from tlkit.tables.text import columns, printable
 
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{character: f"{{{character}}}" for character in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-    }
-)
 
+def as_text(results: Findings) -> str:
+    said: set[str] = set()
 
-def as_text(results: Results) -> str:
     def wrapped(lines: Iterable[str]) -> Iterator[str]:
-        for line in lines:
+        """A note that an earlier table had is not repeated."""
+        for line in (line for line in lines if line not in said):
+            said.add(line)
             yield from textwrap.wrap(
                 printable(line), 100, subsequent_indent="  ", break_on_hyphens=False
             )
 
     body = (
         [*wrapped([table.title]), *columns(table.rows, numeric=True), *wrapped(table.notes)]
-        for table in tables(results)
+        for table in tables.for_terminal(results)
     )
     return _paragraphs([wrapped(heading(results)), *body, wrapped(messages(results))])
 
 
-def as_markdown(results: Results) -> str:
-    def escaped(text: str) -> str:
+def as_markdown(results: Findings) -> str:
+    def escaped(text: str, is_bold: bool = False) -> str:
         text = re.sub(r"([\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.)", r"\\\1", printable(text.strip()))
-        return re.sub(r"^([-+]) ", r"\\\1 ", text)
+        text = re.sub(r"^([-+]) ", r"\\\1 ", text)
+        return f"**{text}**" if is_bold else text
 
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
@@ -51,52 +44,26 @@ def as_markdown(results: Results) -> str:
         return [f"- {escaped(text)}" for text in texts]
 
     parts = [items(heading(results))]
-    for table in tables(results):
-        header, *rows = (line(map(escaped, row)) for row in table.rows)
+    for table in tables.for_paper(results):
+        header, *rows = (
+            line(escaped(cell, (row, n) in table.bold) for n, cell in enumerate(cells))
+            for row, cells in enumerate(table.rows)
+        )
         rule = line([":--", *["--:"] * (len(table.rows[0]) - 1)])
-        parts += [[f"**{escaped(table.title)}**"] * bool(table.title), [header, rule, *rows]]
+        parts += [[escaped(table.title, True)] * bool(table.title), [header, rule, *rows]]
         parts.append(items(table.notes))
     return _paragraphs([*parts, items(messages(results))])
-
-
-def as_latex(results: Results) -> str:
-    """Tables for `\\usepackage{booktabs}`."""
-
-    def escaped(text: str) -> str:
-        return printable(text.strip()).translate(_LATEX)
-
-    def line(cells: Sequence[str]) -> str:
-        signed = (re.sub(r"^-(?=\d+\.\d)", "$-$", escaped(cell)) for cell in cells)
-        marked = (re.sub(r"^(\d+\.\d+)([-+?])$", r"\1\\rlap{$^\2$}", cell) for cell in signed)
-        return " & ".join(marked) + r" \\"
-
-    parts = []
-    for table in tables(results):
-        sentences = filter(None, (*heading(results), table.title, *table.notes))
-        caption = " ".join(escaped(sentence).rstrip(".") + "." for sentence in sentences)
-        header, *rows = map(line, table.rows)
-        alignment = "l" + "r" * (len(table.rows[0]) - 1)
-        parts.append(
-            [
-                r"\begin{table}",
-                r"\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\makebox[\linewidth]{{\begin{{tabular}}{{{alignment}}}",
-                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}"),
-                rf"\caption{{{caption}}}",
-                r"\end{table}",
-            ]
-        )
-    return _paragraphs([*parts, [f"% {escaped(message)}" for message in messages(results)]])
 
 
 def _paragraphs(parts: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))
 
 
-FORMATS: dict[str, Callable[[Results], str]] = {
+FORMATS: dict[str, Callable[[Findings], str]] = {
     "table": as_text,
-    "json": lambda results: json.dumps(records.document(results), indent=2),
-    "csv": lambda results: records.as_csv(results, "summary").rstrip("\n"),
+    "json": lambda results: json.dumps(flat.document(results), indent=2),
+    "csv": lambda results: flat.as_csv(results, "summary").rstrip("\n"),
     "markdown": as_markdown,
     "latex": as_latex,
+    "bibtex": as_bibtex,
 }

@@ -6,23 +6,23 @@ from typing import Any
 import jinja2
 
 from tlkit.store.atomic import write_text
-from tlkit.study.results import Results
-from tlkit.study.views import tables
+from tlkit.study.records import Findings
+from tlkit.study.views import notes, paper, tables
 from tlkit.tables.text import printable
 
 
-def write_report(results: Results, path: Path) -> None:
+def write_report(results: Findings, path: Path) -> None:
     from tlkit.study.views.figures import as_svg, figures
 
     drawings = [(drawing, as_svg(drawing.figure)) for drawing in figures(results)]
     write_text(path, _render("report.html", results, drawings=drawings))
 
 
-def notebook_view(results: Results) -> str:
+def notebook_view(results: Findings) -> str:
     return _render("notebook.html", results)
 
 
-def _render(template: str, results: Results, **values: Any) -> str:
+def _render(template: str, results: Findings, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -31,4 +31,5 @@ def _render(template: str, results: Results, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(results=results, tables=tables, **values)
+    values |= {"results": results, "tables": tables, "paper": paper, "notes": notes}
+    return environment.get_template(template).render(**values)

@@ -1,31 +1,44 @@
 """How names and numbers are written, in tables and figures alike."""
 
+import math
 from collections.abc import Sequence
 
+import attrs
+
 from tlkit.fitting.tuning import ORACLE
-from tlkit.study.results import Interval, Metric, Results, Summary
+from tlkit.study.records import Condition, Findings, Interval, Metric, Summary, TaskName
 
 
 def method_title(summary: Summary) -> str:
-    """Marked if it had shots, or was tuned by the hidden labels."""
-    return (
-        summary.method
-        + " *" * summary.used_target_labels
-        + " (oracle)" * (summary.tuning == ORACLE)
-    )
+    """Marked if it had shots or pairs, or was tuned by the hidden labels."""
+    marks = " *" * summary.used_target_labels + " (pairs)" * summary.used_pairs
+    return summary.method + marks + " (oracle)" * (summary.tuning == ORACLE)
 
 
-def metric_title(results: Results, metric: Metric) -> str:
-    return metric.name + " %" * metric.percentage + " (estimate)" * results.estimated
+def metric_title(results: Findings, metric: Metric, condition: Condition | None = None) -> str:
+    """With a `condition`, for means over its tasks."""
+    ratio = " ratio" * bool(condition and in_ratios(metric, condition))
+    return metric.name + ratio + " %" * metric.percentage + " (estimate)" * results.estimated
 
 
-def task_titles(results: Results) -> dict[tuple[str, str, str], str]:
-    tasks = dict.fromkeys(result.task for result in results.tasks)
+def in_ratios(metric: Metric, condition: Condition) -> bool:
+    return metric.has_units and condition.relative_to is not None
+
+
+def gain_metric(metric: Metric, condition: Condition) -> Metric:
+    """How gains over the tasks are written: those of ratios are percentages."""
+    return attrs.evolve(metric, percentage=True) if in_ratios(metric, condition) else metric
+
+
+def task_titles(results: Findings) -> dict[TaskName, str]:
+    """Of the tasks that some method finished, or of all if there are none."""
+    scored = [result.task for result in results.tasks if result.scores]
+    tasks = dict.fromkeys(scored or (result.task for result in results.tasks))
     several = len({dataset for dataset, _, _ in tasks}) > 1
     return {task: f"{task[0]} " * several + f"{task[1]}:{task[2]}" for task in tasks}
 
 
-def summaries_of(results: Results, condition: str) -> Sequence[Summary]:
+def summaries_of(results: Findings, condition: str) -> Sequence[Summary]:
     return [summary for summary in results.summary if summary.condition == condition]
 
 
@@ -33,16 +46,35 @@ def scale(metric: Metric) -> int:
     return 100 if metric.percentage else 1
 
 
-def number(
-    metric: Metric, value: float | None, interval: Interval | None = None, sign: str = ""
-) -> str:
+def digits(metric: Metric, *values: float) -> int:
+    """After the point. A score with units may have any size, and keeps four figures."""
+    size = max(map(abs, values))
+    if metric.percentage or not metric.has_units or not size:
+        return 2 if metric.percentage else 4
+    return min(max(3 - math.floor(math.log10(size)), 0), 12)
+
+
+def number(metric: Metric, value: float | None, margin: float | None = None, sign: str = "") -> str:
     if value is None:
         return "-"
-    digits = 2 if metric.percentage else 4
-    text = f"{scale(metric) * value:{sign}.{digits}f}"
-    if interval is None:
+    places = digits(metric, value, margin or 0)
+    text = f"{scale(metric) * value:{sign}.{places}f}"
+    if margin is None:
         return text
-    return f"{text} ± {scale(metric) * (interval[1] - interval[0]) / 2:.{digits - 1}f}"
+    fewer = max(places - 1, 0)  # One digit fewer, unless a margin would then read as none.
+    places = fewer if round(scale(metric) * margin, fewer) or not margin else places
+    return f"{text} ± {scale(metric) * margin:.{places}f}"
+
+
+def margin(interval: Interval | None) -> float | None:
+    return None if interval is None else (interval[1] - interval[0]) / 2
+
+
+def ends(metric: Metric, interval: Interval | None, sign: str = "") -> str:
+    if interval is None:
+        return "-"
+    places = max(digits(metric, *interval) - 1, 0)
+    return f"[{', '.join(f'{scale(metric) * end:{sign}.{places}f}' for end in interval)}]"
 
 
 def p_value(p: float | None) -> str:

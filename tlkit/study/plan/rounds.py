@@ -1,0 +1,174 @@
+"""From a task's domains to the rounds in which every method sees the same split."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import Codes, Rng, dense
+from tlkit.core.errors import InputError, listing
+from tlkit.core.labels import Labels
+from tlkit.core.protocol import Protocol, Split
+from tlkit.core.response import Classes
+from tlkit.core.rows import Labelled, Unlabelled
+from tlkit.core.seeds import rng_for
+from tlkit.core.task import Task
+from tlkit.study.plan.inputs import Inputs
+from tlkit.study.plan.leaks import LOST_SAMPLES, sealed_off
+from tlkit.study.plan.tasks import Transfer
+from tlkit.study.records import TaskName
+
+
+@attrs.frozen
+class Place:
+    """Which split a trial ran on. With the method, it is the trial's identity."""
+
+    dataset: str
+    source: str
+    target: str
+    condition: str
+    seed: int
+    repeat: int
+    fold: int = 0
+
+    @property
+    def task(self) -> TaskName:
+        return self.dataset, self.source, self.target
+
+    def rng(self, *purpose: str) -> Rng:
+        """It ignores the condition and the dataset's settings, so a sweep's points share draws."""
+        return rng_for(self.seed, *purpose, self.source, self.target, self.repeat, self.fold)
+
+
+@attrs.frozen(eq=False)
+class Round:
+    """One split. Only `inputs` leaves this process.
+
+    `scored` is None if the target has no labels. `positions` says where the rows to predict are
+    among the target's labelled rows and then its spare ones, unless the protocol lost track.
+    `classes` holds the source's labels and then those that only the target has, and `codes` gives
+    the position there of each of the split's own codes. Values have neither.
+    """
+
+    place: Place
+    transfer: Transfer
+    inputs: Inputs
+    scored: Labelled | None
+    positions: Codes | None
+    classes: Labels | None
+    codes: Codes | None
+
+
+@attrs.frozen
+class Skipped:
+    """A round that could not be made."""
+
+    place: Place
+    reason: str
+
+
+def rounds_of(
+    transfer: Transfer, conditions: Mapping[str, Protocol], seeds: Sequence[int]
+) -> Iterator[Round | Skipped]:
+    splitter = Splitter(transfer)
+    for condition, protocol in conditions.items():
+        for seed, repeat in itertools.product(seeds, range(protocol.repeats)):
+            place = Place(*transfer.name, condition, int(seed), repeat)
+            try:
+                for round_ in splitter.folds(protocol, place):
+                    yield round_
+                    place = attrs.evolve(place, fold=place.fold + 1)
+            except InputError as refusal:
+                yield Skipped(place, str(refusal))
+
+
+class Splitter:
+    """Makes the rounds of one task. Where it cannot, it raises `InputError`."""
+
+    def __init__(self, transfer: Transfer) -> None:
+        self._transfer = transfer
+
+    def folds(self, protocol: Protocol, place: Place) -> Iterator[Round]:
+        source, target, classes = self._encoded
+        transfer, codes = self._transfer, None if classes is None else np.arange(len(classes))
+        if not len(target):
+            yield Round(place, transfer, *self._unscored(place), classes, codes)
+            return
+        given = (source, target) if protocol.sparse else self._dense
+        rng, fold = rng_for(place.seed, "split", place.source, place.target, place.repeat), -1
+        for fold, split in enumerate(protocol.splits(*given, rng)):
+            place = attrs.evolve(place, fold=fold)
+            split = sealed_off(self._mended(split), target, transfer.target, place.rng("shuffle"))
+            inputs = Inputs(split.task, split.scored.X, transfer.preprocessing)
+            own = codes if split.codes is None else split.codes
+            yield Round(place, transfer, inputs, split.scored, split.scored.positions, classes, own)
+        if fold < 0:
+            raise InputError(f"{protocol.name} gave no split of {transfer.target.name}.")
+
+    @functools.cached_property
+    def _encoded(self) -> tuple[Labelled, Labelled, Labels | None]:
+        transfer = self._transfer
+        transfer.require_two_domains()
+        response, pooled = transfer.response, transfer.source
+        source, (target, unseen) = pooled.encoded(response)[0], transfer.target.encoded(response)
+        if len(target) == 1:
+            raise InputError(f"{transfer.target.name} has one labelled row, too few to score on.")
+        joint = [s.description for s in transfer.preprocessing if getattr(s, "joint", False)]
+        if joint and source.X.shape[1] != target.X.shape[1]:
+            raise InputError(f"Preprocessing ({joint[0]}) needs the same features in both domains.")
+        if not isinstance(response, Classes):
+            return source, target, None
+        if len(target) and (target.y >= response.size).all():
+            raise InputError(
+                f"No label of {transfer.target.name} ({listing(map(repr, unseen))}) occurs in "
+                f"{pooled.name} ({listing(map(repr, response.labels.tolist()))})."
+            )
+        return source, target, np.array([*response.labels.tolist(), *unseen])
+
+    @functools.cached_property
+    def _dense(self) -> tuple[Labelled, Labelled]:
+        source, target = (attrs.evolve(rows, X=dense(rows.X)) for rows in self._encoded[:2])
+        return source, target
+
+    def _unscored(self, place: Place) -> tuple[Inputs, None, Codes]:
+        transfer, rng = self._transfer, place.rng("shuffle")
+        X = transfer.target.spare_rows(None)
+        rows = Unlabelled(X, transfer.target.columns, positions=np.arange(X.shape[0]))
+        order = rng.permutation(len(rows))
+        task = Task(self._encoded[0], rows.take(order), response=transfer.response)
+        return Inputs(task, task.target.X, transfer.preprocessing), None, order
+
+    def _mended(self, split: Split) -> Split:
+        """With the task's response, which a protocol need not pass on, and no stale positions."""
+        task, (source, target, classes) = split.task, self._encoded
+        response = self._transfer.response
+        if classes is not None:
+            labels = classes if split.codes is None else classes[split.codes]
+            response = Classes(labels[: task.n_classes])
+        rows = {"source": None, "target": None, "shots": target}
+        mended = {n: _tracked(getattr(task, n), whole, split.codes) for n, whole in rows.items()}
+        if source.samples is not None and mended["source"].samples is None:
+            raise InputError(LOST_SAMPLES)
+        scored = _tracked(split.scored, target, split.codes)
+        if not len(scored):
+            raise InputError("The protocol left no row to score.")
+        task = attrs.evolve(task, response=response, **mended)
+        return attrs.evolve(split, task=task, scored=scored)
+
+
+def _tracked(rows: Any, whole: Labelled | None, codes: Codes | None) -> Any:
+    """Without positions if they are not its own in the `whole`, as after cutting it by hand."""
+    if rows is None or rows.positions is None:
+        return rows
+    if len(rows.positions) != len(rows):
+        names = "origins", "weights", "samples", "positions"
+        found = {name: getattr(rows, name, None) for name in names}
+        stale = [name for name, v in found.items() if v is not None and len(v) != len(rows)]
+        return attrs.evolve(rows, **dict.fromkeys(stale))
+    if whole is None:
+        return rows
+    y = rows.y if codes is None else codes[rows.y]
+    return rows if np.array_equal(y, whole.y[rows.positions]) else rows.anonymous()

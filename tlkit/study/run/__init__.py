@@ -1,0 +1,1 @@
+"""Fitting each method on each split, in workers, and keeping the outcomes. Nothing here scores."""

@@ -1,0 +1,46 @@
+"""The engine that a study asks for."""
+
+import os
+
+from tlkit.core.errors import InputError, unknown
+from tlkit.registry import Registry
+from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.study import Study
+from tlkit.study.run.engines.engine import Engine, InProcess
+from tlkit.study.run.engines.guard import Setup
+from tlkit.study.run.engines.local import Local
+
+
+def engine_for(study: Study, plan: Plan, registry: Registry) -> Engine:
+    kind = study.engine or ("dask" if study.scheduler else "local")
+    if kind not in ("local", "dask"):
+        raise unknown("engine", kind, ("local", "dask"))
+    if study.scheduler and kind == "local":
+        raise InputError("--scheduler needs --engine dask.")
+    if not (study.timeout is None or 0 < study.timeout < 1e9):
+        raise InputError("timeout must be a number of seconds above 0.")
+    jobs = _jobs(study)
+    parts = [type(part.component) for part in plan.parts.values()]
+    running = [part for part in parts if part.kind in ("solver", "scorer")]
+    setup = Setup(study.timeout, tuple(registry.files), tuple(p.__module__ for p in running))
+    if kind == "local":
+        return Local(jobs, setup) if jobs else InProcess()
+    try:
+        from tlkit.study.run.engines.cluster import Cluster
+    except ImportError:
+        raise InputError("--engine dask needs Dask: pip install 'dask[distributed]'") from None
+    names = [part.name for part in running if registry.components.get(part.name) is part]
+    plugins = {name: origin for name in names if (origin := registry.origin(name)).distribution}
+    return Cluster(study.scheduler, max(jobs, 1), setup, plugins)
+
+
+def _jobs(study: Study) -> int:
+    """As asked; else $TLKIT_JOBS; else one for each core."""
+    import loky
+
+    jobs = str(
+        os.environ.get("TLKIT_JOBS") or loky.cpu_count() if study.jobs is None else study.jobs
+    )
+    if not jobs.isdecimal():
+        raise InputError(f"jobs must be a whole number from 0 up, not {jobs}.")
+    return max(int(jobs), study.timeout is not None)  # Only a worker can be stopped.

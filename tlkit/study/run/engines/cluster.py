@@ -1,0 +1,129 @@
+"""Dask distributed. Each task keeps a guard, because Dask cannot stop one that is running."""
+
+import contextlib
+import functools
+import logging
+import multiprocessing
+import pickle
+import secrets
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import dask.config
+import distributed
+
+from tlkit.core.errors import InputError, describe
+from tlkit.registry import Plugin, Registry
+from tlkit.study.plan.rounds import Round
+from tlkit.study.run.attempt import Job, Outcome
+from tlkit.study.run.engines.engine import Engine
+from tlkit.study.run.engines.guard import Guard, Setup, pickled
+from tlkit.study.run.engines.packing import Packer, unpack
+
+_log = logging.getLogger(__name__)
+_guards: dict[int, tuple[str, Guard]] = {}  # On a Dask worker: each thread's, and whose run it is.
+
+
+class Cluster(Engine):
+    """Without an `address`, its own or Dask's, it starts `jobs` threads on this machine."""
+
+    def __init__(
+        self, address: str | None, jobs: int, setup: Setup, plugins: Mapping[str, Plugin]
+    ) -> None:
+        self._address = address or dask.config.get("scheduler-address", None) or None
+        self._jobs, self._setup, self._plugins = jobs, setup, plugins
+        self._run = secrets.token_hex(8)
+        self._packer = Packer(self._send)
+        self._split = functools.lru_cache(maxsize=1)(self._send_split)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        quiet = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+        with quiet, self._connect() as self._client:
+            if not self._client.nthreads():
+                _log.info("Waiting for a Dask worker")
+                self._client.wait_for_workers(1)
+            # With room for workers that join later.
+            self.capacity = 3 * sum(self._client.nthreads().values()) + 100
+            self._check_workers()
+            try:
+                yield
+            finally:
+                with contextlib.suppress(Exception):  # The scheduler may be what went wrong.
+                    self._client.run(_close_guards, self._run, on_error="ignore")
+
+    def submit(self, job: Job, round_: Round) -> Any:
+        key, packed, domains = self._split(round_)
+        arguments = self._run, self._setup, pickled(job), key, packed, domains
+        return self._client.submit(_trial, *arguments, key=f"trial-{secrets.token_hex(8)}")
+
+    def outcome(self, future: Any) -> Outcome:
+        try:
+            return super().outcome(future)
+        except distributed.KilledWorker:
+            return Outcome("crashed", "the Dask workers that ran it were lost")
+        except Exception as error:
+            if future.cancelled():
+                raise InputError(f"The Dask scheduler was lost ({describe(error)}).") from None
+            return Outcome("error", f"could not run on a Dask worker: {describe(error)}")
+
+    def _connect(self) -> Any:
+        connect: Any = functools.partial(distributed.Client, set_as_default=False)
+        if self._address is None:
+            options = {"n_workers": 1, "threads_per_worker": self._jobs, "processes": False}
+            loopback = {
+                "protocol": "tcp://",
+                "host": "127.0.0.1",
+                "dashboard_address": "127.0.0.1:0",
+            }
+            return connect(
+                **options, **loopback, memory_limit=0, scheduler_kwargs={"dashboard": False}
+            )
+        try:
+            return connect(self._address, timeout=10)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {self._address}: {error}") from None
+
+    def _check_workers(self) -> None:
+        ours = {name: str(plugin) for name, plugin in self._plugins.items()}
+        problems = []
+        for worker, theirs in self._client.run(_origins, on_error="return").items():
+            if isinstance(theirs, Exception):
+                problems.append(f"The Dask worker {worker} lacks tlkit ({describe(theirs)}).")
+            elif lacking := {plugin for name, plugin in ours.items() if theirs.get(name) != plugin}:
+                problems.append(f"The Dask worker {worker} lacks the plugin {', '.join(lacking)}.")
+        if problems:
+            raise InputError(" ".join(problems))
+
+    def _send(self, kind: str, value: object) -> Any:
+        """As a task and not scattered, so that it survives the loss of the workers that hold it."""
+        key = f"{kind}-{secrets.token_hex(8)}"
+        return self._client.submit(pickle.loads, pickle.dumps(value), key=key)
+
+    def _send_split(self, round_: Round) -> tuple[str, Any, Sequence[Any]]:
+        packed, domains = self._packer.pack(round_)
+        future = self._send("split", packed)
+        return future.key + " inputs", future, domains
+
+
+def _origins() -> dict[str, str]:
+    registry = Registry.discover()
+    return {name: str(registry.origin(name)) for name in registry.components}
+
+
+def _trial(run: str, setup: Setup, job: bytes, key: str, packed: Any, domains: Any) -> Outcome:
+    # Dask makes its workers daemons, which may have no children. Ours ends with its parent.
+    multiprocessing.current_process().daemon = False
+    owner, guard = _guards.get(threading.get_ident(), ("", Guard(setup)))
+    if owner != run:
+        guard.close()
+        guard = Guard(setup)
+        _guards[threading.get_ident()] = run, guard
+    return guard.run(job, key, lambda: unpack(packed, domains))
+
+
+def _close_guards(run: str) -> None:
+    for owner, guard in list(_guards.values()):
+        if owner == run:
+            guard.close()

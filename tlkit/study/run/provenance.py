@@ -1,0 +1,155 @@
+"""What a run records of itself, so that it can be checked and run again."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tlkit.core.component import Component
+from tlkit.core.domain import Domain
+from tlkit.core.parameters import plain, spell
+from tlkit.preprocessing.steps import name_of
+from tlkit.registry import Registry
+from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.study import FROM_PYTHON, Study
+from tlkit.study.plan.suites import FolderOfDomains
+from tlkit.study.records import Entry
+from tlkit.study.run.fingerprints import digest
+from tlkit.tables.places import is_path
+
+_log = logging.getLogger(__name__)
+
+
+def data_hashes(plan: Plan, recorded: Mapping[str, str]) -> dict[str, str]:
+    """Of each domain as it was read. Those that differ from the record are reported."""
+    hashes = {}
+    for transfer in plan.transfers:
+        for name, domain in *transfer.sources.items(), (transfer.target_name, transfer.target):
+            if (key := f"{transfer.dataset}/{name}".lstrip("/")) not in hashes:
+                hashes[key] = _hash(domain)
+                if recorded.get(key, hashes[key]) != hashes[key]:
+                    _log.warning("The data of %s has changed since this study was recorded.", key)
+    return hashes
+
+
+def _hash(domain: Domain) -> str:
+    """Recorded hashes are compared with it, so for the same data its terms must never change."""
+    spare = domain.spare and (
+        "SpareRows",
+        (domain.spare.X, domain.spare.groups, domain.spare.labelled),
+    )
+    more = (
+        []
+        if domain.samples is None and domain.weights is None
+        else [domain.samples, domain.weights]
+    )
+    return digest(domain.X, domain.y, domain.groups, spare, *more)
+
+
+def settings(plan: Plan) -> dict[str, dict[str, Any]]:
+    """Every parameter of every part, with a list where values were swept or searched."""
+    table = {}
+    for label, part in plan.parts.items():
+        space = plan.methods[label].space if label in plan.methods else {}
+        table[label] = _plain(part.component.settings() | {**part.swept, **space})
+    return table
+
+
+def entries(plan: Plan) -> list[Entry]:
+    """One for each point of a grid. A method that is tuned, and the protocol, have just one."""
+    found = []
+    for family, part in plan.parts.items():
+        kind = part.component.kind
+        is_whole = family in plan.methods or kind not in ("solver", "dataset")
+        variants = {family: part.component} if is_whole else part.labelled_variants()
+        found += [
+            Entry(
+                label=label,
+                kind=kind,
+                name=component.name,
+                family=family,
+                parameters=_plain(component.settings()),
+                swept=[] if is_whole else list(part.swept),
+                is_baseline=getattr(component, "is_baseline", False),
+                papers=list(component.papers),
+            )
+            for label, component in variants.items()
+        ]
+    return found
+
+
+def resolved_study(
+    study: Study, plan: Plan, registry: Registry, hashes: dict[str, str], folder: Path
+) -> dict[str, Any]:
+    """A study file that leaves nothing to defaults. Its paths are relative to the folder."""
+
+    def place(data: Any) -> Any:
+        if is_path(data):
+            return _relative(Path(data).resolve(), folder.resolve())
+        if study.files and isinstance(data, Mapping):
+            return {str(name): place(part) for name, part in data.items()}
+        if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+            return list(map(place, data))
+        return None if data is None else FROM_PYTHON
+
+    def name(component: Component) -> Any:
+        return place(component.path) if isinstance(component, FolderOfDomains) else component.name
+
+    def listed(kind: str) -> list[Any]:
+        names = {k: name(p.component) for k, p in plan.parts.items() if p.component.kind == kind}
+        return [n if n == label else {"name": n, "label": label} for label, n in names.items()]
+
+    given = {label: dict(part.given) for label, part in plan.parts.items()}
+    for label, method in plan.methods.items():
+        given.get(label, {}).update({name: tuple(v) for name, v in method.space.items()})
+    defaults = {
+        label: {n: _toml(v) for n, v in part.component.settings().items() if n not in given[label]}
+        for label, part in plan.parts.items()
+    }
+    document = {
+        "methods": listed("solver"),
+        "baselines": study.baselines,
+        "against": study.against,
+        "dataset": listed("dataset"),
+        "source": place(study.source),
+        "target": place(study.target),
+        "response": study.response,
+        "tasks": [task if isinstance(task, str) else ":".join(task) for task in study.tasks],
+        "preprocessing": [name_of(step) or FROM_PYTHON for step in study.preprocessing],
+        "protocol": listed("protocol")[0],
+        "evaluators": listed("evaluator"),
+        "tune": next((method.tuning for method in plan.methods.values() if method.tuning), None),
+        "scorer": plan.ranker and plan.ranker.name,
+        "seed": [int(seed) for seed in plan.seeds],
+        "timeout": study.timeout,
+        "plugins": [place(file.path) for file in registry.files],
+        "set": {
+            label: {name: _toml(v if len(v) > 1 else v[0]) for name, v in values.items()}
+            for label, values in given.items()
+            if values
+        },
+        "defaults": {label: values for label, values in defaults.items() if values},
+        "hashes": hashes,
+    }
+    return {key: value for key, value in document.items() if value not in (None, [], {})}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # Windows has no path from one drive to another.
+        return path.as_posix()
+    return relative if "/" in relative else f"./{relative}"
+
+
+def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: plain(value) for name, value in values.items()}
+
+
+def _toml(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_toml(item) for item in value]
+    if hasattr(value, "get_params"):
+        return FROM_PYTHON
+    return value if isinstance(value, int | float) else spell(value)

@@ -1,0 +1,1 @@
+"""From outcomes and hidden labels to scores, intervals and tests."""

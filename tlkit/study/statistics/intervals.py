@@ -1,0 +1,128 @@
+"""95% intervals: over tasks, and over the scored rows and repeats of the tasks at hand."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from tlkit.core.arrays import Array
+from tlkit.study.records import Interval
+from tlkit.study.statistics.jackknife import MOST_UNITS, Spread
+
+_UNSEEN_ROWS = 2  # A sample may just have missed a row that goes either way (Bonett and Price).
+
+
+def around(centre: float, margin: float | None) -> Interval | None:
+    """Rounded, as the order in which trials arrive shows in the last digits."""
+    return None if margin is None else _rounded(centre - margin, centre + margin)
+
+
+def margin_over_units(values: Array) -> float | None:
+    """Student's. Values that are all alike say nothing of how others would vary."""
+    if len(values) < 2 or np.ptp(values) < 1e-12:
+        return None
+    return _quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
+
+
+@attrs.frozen(eq=False)
+class Term:
+    """One task's part in a mean: its `weight`, and for each method its spread, its scores in the
+    `repeats`, and the `slope` of the averaged quantity in the score."""
+
+    weight: float
+    spreads: Sequence[Spread | None]
+    repeats: Array
+    slopes: Array
+
+
+class Noise:
+    """The covariances of the methods' weighted means, had other rows and seeds been drawn.
+
+    `targets` holds the terms of each target. Those of one target share their rows, and different
+    targets are independent. Degrees of freedom are Satterthwaite's.
+    """
+
+    def __init__(self, targets: Sequence[Sequence[Term]]) -> None:
+        covariances, freedoms, grains, self._scale = [], [], [], (math.nan, math.nan)
+        for terms in targets:
+            factors = [term.weight * term.slopes[:, None] for term in terms]
+            influence = np.multiply(factors, [_influences(term.spreads) for term in terms]).sum(0)
+            repeats = np.multiply(factors, [term.repeats for term in terms]).sum(0)
+            repeats, count = repeats - repeats.mean(axis=1, keepdims=True), repeats.shape[1]
+            covariances += [influence @ influence.T, repeats @ repeats.T / max(count**2 - count, 1)]
+            known = [spread for term in terms for spread in term.spreads if spread]
+            units, rows, groups = np.min(
+                [(s.units, s.rows, s.groups) for s in known] or [[1] * 3], 0
+            )
+            freedoms += [max(units - 1, 1), max(count - 1, 1)]
+            weight = sum(term.weight for term in terms)
+            grains += [(weight**2 / rows, weight**2 / groups), (0, 0)]
+            self._scale = next(((s.best, s.span) for s in known), self._scale)
+        self._covariances, self._freedoms = np.array(covariances), np.array(freedoms)
+        self._grains = np.array(grains).T
+
+    def margin(self, contrast: Mapping[int, float]) -> float | None:
+        """For a difference between methods, given as their positions and factors."""
+        variances, grains = self._variances(contrast)
+        if math.isfinite(span := self._scale[1]):
+            variances = variances + _UNSEEN_ROWS * span**2 * grains * grains.sum()
+        if not variances.sum() > 0:
+            return None
+        return _quantile(self._freedom(variances)) * math.sqrt(variances.sum())
+
+    def interval(self, method: int, score: float) -> Interval | None:
+        """For one method's score. It is lopsided near a bound."""
+        (best, span), (variances, grains) = self._scale, self._variances({method: 1})
+        if math.isnan(variance := variances.sum()):
+            return None
+        if 0 <= (share := (score - best) / span) <= 1:
+            # Korn and Graubard's: Clopper and Pearson's for the count of rows that varies as much.
+            grain, unseen = grains.sum(), _UNSEEN_ROWS * grains.sum()
+            count = (share * (1 - share) + unseen) / (variance / span**2 + unseen * grain)
+            freedom = self._freedom(variances + span**2 * unseen * grains)
+            count *= min(_quantile(max(1 / grain - 1, 1)) / _quantile(freedom), 1) ** 2
+            return _rounded(*sorted(best + span * end for end in _clopper_pearson(share, count)))
+        if not variance > 0:
+            return None
+        margin = _quantile(self._freedom(variances)) * math.sqrt(variance)
+        if not abs(loss := score - best) > margin / 2:  # No known bound, or it may lie either side.
+            return around(score, margin)
+        # A mean of errors is skewed, and its logarithm much less so.
+        return _rounded(*sorted(best + loss * math.exp(s * margin / abs(loss)) for s in (-1, 1)))
+
+    def _variances(self, contrast: Mapping[int, float]) -> tuple[Array, Array]:
+        """Of each source of noise, and one row's part in it. Rows that all agree may be alike
+        within their groups, so then only the groups count."""
+        methods, factors = np.array(list(contrast)), np.array(list(contrast.values()))
+        variances = self._covariances[:, methods[:, None], methods] @ factors @ factors
+        size = self._covariances[:, methods, methods].sum(axis=1)
+        variances = np.where(variances <= 1e-10 * size, 0, variances)
+        return variances, self._grains[int(not variances[::2].any())]
+
+    def _freedom(self, variances: Array) -> float:
+        shares = variances / variances.sum()
+        return float(1 / (shares**2 / self._freedoms).sum())
+
+
+def _influences(spreads: Sequence[Spread | None]) -> Array:
+    unknown = np.full(MOST_UNITS, np.nan)
+    return np.array([spread.influence if spread else unknown for spread in spreads], float)
+
+
+def _clopper_pearson(share: float, count: float) -> tuple[float, float]:
+    from scipy.special import betaincinv
+
+    some, rest = share * count, (1 - share) * count
+    low = float(betaincinv(some, rest + 1, 0.025)) if some > 1e-9 else 0.0
+    return low, float(betaincinv(some + 1, rest, 0.975)) if rest > 1e-9 else 1.0
+
+
+def _quantile(freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))
+
+
+def _rounded(low: float, high: float) -> Interval:
+    return float(f"{low:.7g}"), float(f"{high:.7g}")
