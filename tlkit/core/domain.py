@@ -143,6 +143,19 @@ class Domain:
             spare=None,
         )
 
+    def marked(self, weights: Any = None, origins: Any = None) -> Self:
+        """With a weight or an origin for each row, and without the rows of weight 0."""
+        count, changes = len(self.y), {}
+        if weights is not None:
+            changes["weights"] = _checked_weights(weights, count, self.name)
+        if origins is not None:
+            changes["origins"] = as_labels(origins, count, self.name, "domain").astype(str)
+        marked = self._with(**changes)
+        if marked.weights is None or (kept := marked.weights > 0).all():
+            return marked
+        per_row = "X", "y", "groups", "samples", "weights", "origins"
+        return marked._with(**{name: _at(getattr(marked, name), kept) for name in per_row})
+
     def ordered_like(self, columns: Columns) -> Self:
         """With its columns in the given order, if they are the same columns."""
         order = same_columns(columns, self.columns)
