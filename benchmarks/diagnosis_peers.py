@@ -1,0 +1,67 @@
+"""NannyML's CBPE and QuaPy's quantifiers on the field tasks, as black boxes.
+
+They pin other versions than tlkit's, so this file imports nothing of it. `diagnosis.py peers` runs
+it with the Python in $PEERS_PYTHON, which has `pip install nannyml statsmodels quapy`.
+"""
+
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+
+os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
+
+import nannyml
+import numpy as np
+import pandas
+from quapy.method import aggregative
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+QUANTIFIERS = "PCC", "PACC", "EMQ", "KDEyML", "DMy"
+
+
+def cbpe(held_out, y, target):
+    """The estimated accuracy of a model with these probabilities on held-out and target rows."""
+    classes = held_out.shape[1]
+
+    def frame(P):
+        return pandas.DataFrame(
+            {f"p{c}": P[:, c] for c in range(classes)} | {"answer": P.argmax(1)}
+        )
+
+    estimator = nannyml.CBPE(
+        metrics=["accuracy"],
+        y_pred="answer",
+        y_true="y",
+        y_pred_proba="p1" if classes == 2 else {c: f"p{c}" for c in range(classes)},
+        problem_type="classification_binary" if classes == 2 else "classification_multiclass",
+        chunk_number=1,
+    ).fit(frame(held_out).assign(y=y))
+    found = estimator.estimate(frame(target)).filter(period="analysis").to_df()
+    return float(found["accuracy", "value"].iloc[0])
+
+
+def quantified(name, Xs, ys, Xt):
+    scaler = StandardScaler().fit(Xs)
+    method = getattr(aggregative, name)(LogisticRegression(max_iter=1000))
+    return method.fit(scaler.transform(Xs), ys).predict(scaler.transform(Xt)).tolist()
+
+
+def attempt(method, *arguments):
+    try:
+        return method(*arguments)
+    except Exception as error:  # Such as a class with too few rows for its folds.
+        print(f"{method.__name__} failed: {error}", file=sys.stderr)
+        return None
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for path in map(Path, sys.argv[1:]):
+        task = np.load(path)
+        found = {"CBPE": attempt(cbpe, task["held_out"], task["held_out_y"], task["target"])}
+        for name in QUANTIFIERS:
+            found[name] = attempt(quantified, name, task["Xs"], task["ys"], task["Xt"])
+        path.with_suffix(".json").write_text(json.dumps(found))

@@ -1,0 +1,58 @@
+"""`tlkit suggest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tlkit.cli import shared
+
+
+def suggest(
+    source: shared.Sources = None,
+    target: shared.Target = None,
+    count: Annotated[int, Option("-n", metavar="N", help="How many rows to choose.")] = 10,
+    shots: shared.Shots = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write a new file instead of printing.")
+    ] = None,
+    label: shared.Label = None,
+    response: shared.ResponseOption = None,
+    group: shared.Group = None,
+    ignore: shared.Ignore = None,
+    domain: shared.DomainColumn = None,
+    task: shared.TaskOption = None,
+    settings: shared.Settings = None,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    plugin: shared.PluginFiles = None,
+) -> None:
+    """Write CSV with the target rows to label next. Filled in, it is the --shots of fit."""
+    from tlkit.diagnosis.case import Case
+    from tlkit.diagnosis.form import labelling_form
+    from tlkit.diagnosis.suggest import choose_rows
+    from tlkit.store.atomic import replacing
+    from tlkit.tables.outputs import require_replaceable
+
+    registry = shared.load_registry(plugin)
+    given = shared.file_settings(settings, label=label, group=group, ignore=ignore, domain=domain)
+    [options] = shared.configure(given, shared.FILES)
+    if out:
+        require_replaceable(out, [*(source or ()), *(shots or ()), target])
+    with shared.output_to_stderr():
+        case = Case.read(
+            source,
+            target,
+            shots or None,
+            response=response and response.value,
+            task=task,
+            files=options,
+            seed=seed,
+        )
+        form = labelling_form(case.inputs, choose_rows(case, count, registry), options)
+    if out:
+        with replacing(out) as file:
+            file.write(form)
+        shared.say(f"Wrote {out}. Fill in its labels, and give it to fit as --shots.")
+    else:
+        typer.echo(form, nl=False)

@@ -1,0 +1,1 @@
+"""What changed between two domains, how far to trust a model, and which rows to label."""

@@ -1,0 +1,151 @@
+"""The columns, ranked by how far they moved and by how much the model relies on them."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from tlkit.core.arrays import Array, Codes, dense, is_sparse, stacked
+from tlkit.diagnosis.case import Case
+from tlkit.diagnosis.cells import Cells, Picture, distance, noise, percent, spelled
+from tlkit.diagnosis.judged import Judged
+from tlkit.diagnosis.slips import Slip, find_slips
+from tlkit.fitting.inputs import Inputs
+from tlkit.numerics import Scaler, row_blocks
+from tlkit.tables.table import Column
+
+MOST_COLUMNS = 300
+_PROBES = 6000  # Rows that the model is asked about, over all columns.
+
+
+@attrs.frozen(eq=False)
+class Feature:
+    """One of the user's columns in both domains.
+
+    `moved` runs from 0 to 1, and `is_clear` says that chance does not explain it. `reliance` is the
+    column's share in what changes the model's answers. `source` and `target` say what is typical.
+    """
+
+    name: str
+    moved: float
+    is_clear: bool
+    reliance: float
+    source: str
+    target: str
+    slips: tuple[Slip, ...]
+    picture: Picture = attrs.field(repr=False)
+
+
+def compare_features(case: Case, judged: Judged) -> tuple[Feature, ...]:
+    """The most important first. Of a wide table, the `MOST_COLUMNS` whose moments moved most."""
+    outputs = _examined(case)
+    sides = (_cells(case, side, outputs) for side in ("source", "target"))
+    columns = dict(zip(outputs, zip(*sides, strict=True), strict=True))
+    slips = find_slips(columns)
+    reliance = _reliance(case, judged, list(outputs.values()))
+    ranked = []
+    for (name, both), relied in zip(columns.items(), reliance.tolist(), strict=True):
+        moved, chance = distance(*both), noise(*both)
+        own = tuple(slip for slip in slips if slip.column == name)
+        is_clear = bool(own) or moved > 2 * chance
+        typical = map(_typical, both)
+        feature = Feature(name, moved, is_clear, relied, *typical, own, Picture.of(*both))
+        # A column that the model ignores still counts a little: the next model may not.
+        weight = np.sqrt(relied + 0.1 / len(columns))
+        ranked.append(((is_clear, max(moved - chance, moved / 10) * weight), feature))
+    return tuple(feature for _, feature in sorted(ranked, key=lambda pair: pair[0], reverse=True))
+
+
+def _examined(case: Case) -> dict[str, Codes]:
+    """For each column to look at, the positions of the features that it became."""
+    origins = np.array(case.inputs.schema.origins)
+    order = np.arange(len(origins))
+    if len(origins) > MOST_COLUMNS:
+        sides = case.sample.source, case.sample.target
+        (mean, spread), (new_mean, new_spread) = (Scaler.moments(side.X) for side in sides)
+        change = np.hypot(new_mean - mean, new_spread - spread)
+        order = np.argsort(-change / np.maximum(spread, new_spread).clip(1e-300), kind="stable")
+    names = list(dict.fromkeys(origins[order].tolist()))[:MOST_COLUMNS]
+    sheets = [*case.inputs.sheets["source"], *case.inputs.sheets["target"]]
+    if sheets:  # A column that is mostly empty in the target has become no feature.
+        common = set.intersection(*({column.name for column in s.features} for s in sheets))
+        names += sorted(common.difference(origins.tolist()))[:MOST_COLUMNS]
+    return {name: np.flatnonzero(origins == name) for name in names}
+
+
+def _cells(case: Case, side: str, outputs: dict[str, Codes]) -> list[Cells]:
+    """The sample's cells as they were before gaps were filled and categories encoded."""
+    rows = case.source_rows if side == "source" else case.target_rows
+    sheets, independent = case.inputs.sheets[side], _independent(case, side)
+    if not sheets or not all(sheet.features for sheet in sheets):
+        X = dense(getattr(case.sample, side).X[:, [at[0] for at in outputs.values()]])
+        return [Cells(values, independent) for values in X.T]
+    by_name = [{column.name: column for column in sheet.features} for sheet in sheets]
+
+    def values(name: str) -> NDArray[Any]:
+        parts = [_plain(columns[name], case.inputs) for columns in by_name]
+        if side == "source":
+            parts = [part[sheet.labelled] for part, sheet in zip(parts, sheets, strict=True)]
+        return np.concatenate(parts)[rows]
+
+    return [Cells(values(name), independent) for name in outputs]
+
+
+def _plain(column: Column, inputs: Inputs) -> NDArray[Any]:
+    """Numbers, or texts in which a known category has the source's spelling."""
+    if levels := inputs.schema.levels.get(column.name):
+        codes = inputs.schema.codes(column)
+        return np.where(codes < 0, column.mapped(lambda cell: cell[:80]), np.array(levels)[codes])
+    features = inputs.sheets["source"][0].features
+    if column.name in inputs.schema.features or not any(
+        c.name == column.name and c.wordy.any() for c in features
+    ):
+        return column.numbers.astype(float)
+    return column.mapped(lambda cell: cell[:80])
+
+
+def _independent(case: Case, side: str) -> float:
+    """How many rows or groups there are. The target's are taken to be as large as the source's."""
+    source, groups = case.sample.source, case.inputs.target_groups
+    if side == "target" and groups is not None:
+        return len(np.unique(groups[case.target_rows]))
+    per_row = 1 if source.groups is None else len(np.unique(source.groups)) / len(source)
+    return max(per_row * len(getattr(case.sample, side)), 1)
+
+
+def _reliance(case: Case, judged: Judged, columns: list[Codes]) -> Array:
+    """How far the answers change when a column's cells are taken from other target rows.
+
+    A column that is constant in the target takes them from the source.
+    """
+    rng, count = case.rng("reliance"), int(np.clip(_PROBES // len(columns), 20, 200))
+    source, target = case.sample.source.X, case.sample.target.X
+    rows, others, ours = (X[rng.integers(X.shape[0], size=count)] for X in (target, target, source))
+
+    def changed(at: Codes) -> Array:
+        own, other = dense(rows[:, at]), dense(others[:, at])
+        other = other if (other != own).any() else dense(ours[:, at])
+        if is_sparse(rows):
+            placing = scipy.sparse.eye_array(rows.shape[1], format="csr")[at]
+            return rows + scipy.sparse.csr_array(other - own) @ placing  # type: ignore[no-any-return]
+        copy = rows.copy()
+        copy[:, at] = other
+        return copy
+
+    before, changes = judged.scores(rows), np.empty(len(columns))
+    for block in row_blocks(len(columns), rows.size):
+        after = judged.scores(stacked([changed(at) for at in columns[block]]))
+        changes[block] = np.abs(after.reshape(-1, *before.shape) - before).mean(axis=(1, 2))
+    return np.asarray(changes / (changes.sum() or 1))
+
+
+def _typical(cells: Cells) -> str:
+    if not len(cells.present):
+        return "empty"
+    levels, counts = cells.tally
+    if cells.is_text or len(levels) <= 3:
+        return f"{spelled(levels[counts.argmax()])} in {percent(counts.max() / len(cells.values))}"
+    low, middle, high = map(spelled, cells.quantiles(0.25, 0.5, 0.75))
+    return f"{middle} ({low} to {high})"

@@ -1,0 +1,84 @@
+"""What `tlkit.diagnose` returns."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+import attrs
+
+from tlkit.adapt.evidence import Evidence
+from tlkit.core.arrays import Array
+from tlkit.core.response import Response
+from tlkit.diagnosis.estimate import Estimate
+from tlkit.diagnosis.features import Feature
+from tlkit.diagnosis.slips import Slip
+
+Verdict = Literal["no shift", "label shift", "covariate shift", "measurement shift", "cannot tell"]
+
+_VERDICTS: dict[str, Verdict] = {
+    "nothing": "no shift",
+    "new_shares": "label shift",
+    "population": "covariate shift",
+    "measurement": "measurement shift",
+}
+_DECISIVE = 0.6
+FEWEST_ROWS = 10
+
+
+@attrs.frozen
+class Shift:
+    """What the evidence says of one source and the target.
+
+    `support` weighs the four explanations, and sums to 1. The verdict is "cannot tell" where the
+    domains differ but no explanation stands out, and where the target has too few rows.
+    """
+
+    verdict: Verdict
+    shifted: bool
+    support: Mapping[str, float]
+    p_value: float
+
+    @classmethod
+    def of(cls, evidence: Evidence, n_rows: int) -> Self:
+        support = {str(_VERDICTS[name]): float(w) for name, w in evidence.weights.items()}
+        verdict, shifted = _VERDICTS[evidence.verdict], evidence.verdict != "nothing"
+        is_mixed = shifted and support[verdict] < _DECISIVE * (1 - evidence.nothing)
+        if is_mixed or (not shifted and n_rows < FEWEST_ROWS):
+            verdict = "cannot tell"
+        return cls(verdict, shifted, support, float(evidence.signs.p_value))
+
+
+@attrs.frozen(eq=False, kw_only=True, repr=False)
+class Findings:
+    """The figures of a diagnosis.
+
+    For classes there are `accuracy` and `shares`. For values there are `error`, the root mean
+    squared error, and `mean`, the target's mean value. `in_source` holds the source's shares or
+    means. With several sources, `shift` is from their pool and `sources` has each one's own.
+    """
+
+    model: str
+    response: Response
+    rows: Mapping[str, int]
+    shift: Shift
+    sources: Mapping[str, Shift]
+    features: tuple[Feature, ...]
+    unfamiliar: float | None
+    in_source: Array
+    accuracy: Estimate | None = None
+    shares: Estimate | None = None
+    error: Estimate | None = None
+    mean: Estimate | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.shift.verdict
+
+    @property
+    def shifted(self) -> bool:
+        """Whether the domains clearly differ."""
+        return self.shift.shifted
+
+    @property
+    def slips(self) -> list[Slip]:
+        """Likely mistakes in the data, in the order of `features`."""
+        return [slip for feature in self.features for slip in feature.slips]

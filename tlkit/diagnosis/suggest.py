@@ -1,0 +1,96 @@
+"""`tlkit.suggest`: which target rows to label next."""
+
+import heapq
+import numbers
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from tlkit.core.arrays import Array, Codes, Rng, stacked
+from tlkit.core.errors import InputError
+from tlkit.core.task import Task
+from tlkit.diagnosis.case import Case, row_keys
+from tlkit.diagnosis.opinions import adviser, opinion
+from tlkit.numerics import squared_distances
+from tlkit.registry import Registry, installed
+
+_MOST_CANDIDATES = 2000
+
+
+def suggest(
+    source: Any,
+    target: Any = None,
+    n: int = 10,
+    *,
+    shots: Any = None,
+    seed: int = 0,
+    registry: Registry | None = None,
+    **keywords: Any,
+) -> Codes:
+    """The positions of the `n` target rows whose labels should help `fit` most, best first.
+
+    The arguments are as for `fit`. `shots` are the labels so far: their rows are not chosen again,
+    and nor are rows much like them.
+    """
+    case = Case.read(source, target, shots, seed=seed, **keywords)
+    return choose_rows(case, n, registry or installed())
+
+
+def choose_rows(case: Case, n: int, registry: Registry) -> Codes:
+    if not isinstance(n, numbers.Integral) or n < 1:
+        raise InputError(f"The number of rows to choose must be a whole number from 1, not {n!r}.")
+    task, rng = case.task, case.rng("suggest")
+    rows = _candidates(task, n, rng)
+    model = adviser("auto", case.sample, registry, case.seed)
+    X = stacked([task.target.X[rows], *([task.shots.X] if task.shots else [])])
+    points, weights = _map(opinion(model, X), case.place(X), task)
+    return rows[_representatives(points[: len(rows)], weights[: len(rows)], points[len(rows) :], n)]
+
+
+def _candidates(task: Task, n: int, rng: Rng) -> Codes:
+    """A random sample of the target rows that are no shots, without duplicates if enough differ."""
+    size = max(_MOST_CANDIDATES, 2 * n)
+    shots = Counter(row_keys(task.shots.X) if task.shots else ())
+    rows = rng.permutation(len(task.target))[: size + shots.total()]
+    seen: Counter[bytes] = Counter()
+    fresh, copies = [], []
+    for row, key in zip(rows, row_keys(task.target.X[rows]), strict=True):
+        seen[key] += 1
+        if seen[key] > shots[key]:
+            (copies if shots[key] else fresh).append(row)
+    if n > len(fresh) + len(copies):
+        raise InputError(
+            f"{n} rows were asked for, but the target has only {len(fresh) + len(copies)} that "
+            "have no label yet."
+        )
+    return np.array([*fresh[:size], *copies[: max(n - len(fresh), 0)]], dtype=np.intp)
+
+
+def _map(opinions: Array, place: Array, task: Task) -> tuple[Array, Array]:
+    """Points that are near if their rows are alike, and how much each row's label would tell."""
+    if task.response.kind == "values":
+        return np.c_[place, opinions / (np.sqrt(opinions.var(axis=0).sum()) or 1)], np.ones(
+            len(place)
+        )
+    return np.c_[place, opinions], 1.1 - opinions.max(axis=1)
+
+
+def _representatives(points: Array, weights: Array, taken: Array, n: int) -> Codes:
+    """Facility location: the weighted squared distances to the nearest chosen point are small."""
+    distances = squared_distances(points, points[:_MOST_CANDIDATES]).astype(np.float32)
+    weights = weights[:_MOST_CANDIDATES].astype(np.float32)
+    nearest = np.full(len(weights), distances.max())
+    if len(taken):
+        nearest = squared_distances(points[:_MOST_CANDIDATES], taken).min(axis=1)
+    chosen: list[int] = []
+    queue = [(-np.inf, row) for row in range(len(points))]
+    while len(chosen) < n:  # A row's gain only falls, so an old one bounds it.
+        row = heapq.heappop(queue)[1]
+        gain = float(np.maximum(nearest - distances[row], 0) @ weights)
+        if queue and gain < -queue[0][0]:
+            heapq.heappush(queue, (-gain, row))
+        else:
+            chosen.append(row)
+            nearest = np.minimum(nearest, distances[row])
+    return np.array(chosen, dtype=np.intp)

@@ -1,0 +1,108 @@
+"""The findings as text, as JSON and as a page."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from tlkit.core.response import Classes
+from tlkit.diagnosis import wording
+from tlkit.diagnosis.cells import Picture
+from tlkit.diagnosis.findings import Findings
+from tlkit.tables.text import columns, printable
+
+PAGE_SIGNATURE = '<meta name="generator" content="tlkit diagnose">'
+_BARS = " ▁▂▃▄▅▆▇█"
+_MOST_SHOWN = 5
+_MOST_ESTIMATES = 13
+
+
+def as_text(found: Findings) -> str:
+    return "\n".join(_lines(found))
+
+
+def as_json(found: Findings) -> str:
+    def plain(_: Any, __: Any, value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+    fields = attrs.asdict(found, value_serializer=plain)
+    [names] = fields.pop("response").values()
+    document = {
+        **fields.pop("shift"),
+        "summary": [wording.headline(found.shift), wording.trust(found)],
+        "advice": wording.advice(found),
+        "classes" if isinstance(found.response, Classes) else "outputs": names,
+    }
+    document |= {name: value for name, value in fields.items() if value is not None}
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def as_html(found: Findings, whole_page: bool) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    template = environment.get_template("page.html" if whole_page else "findings.html")
+    return template.render(found=found, wording=wording, signature=PAGE_SIGNATURE)
+
+
+def _lines(found: Findings) -> Iterator[str]:
+    yield from _wrapped(wording.headline(found.shift))
+    yield from _wrapped(wording.trust(found))
+    if slips := wording.warnings(found):
+        yield "\nLikely slips"
+        for slip in slips[: 2 * _MOST_SHOWN]:
+            yield from _wrapped(slip, "  - ")
+        yield from _rest(len(slips) - 2 * _MOST_SHOWN)
+    if moved := [f for f in found.features if f.is_clear and (found.shifted or f.slips)]:
+        rows = [["Columns that moved", "moved", "reliance", "", "typical", ""]]
+        for feature in moved[:_MOST_SHOWN]:
+            ours, theirs = _sparklines(feature.picture)
+            sizes = f"{feature.moved:.0%}", f"{feature.reliance:.0%}"
+            rows.append([f"  {feature.name}", *sizes, "source", feature.source, ours])
+            rows.append(["", "", "", "target", feature.target, theirs])
+        yield ""
+        yield from columns(rows)
+        yield from _rest(len(moved) - _MOST_SHOWN)
+    if found.sources:
+        yield ""
+        each = ([f"  {name}", shift.verdict] for name, shift in found.sources.items())
+        yield from columns([["Sources, nearest first", "verdict"], *each])
+    estimates = [
+        [f"  {q.name}", q.value, q.interval, q.in_source] for q in wording.quantities(found)
+    ]
+    yield ""
+    header = ["Estimates for the target", "value", "90% interval", "source"]
+    yield from columns([header, *estimates[:_MOST_ESTIMATES]], numeric=True)
+    yield from _rest(len(estimates) - _MOST_ESTIMATES)
+    yield from _wrapped(f"From {wording.basis(found)}", "  ")
+    yield "\nNext"
+    for number, step in enumerate(wording.advice(found), 1):
+        yield from _wrapped(step, f"  {number}. ")
+
+
+def _wrapped(text: str, start: str = "") -> list[str]:
+    indent = " " * len(start)
+    return textwrap.wrap(
+        printable(text), 96, initial_indent=start, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _rest(count: int) -> list[str]:
+    return [f"  and {count} more"] if count > 0 else []
+
+
+def _sparklines(picture: Picture) -> list[str]:
+    """Each is as tall as its own tallest bar."""
+    sides = picture.source, picture.target
+    heights = (np.ceil(8 * (side / (side.max(initial=0) or 1))).astype(int) for side in sides)
+    return [f"|{''.join(_BARS[height] for height in side)}|" for side in heights]

@@ -1,0 +1,162 @@
+"""The findings in plain words, for the terminal and the page alike."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from tlkit.core.response import Classes
+from tlkit.diagnosis.cells import percent, spelled
+from tlkit.diagnosis.estimate import Estimate
+from tlkit.diagnosis.findings import Findings, Shift
+
+_MEANINGS = {
+    "label shift": "the same kinds of rows occur, in other proportions",
+    "covariate shift": "the target is another population, measured in the same way",
+    "measurement shift": "the same things are measured differently, as by another instrument",
+}
+_WIDE = 0.15
+
+
+@attrs.frozen
+class Quantity:
+    """A row of the table of estimates. `span` places its numbers on a scale from 0 to 1."""
+
+    name: str
+    value: str
+    interval: str
+    in_source: str
+    span: tuple[float, float, float, float | None]
+
+
+def headline(shift: Shift) -> str:
+    if shift.verdict == "no shift":
+        return "No shift was found: the target looks like more rows of the source."
+    if shift.verdict in _MEANINGS:
+        return f"The data point to {shift.verdict}: {_MEANINGS[shift.verdict]}."
+    if not shift.shifted:
+        return "The target has too few rows to tell whether it differs from the source."
+    first, second = sorted(_MEANINGS, key=lambda kind: -shift.support[kind])[:2]
+    return (
+        f"The target differs from the source, but the data cannot tell how. Either "
+        f"{_MEANINGS[first]} ({first}), or {_MEANINGS[second]} ({second})."
+    )
+
+
+def basis(found: Findings) -> str:
+    rows = found.rows
+    pooled = f" from {len(found.sources)} sources" if found.sources else ""
+    shots = f"{rows['shots']:,}" if rows["shots"] else "no"
+    return (
+        f"{rows['source']:,} source rows{pooled}, {rows['target']:,} target rows, and {shots} "
+        f"target label{'s' * (rows['shots'] != 1)}."
+    )
+
+
+def trust(found: Findings) -> str:
+    model = (
+        "Without adaptation, a model"
+        if found.model == "source-only"
+        else f"The model ({found.model})"
+    )
+    first = quantities(found)[0]
+    if found.accuracy:
+        return (
+            f"{model} should get about {first.value} of the target's rows right ({first.interval})."
+        )
+    output = f" in {found.response.names[0]}" if found.response.size > 1 else ""  # type: ignore[union-attr]
+    return f"{model} should be off by about {first.value}{output} on the target ({first.interval})."
+
+
+def quantities(found: Findings) -> list[Quantity]:
+    """The model's score, and then the target's labels."""
+    if isinstance(found.response, Classes):
+        assert found.accuracy
+        assert found.shares
+        names = [f"share of {label}" for label in found.response.labels.tolist()]
+        return [
+            *_rows(["accuracy"], found.accuracy, None, _points, (0, 1)),
+            *_rows(names, found.shares, found.in_source, _points, (0, 1)),
+        ]
+    assert found.error
+    assert found.mean
+    outputs = found.response.names
+    return [
+        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, _figure),
+        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, _figure),
+    ]
+
+
+def warnings(found: Findings) -> list[str]:
+    """The likely slips, with each swap once."""
+    slips = found.slips
+    swaps = [slip for slip in slips if slip.kind == "swapped"]
+    echoes = [
+        s
+        for at, s in enumerate(swaps)
+        if any(e.text.endswith(f" {s.column!r}.") for e in swaps[:at])
+    ]
+    return [slip.text for slip in slips if slip not in echoes]
+
+
+def advice(found: Findings) -> list[str]:
+    """What to do next, most urgent first."""
+    steps = []
+    if found.slips:
+        steps.append(
+            "Check the likely slips against the raw data. Mend them, declare a code for gaps with "
+            "--set files.missing=, or leave a column out with --ignore."
+        )
+    if found.shifted and found.model != "source-only" and (found.unfamiliar or 0) > 0.5:
+        steps.append(
+            f"{percent(found.unfamiliar or 0)} of the target's rows are like nothing that the "
+            "model has seen. Fit it again with this target."
+        )
+    if found.verdict == "no shift":
+        steps.append(
+            "No adaptation is needed. Only labels can show whether the same rows now have other "
+            "answers, so check a few from time to time."
+        )
+    elif not found.shifted:
+        steps.append("Collect more target rows. They need no labels.")
+    elif found.model == "source-only":
+        steps.append("Fit `auto` on both domains. It adapts only as far as this evidence supports.")
+    if found.shifted and not found.rows["shots"]:
+        steps.append(
+            "Label a few rows: `tlkit suggest -n 10` chooses them. Give them as --shots to `fit` "
+            "for a better model, and to `diagnose` for narrower intervals."
+        )
+    elif found.shifted and (not found.accuracy or found.accuracy.high - found.accuracy.low > _WIDE):
+        steps.append(
+            "More labels would narrow the intervals. `tlkit suggest` with these --shots chooses "
+            "the next rows."
+        )
+    return steps or ["Use the model, and check a few of its answers from time to time."]
+
+
+def _rows(
+    names: list[str],
+    estimate: Estimate,
+    in_source: np.ndarray | None,
+    spell: Callable[[float], str],
+    scale: tuple[float, float] | None = None,
+) -> list[Quantity]:
+    rows = []
+    for at, numbers in enumerate(np.column_stack(attrs.astuple(estimate)).tolist()):
+        value, low, high = map(spell, numbers)
+        before = None if in_source is None else float(in_source[at])
+        ends = [*numbers, before or 0]
+        start, end = scale or (min(ends), max(ends))
+        a, b, c, d = ((number - start) / ((end - start) or 1) for number in ends)
+        span = a, b, c, None if before is None else d
+        was = "" if before is None else spell(before)
+        rows.append(Quantity(names[at], value, f"{low} to {high}", was, span))
+    return rows
+
+
+def _points(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def _figure(value: float) -> str:
+    return spelled(value)
