@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 
 import tlkit
-from tlkit.study.plan import Plan
-from tlkit.study.study import Study
+from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.study import Study
 
 SUITES = "office-caltech-surf", "usps-mnist", "coil20", "amazon-reviews", "digits"
 ALL_SUITES = *SUITES, "emg-shift"

@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tlkit
-from support import MeanShift
-from tlkit.sklearn import TransferClassifier
+from support import MeanShift, recording
+from tlkit.sklearn import TransferClassifier, TransferRegressor, TransferTransformer
 from tlkit.testing import blobs
 
 PROBLEM = blobs(shift=4).map_rows(lambda X: 100 * X)
@@ -20,6 +21,11 @@ X, y = PROBLEM.test
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
     [TransferClassifier(name) for name in ("rtl", "source-only", "source-lvq")]
+    + [TransferRegressor("source-only"), TransferTransformer("coral")],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "A weight is no count of copies."
+        for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -60,3 +66,65 @@ def test_dataframes_keep_their_column_names():
 def test_a_missing_target_is_pointed_out():
     with pytest.warns(UserWarning, match="Without X_target"):
         TransferClassifier().fit(*PROBLEM.source)
+
+
+SITES = [blobs(shift=0, seed=0).map_rows(lambda X, n=n: X + 9 * n).source for n in range(3)]
+POOL = tuple(np.concatenate(part) for part in zip(*SITES, strict=True))
+SITE = np.repeat(["a", "b", "c"], 150)
+
+
+@pytest.mark.parametrize("scoring", [None, "balanced_accuracy"])
+@pytest.mark.parametrize(("transductive", "given"), [(True, {}), (False, {"X_target": POOL[0]})])
+def test_cross_validation_by_domain_adapts_to_the_held_out_one(transductive, given, scoring):
+    estimator = TransferClassifier(MeanShift(), transductive=transductive)
+    scores = cross_val_score(
+        estimator, *POOL, groups=SITE, cv=LeaveOneGroupOut(), params=given, scoring=scoring
+    )
+    with pytest.warns(UserWarning, match="transductive=True"):
+        unadapted = cross_val_score(
+            TransferClassifier(MeanShift()), *POOL, groups=SITE, cv=LeaveOneGroupOut()
+        )
+    assert scores.min() > 0.95 > 0.8 > unadapted.mean()
+
+
+def test_domains_and_weights_reach_the_solver():
+    seen = []
+    weights = np.where(SITE == "a", 2, 1)
+    estimator = TransferClassifier(recording(seen)())
+    estimator.fit(*POOL, X_target=X, sample_domain=SITE, sample_weight=weights).predict(X)
+    [(task, _)] = seen
+    assert {name: len(rows) for name, rows in task.sources.items()} == {
+        "a": 300,
+        "b": 150,
+        "c": 150,
+    }
+
+
+def test_the_transformer_puts_any_estimator_after_the_adaptation():
+    pipeline = Pipeline([("adapt", TransferTransformer("coral")), ("svm", SVC())])
+    pipeline.fit(*PROBLEM.source, adapt__X_target=PROBLEM.target)
+    assert pipeline.score(X, y) > 0.95 > 0.8 > SVC().fit(*PROBLEM.source).score(X, y)
+    assert pipeline[0].set_output(transform="pandas").transform(X).shape == X.shape
+
+
+def test_a_search_reaches_the_parameters_of_the_users_estimator():
+    solver = tlkit.Registry.discover().solvers["coral"](classifier=SVC(C=2))
+    changed = clone(TransferClassifier(solver)).set_params(solver__classifier__C=5)
+    assert (changed.get_params()["solver__classifier__C"], solver.classifier.C) == (5, 2)
+
+
+def test_the_regressor_is_the_model_of_values():
+    values = PROBLEM.map_labels(lambda codes: np.column_stack([codes, codes**2]))
+    shots = {"X_shots": values.shots[0], "y_shots": values.shots[1]}
+    estimator = TransferRegressor("pooled").fit(*values.source, **shots)
+    direct = tlkit.fit("pooled", values.source, shots=values.shots, response="values")
+    assert np.array_equal(estimator.predict(X), direct.predict(X))
+    assert np.array_equal(estimator.predict_interval(X, 0.8), direct.predict_interval(X, 0.8))
+
+
+def test_frames_may_hold_text_gaps_and_the_label():
+    table = pd.DataFrame({"dose": [1.0, None, 3.0] * 20, "ward": ["a", "b"] * 30})
+    table["state"] = table.ward.map({"a": "ill", "b": "well"})
+    estimator = TransferClassifier("source-only").fit(table, "state")
+    assert estimator.score(table[["ward", "dose"]], table.state) == 1
+    assert list(estimator.feature_names_in_) == ["dose", "ward"]

@@ -11,7 +11,7 @@ from tlkit.core.arrays import Array, Codes, as_matrix, sealed, stacked
 from tlkit.core.columns import Columns, column_names, locate, require_distinct
 from tlkit.core.errors import InputError
 from tlkit.core.labels import Labels, as_labels, as_outputs
-from tlkit.core.response import Classes, Response, response_of
+from tlkit.core.response import Response, response_of
 from tlkit.core.rows import Labelled
 
 
@@ -178,8 +178,6 @@ class Domain:
 
     def encoded(self, response: Response) -> tuple[Labelled, list[Any]]:
         """The rows as solvers take them, and the labels that the response lacks."""
-        if isinstance(response, np.ndarray):
-            response = Classes(response)
         y, unseen = response.encode(self.outputs_like(response).y, self.name)
         groups = None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
         carried = {name: getattr(self, name) for name in ("origins", "weights", "samples")}

@@ -17,7 +17,9 @@ import attrs
 
 from tlkit.core.stored import tag_of
 
-_SHARED = "tlkit.core", "tlkit.parts", "tlkit.numerics", "tlkit.adapt", "tlkit.tables"
+_SHARED = tuple(
+    f"tlkit.{name}" for name in ("core", "parts", "numerics", "adapt", "tables", "preprocessing")
+)
 
 
 def package_of(cls: type) -> str:
