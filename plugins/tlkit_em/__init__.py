@@ -1,6 +1,7 @@
 """EM transfer learning: map target rows back to where a source classifier works.
 
 Declarations, which import no numerics: `solvers`, and one module for each entry point.
-Source models: `mixture`, `mixture_training`, `prototypes`, `foreign`, and `source` around them.
-Transfer: `transfer` drives `selection`, then `em` with `m_step`, then `unlabelled`.
+Source models: `source`, from `mixture_training`, `lvq_training`, `given` or `foreign`.
+Transfer: `recalibration` decides what of a model's `memory` still holds. `transfer` then drives
+`selection`, `em` with `m_step`, `unlabelled` and `correction`, and returns a `model`.
 """

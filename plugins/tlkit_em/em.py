@@ -7,8 +7,8 @@ import numpy as np
 
 from tlkit import Array, Codes
 from tlkit.numerics import one_hot
+from tlkit.parts import Mixture
 from tlkit_em.m_step import m_step
-from tlkit_em.mixture import Mixture
 
 
 @attrs.frozen(eq=False)
@@ -35,14 +35,11 @@ def run_em(
     """Maximise Σ_j log p(z_j, y_j) − ½ tr(DᵀλD Λ̄) over D, where z = `prior` + `features` D.
 
     The rows are the shots, with labels `y`, and then any rows whose memberships are `settled`.
-    `start` gives the shots' first images, should the labels leave their components open. It stops
-    when no responsibility moves by more than `tolerance`.
+    `start` gives the shots' first memberships, should the labels leave those open. It stops when
+    no responsibility moves by more than `tolerance`.
     """
     n_shots, sole, trace = len(y), mixture.sole_components, []
-    if sole is None:
-        shots = mixture.responsibilities(start(), y)[0]
-    else:
-        shots = one_hot(sole[y], len(mixture.means))
+    shots = start() if sole is None else one_hot(sole[y], len(mixture.means))
     for _ in range(iterations):
         memberships = np.vstack([shots, settled]) if len(settled) else shots
         D = m_step(mixture, features, prior, memberships, penalties, tolerance)

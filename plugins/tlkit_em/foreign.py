@@ -1,16 +1,19 @@
-"""Source models that were trained elsewhere: by tlkit, by scikit-learn, or as sklearn-lvq's."""
+"""Source models that were trained elsewhere, and are known by their attributes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit import Array, InputError, Model, Pretrained
 from tlkit.numerics import Scaler
-from tlkit_em.mixture import Mixture
+from tlkit.parts import Mixture
+from tlkit_em.given import from_parameters
+from tlkit_em.model import Transfer
 from tlkit_em.prototypes import Prototypes
 from tlkit_em.source import Coordinates, SourceModel
-from tlkit_em.transfer import Transfer
 
 
 def adopt(model: Any) -> Pretrained:
@@ -18,20 +21,54 @@ def adopt(model: Any) -> Pretrained:
         source = model.fitted.source if isinstance(model.fitted, Transfer) else model.fitted
         if not isinstance(source, SourceModel):
             raise InputError(f"A model of {model.solver.name} holds no mixture to recalibrate.")
-        classes, columns = model.classes, model.source_schema.columns
+        width, columns = len(source.coordinates.spread), model.source_schema.columns
+        return Pretrained(model.fitted, model.classes, width, columns)
+    names = getattr(model, "feature_names_in_", ())
+    if isinstance(model, Mapping):
+        given, names = dict(model), getattr(model.get("means"), "columns", ())
+        if "mixture" in given:
+            mixture = given.pop("mixture")
+            given = _of_gaussian_mixture(mixture) | given
+            names = getattr(mixture, "feature_names_in_", ())
+        classes, source = from_parameters(given)
     else:
-        if hasattr(model, "w_") and hasattr(model, "c_w_"):
-            classes, source = np.unique(model.c_w_), _from_lvq(model)
-        elif hasattr(model, "means_") and hasattr(model, "priors_"):
-            classes, source = np.array(model.classes_), _from_discriminant(model)
-        else:
-            raise InputError(
-                f"source: cannot use this {type(model).__name__}. Give (X, y), a tlkit mixture or "
-                "EM model, a fitted scikit-learn LDA or QDA, or an LVQ model with w_ and c_w_."
-            )
-        columns = tuple(getattr(model, "feature_names_in_", ())) or None
-        classes = np.array(classes.tolist())
-    return Pretrained(source, classes, len(source.coordinates.spread), columns)
+        classes, source = _from_attributes(model)
+    columns = tuple(names) if all(isinstance(name, str) for name in names) else None
+    width = len(source.coordinates.spread)
+    return Pretrained(source, np.array(classes.tolist()), width, columns or None)
+
+
+def _from_attributes(model: Any) -> tuple[NDArray[Any], SourceModel]:
+    if hasattr(model, "w_") and hasattr(model, "c_w_"):
+        return np.unique(model.c_w_), _from_lvq(model)
+    if hasattr(model, "means_") and hasattr(model, "priors_"):
+        return _from_discriminant(model)
+    if hasattr(model, "means_") and hasattr(model, "weights_"):
+        return from_parameters(_of_gaussian_mixture(model) | {"labels": range(len(model.means_))})
+    if hasattr(model, "_Mus") and hasattr(model, "_P_Y"):
+        return from_parameters(_of_authors_mixture(model))
+    raise InputError(
+        f"source: cannot use this {type(model).__name__}. Give (X, y), a tlkit mixture or EM "
+        "model, a fitted scikit-learn LDA, QDA or GaussianMixture, a fitted LGMM or LVQ model, or "
+        "a dict of means, precisions and labels."
+    )
+
+
+def _of_gaussian_mixture(model: Any) -> dict[str, Any]:
+    if not hasattr(model, "precisions_"):
+        raise InputError("source: mixture must be a fitted scikit-learn GaussianMixture.")
+    precisions = model.precisions_
+    if model.covariance_type in ("diag", "spherical"):
+        precisions = precisions.reshape(len(precisions), 1, -1) * np.eye(model.means_.shape[1])
+    return {"means": model.means_, "precisions": precisions, "priors": model.weights_}
+
+
+def _of_authors_mixture(model: Any) -> dict[str, Any]:
+    """The LGMM and SLGMM of `em-transfer-learning`, whose arrays have the components last."""
+    precisions = model._Lambdas if hasattr(model, "_Lambdas") else model._Lambda
+    arrays = {"means": model._Mus, "precisions": precisions, "labels": model._P_Y}
+    given = {key: np.transpose(array) for key, array in arrays.items()}
+    return given | {"classes": model._labels, "priors": model._Pi}
 
 
 def _from_lvq(model: Any) -> SourceModel:
@@ -61,22 +98,17 @@ def _from_lvq(model: Any) -> SourceModel:
     return SourceModel(coordinates, prototypes.as_mixture(), prototypes)
 
 
-def _from_discriminant(model: Any) -> SourceModel:
+def _from_discriminant(model: Any) -> tuple[NDArray[Any], SourceModel]:
     means, weights = (np.asarray(a, dtype=np.float64) for a in (model.means_, model.priors_))
     if hasattr(model, "rotations_"):
         pairs = zip(model.rotations_, model.scalings_, strict=True)
-        covariances = np.array([(axes * variances) @ axes.T for axes, variances in pairs])
+        covariances = [(axes * variances) @ axes.T for axes, variances in pairs]
     elif model.solver != "svd":
-        covariances = np.array([model.covariance_])
+        covariances = model.covariance_
     else:
-        return _from_projection(means, weights, model.scalings_)
-    centre = weights @ means
-    variances = weights @ ((means - centre) ** 2 + covariances.diagonal(axis1=1, axis2=2))
-    scaler = Scaler(centre, np.sqrt(np.where(variances > 0, variances, 1)))
-    values, vectors = np.linalg.eigh(covariances / np.outer(scaler.scale, scaler.scale))
-    factors = vectors / np.sqrt(np.maximum(values, 1e-12 * values[:, -1:]))[:, None]
-    mixture = Mixture(weights, np.eye(len(means)), scaler(means), factors)
-    return SourceModel(Coordinates.along(scaler, np.eye(len(centre))), mixture)
+        return model.classes_, _from_projection(means, weights, model.scalings_)
+    given = {"means": means, "covariances": covariances, "priors": weights}
+    return from_parameters(given | {"labels": model.classes_})
 
 
 def _from_projection(means: Array, weights: Array, directions: Array) -> SourceModel:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tlkit import Array
-from tlkit_em.mixture import Mixture
+from tlkit.parts import Mixture
 
 
 def m_step(

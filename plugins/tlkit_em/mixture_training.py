@@ -7,8 +7,9 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.numerics import class_means, one_hot, shrinkage_intensity
+from tlkit.parts import Mixture
 from tlkit_em.clusters import cluster, cluster_each_class
-from tlkit_em.mixture import Mixture, require_room
+from tlkit_em.limits import require_room
 
 # The automatic choices have floors, because the model must also suit rows from another domain.
 _LEAST_SHRINKAGE = 0.02
@@ -98,6 +99,15 @@ def train_mixture(
         if not per_class:
             label_table = class_means(labels, memberships + np.finfo(float).tiny)
     return mixture, np.array(trace)
+
+
+def covariance_about(mixture: Mixture, Z: Array, y: Codes) -> Array:
+    """The shrunk covariance of labelled rows within the components that they fall into."""
+    rows = slice(None, None, -(-len(Z) // 20_000))
+    memberships = mixture.responsibilities(Z[rows], y[rows])[0]
+    prior = CovariancePrior.choose(Z[rows], memberships, shared=True, shrinkage=None)
+    shared = maximise(Z[rows], memberships, mixture.label_table, prior)
+    return np.linalg.inv(shared.precisions[0])
 
 
 def _scatters(Z: Array, memberships: Array, means: Array, shared: bool) -> Array:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tlkit import Array, Codes
 from tlkit.numerics import class_means, principal_axes
-from tlkit_em.mixture import Mixture
+from tlkit.parts import Mixture
 
 _GRID = np.logspace(-4, 4, 17)  # Times the number of features.
 _ENOUGH_SHOTS = 4  # With fewer per class, leaving one out is too harsh a test to choose freely.
@@ -98,13 +98,14 @@ class Judge:
     def finds_no_shift(self, unmapped: Array, y: Codes, choice: Choice) -> bool:
         """Whether the source model should stay as it is.
 
-        It must err on the shots no more often than its own probabilities expect, and its error
-        must be near the best candidate's, which looks better than it is for having been chosen.
+        It must beat chance on the shots, and err no more often than its probabilities expect. Its
+        error must be near the best candidate's, which looks better than it is for being chosen.
         """
         probabilities = self.mixture.predict_proba(unmapped)
         expected = (1 - probabilities.max(axis=1)).sum()
         slack = 2 * np.sqrt(expected) + len(y) / 20 if _are_enough(y) else 0.5
-        if (probabilities.argmax(axis=1) != y).sum() > expected + slack:
+        errors, by_chance = (probabilities.argmax(axis=1) != y).sum(), 1 - 1 / len(self.class_means)
+        if errors > expected + slack or errors / len(y) >= by_chance - 1e-9:
             return False
         given, wanted = self._measured(unmapped), self._measured(self.class_means[y])
         error = _mean_square(wanted - _slope(given, wanted) * given)

@@ -12,6 +12,7 @@ import tlkit
 from tlkit import param
 
 if TYPE_CHECKING:
+    from tlkit_em.model import Transfer
     from tlkit_em.source import Coordinates, SourceModel
 
 PAPER = tlkit.Paper(
@@ -73,7 +74,7 @@ class TrainsMixture(TrainsSource):
         self, coordinates: Coordinates, Z: tlkit.Array, y: tlkit.Codes, rng: tlkit.Rng
     ) -> SourceModel:
         from tlkit_em.mixture_training import train_mixture
-        from tlkit_em.source import SourceModel
+        from tlkit_em.source import SourceModel, pooled_covariance
 
         mixture, trace = train_mixture(
             Z,
@@ -84,7 +85,9 @@ class TrainsMixture(TrainsSource):
             shared=self.shared,
             shrinkage=self.shrinkage,
         )
-        return SourceModel(coordinates, mixture, trace={"objective": trace})
+        return SourceModel(
+            coordinates, mixture, None, {"objective": trace}, pooled_covariance(mixture)
+        )
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -106,7 +109,8 @@ class TrainsPrototypes(TrainsSource):
     def _train(
         self, coordinates: Coordinates, Z: tlkit.Array, y: tlkit.Codes, rng: tlkit.Rng
     ) -> SourceModel:
-        from tlkit_em.prototypes import train_prototypes
+        from tlkit_em.lvq_training import train_prototypes
+        from tlkit_em.mixture_training import covariance_about
         from tlkit_em.source import SourceModel
 
         prototypes, trace = train_prototypes(
@@ -120,15 +124,36 @@ class TrainsPrototypes(TrainsSource):
             iterations=self.training_steps,
         )
         mixture = prototypes.as_mixture().calibrated(Z, y)
-        return SourceModel(coordinates, mixture, prototypes, {"cost": trace})
+        covariance = covariance_about(mixture, Z, y)
+        return SourceModel(coordinates, mixture, prototypes, {"cost": trace}, covariance)
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmTransfer(TrainsSource):
+class Recalibrates(TrainsSource):
+    """A solver that trains a source model, or takes one that is trained."""
+
+    def adopt(self, model: object) -> tlkit.Pretrained:
+        from tlkit_em.foreign import adopt
+
+        for_transfer = {parameter.name for parameter in EmTransfer.parameters()}
+        for given in self.parameters():
+            if given.name not in for_transfer and getattr(self, given.name) != given.default:
+                raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
+        return adopt(model)
+
+    def source_model(
+        self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None
+    ) -> SourceModel | Transfer:
+        given = task.pretrained
+        return given.model if given else self.train_source(task.source, rng, dimensions)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmTransfer(Recalibrates):
     """Trains or adopts a source model, then learns the map from the target to it."""
 
     paper: bool = param(
-        False, "The paper's algorithm: no scaling, and auto means H0 = 0, λ = 1e-5, shots only."
+        False, "The paper's algorithm: no scaling, and auto is H0 = 0, λ = 1e-5, the map alone."
     )
     penalty: float | None = param(None, "λ, the pull of H towards H0; auto asks the shots.", gt(0))
     prior: Literal["zero", "identity", "rescaled"] | None = param(
@@ -141,26 +166,23 @@ class EmTransfer(TrainsSource):
         ge(0),
         search=(None, 400.0),
     )
+    correct: bool | None = param(None, "Correct each class after the map; auto is yes.")
+    moved: bool | None = param(
+        None, "Whether to drop an earlier calibration, as the sensor moved; auto asks the shots."
+    )
     iterations: int = param(50, "Most EM steps.", ge(1))
     tolerance: float = param(1e-5, "For changes in responsibility, and for the M-step.", gt(0))
 
     needs = tlkit.Needs(shots="required", unlabelled="optional", same_features=False)
 
+    def unmet(self, task: tlkit.Task) -> str | None:
+        if task.pretrained and task.shots is None:
+            return None if len(task.target) else "needs shots, or unlabelled target rows"
+        return super().unmet(task)
+
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_em.transfer import transfer
+        from tlkit_em.recalibration import recalibrate
 
-        assert task.shots is not None
-        if task.pretrained:
-            source = task.pretrained.model
-        else:
-            source = self.train_source(task.source, rng, None if self.paper else self.dimensions)
-        return transfer(source, task.shots, task.target.X, not task.feature_mismatch(), self)
-
-    def adopt(self, model: object) -> tlkit.Pretrained:
-        from tlkit_em.foreign import adopt
-
-        for_transfer = {parameter.name for parameter in EmTransfer.parameters()}
-        for given in self.parameters():
-            if given.name not in for_transfer and getattr(self, given.name) != given.default:
-                raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
-        return adopt(model)
+        model = self.source_model(task, rng, None if self.paper else self.dimensions)
+        with tlkit.numerics.single_threaded():
+            return recalibrate(model, task, self)

@@ -6,12 +6,14 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array
-from tlkit.numerics import Affine, Scaler, ScoringModel, principal_axes
-from tlkit_em.mixture import Mixture, require_room
+from tlkit import Array, Codes, stored
+from tlkit.numerics import Affine, Scaler, ScoringModel, class_means, principal_axes
+from tlkit.parts import Chain, Mixture, Softmax
+from tlkit_em.limits import require_room
 from tlkit_em.prototypes import Prototypes
 
 
+@stored("em-coordinates")
 @attrs.frozen(eq=False)
 class Coordinates:
     """`embed` takes source rows to a model's coordinates, and `restore` takes those back.
@@ -39,17 +41,47 @@ class Coordinates:
         return cls(embed, Affine(axes.T * scaler.scale, scaler.centre), scaler.scale)
 
 
+@stored("em-source")
 @attrs.frozen(eq=False)
 class SourceModel(ScoringModel):
     """All that transfer needs to know of the source.
 
-    `prototypes` is the LVQ model that the mixture was converted from, if any.
+    `prototypes` is the LVQ model that the mixture was converted from, if any. `covariance` is
+    that of source rows about their components, unless the model does not show it.
     """
 
     coordinates: Coordinates
     mixture: Mixture
     prototypes: Prototypes | None = None
     trace: Mapping[str, Array] = attrs.field(factory=dict)
+    covariance: Array | None = None
+
+    @property
+    def parts(self) -> Softmax:
+        return Softmax(Chain((self.coordinates.embed, self.mixture)))
+
+    def by_label(self, Z: Array, y: Codes) -> Array:
+        """Memberships of rows that may lie far off, among only their labels' likely components."""
+        table = self.mixture.label_table
+        likely = table * (table >= table.max(axis=0) / 4)
+        firm = self.mixture
+        if (likely != table).any():
+            firm = attrs.evolve(firm, label_table=likely)
+        return firm.responsibilities(Z, y)[0]
+
+    def recentred(self, X: Array, y: Codes) -> Self:
+        """With each component at the mean of its labelled rows, if it has any."""
+        rows = self.coordinates.embed(X)
+        memberships = self.by_label(rows, y)
+        seen = memberships.sum(axis=0)[:, None] >= 0.5
+        means = np.where(seen, class_means(rows, memberships), self.mixture.means)
+        return attrs.evolve(self, mixture=attrs.evolve(self.mixture, means=means), prototypes=None)
 
     def scores(self, X: Array) -> Array:
         return self.mixture.scores(self.coordinates.embed(X))
+
+
+def pooled_covariance(mixture: Mixture) -> Array:
+    """Σ_k π_k Λ_k⁻¹."""
+    covariances = np.linalg.inv(mixture.precisions)
+    return covariances[0] if mixture.shared else np.tensordot(mixture.weights, covariances, 1)

@@ -3,7 +3,7 @@
 import attrs
 
 import tlkit
-from tlkit_em.solvers import Metric, TrainsMixture, TrainsPrototypes
+from tlkit_em.solvers import Metric, Recalibrates, TrainsMixture, TrainsPrototypes
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -26,6 +26,27 @@ class SourceLvq(TrainsPrototypes):
     metric: Metric = tlkit.param("matrix", "GLVQ, GRLVQ, GMLVQ or LGMLVQ.")
 
 
+@attrs.frozen(kw_only=True, slots=False)
+class RecentredLda(Recalibrates, TrainsMixture):
+    """LDA with the shots' class means and the source's covariance.
+
+    It learns no map, and is the simplest rival of EM transfer. A class without shots stays put.
+    """
+
+    name = "recentred-lda"
+    papers = ()
+    needs = tlkit.Needs(shots="required", unlabelled="unused")
+    shared = True
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_em.model import Transfer
+
+        assert task.shots is not None
+        model = self.source_model(task, rng, self.dimensions)
+        source = model.source if isinstance(model, Transfer) else model
+        return source.recentred(task.shots.X, task.shots.y)
+
+
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
-    return [SourceMixture, SourceLvq]
+    return [SourceMixture, SourceLvq, RecentredLda]

@@ -1,162 +1,175 @@
 """EM transfer: learn the map that takes target rows back to where a source model works."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import ClassVar, Self
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Labelled, UnsuitableTask
-from tlkit.numerics import Affine, Scaler, ScoringModel, principal_axes, single_threaded
+from tlkit import Array, Codes, UnsuitableTask
+from tlkit.numerics import Affine, Scaler, principal_axes
+from tlkit.parts import Chain, Mixture
+from tlkit_em.correction import SHARE, correction
 from tlkit_em.em import Solution, run_em
-from tlkit_em.mixture import Mixture, require_room
-from tlkit_em.selection import Choice, Judge
+from tlkit_em.limits import require_room
+from tlkit_em.memory import Memory, Plan, Summary
+from tlkit_em.model import Transfer
+from tlkit_em.selection import Judge
 from tlkit_em.solvers import EmTransfer
-from tlkit_em.source import Coordinates, SourceModel
-from tlkit_em.unlabelled import assign
-from tlkit_em.unseen import UnseenClasses
+from tlkit_em.source import SourceModel
+from tlkit_em.unlabelled import assign, under_own_shares
 
 _PAPER_PENALTY = 1e-5
 _UNLABELLED_WEIGHT = 100.0
 _MOST_JUDGED = 2000  # The best λ hardly depends on the number of shots, so more are not needed.
+_REFINEMENTS = 2
 
 
 @attrs.frozen(eq=False)
-class Transfer(ScoringModel):
-    """A source model behind the map x ↦ Hx + `intercept`.
-
-    `mapping` is that map into the source model's coordinates. `prior` and `penalty` are the H0 and
-    λ that were used; λ is infinite where the shots showed no shift.
-    """
-
-    maps_to_source: ClassVar = True
+class Fitter:
+    """Fits maps to one source model."""
 
     source: SourceModel
-    mapping: Affine
-    prior: str
-    penalty: float
-    trace: Mapping[str, Array]
-    unseen: UnseenClasses | None = None
+    settings: EmTransfer
+    same_features: bool
+    columns: tuple[str, ...] | None
 
     @property
-    def H(self) -> Array:
-        """Source features × target features, in the user's units."""
-        return self.mapping.then(self.source.coordinates.restore).matrix.T
+    def weight(self) -> float:
+        """What all unlabelled rows together count as, in shots."""
+        given = self.settings.unlabelled_weight
+        return given if given is not None else 0 if self.settings.paper else _UNLABELLED_WEIGHT
 
-    @property
-    def intercept(self) -> Array:
-        return self.source.coordinates.restore(self.mapping.offset)
+    def from_shots(self, X: Array, y: Codes, unlabelled: Array, earlier: Summary) -> Transfer:
+        """Fit the map to the shots and to `earlier` rows, and then again with the new ones."""
+        mixture, unlabelled = self.source.mixture, unlabelled[: None if self.weight else 0]
+        rows = np.vstack([X, unlabelled]) if len(unlabelled) else X
+        stand_ins, memberships = earlier.stand_ins(mixture.weights, earlier.sizes.sum())
+        if len(stand_ins):
+            weights = np.r_[np.ones(len(rows)), memberships.sum(axis=1)]
+            scale, basis = self._features(np.vstack([rows, stand_ins]), weights)
+        else:
+            scale, basis = self._features(rows, None)
+        plan, start = self._choose(X, y, scale, basis)
+        memory = Memory(X, y, earlier, plan, self.columns)
+        if np.isinf(plan.penalty):
+            return self.unchanged(X, y, earlier)
+        model = self._fit(memory, start)
+        if len(unlabelled):
+            logs, evidence = model.log_densities(rows), mixture.log_evidence(y)
+            found = assign(mixture, rows @ basis, logs, evidence, self.weight)
+            model = self._absorb(model, memory, unlabelled, found)
+            model = self.updated(model, memory, unlabelled, _REFINEMENTS, found.any(axis=0))
+        return model
 
-    def transform(self, X: Array) -> Array:
-        return self.source.coordinates.restore(self.mapping(X))
+    def unchanged(self, X: Array, y: Codes, unlabelled: Summary) -> Transfer:
+        """The source model as it is, ready for an update."""
+        embed = self.source.coordinates.embed
+        plan = Plan(embed.matrix, "identity", embed, float(len(embed.offset)), True)
+        memory = Memory(X, y, unlabelled, plan, self.columns).bounded()
+        trace = {"objective": np.empty(0)}
+        return Transfer(self.source, embed, "identity", np.inf, trace, memory=memory)
 
-    def scores(self, X: Array) -> Array:
-        mapped = self.mapping(X)
-        scores = self.source.mixture.scores(mapped)
-        return scores if self.unseen is None else scores + self.unseen.bonus(mapped)
+    def updated(
+        self, model: Transfer, memory: Memory, X: Array, passes: int, present: Array | bool = True
+    ) -> Transfer:
+        """`memory` and unlabelled rows, which the model assigns to the components `present`."""
+        for _ in range(passes):
+            logs = np.where(present, model.log_densities(X), -np.inf)
+            found = under_own_shares(logs, self.source.mixture.weights)
+            model = self._absorb(model, memory, X, found)
+        return model
 
+    def placed(self, X: Array, memberships: Array, basis: Array) -> Chain:
+        return correction(self.source, X, memberships, basis, self.same_features)
 
-@attrs.frozen(eq=False)
-class _Rows:
-    """Target rows, the shots first. The map is linear in `features`, which is X @ `basis`."""
+    def corrected(self, model: Transfer, X: Array, memberships: Array, basis: Array) -> Transfer:
+        """With the correction for these weighted rows, unless the settings want the map alone."""
+        if self.settings.paper if self.settings.correct is None else not self.settings.correct:
+            return model
+        return attrs.evolve(model, correction=self.placed(X, memberships, basis), share=1 - SHARE)
 
-    X: Array
-    y: Codes
-    scale: Array
-    basis: Array
-    features: Array
-
-    @classmethod
-    def of(cls, shots: Labelled, unlabelled: Array, settings: EmTransfer) -> Self:
-        X = np.vstack([shots.X, unlabelled]) if len(unlabelled) else shots.X
-        require_room(X.shape[1] if settings.paper else min(X.shape[1], settings.dimensions), 8)
-        if settings.paper:
-            return cls(X, shots.y, np.ones(X.shape[1]), np.eye(X.shape[1]), X)
-        scale = Scaler.fit(X).scale
-        if X.shape[1] <= settings.dimensions:
-            return cls(X, shots.y, scale, np.diag(1 / scale), X / scale)
-        basis = principal_axes(X / scale, settings.dimensions)[0] / scale[:, None]
-        return cls(X, shots.y, scale, basis, X @ basis)
-
-
-@single_threaded()
-def transfer(
-    source: SourceModel,
-    shots: Labelled,
-    unlabelled: Array,
-    same_features: bool,
-    settings: EmTransfer,
-) -> Transfer:
-    """Fit the map from the shots, then again with the unlabelled rows if they are to be used."""
-    mixture, embed, n_shots = source.mixture, source.coordinates.embed, len(shots)
-    weight = settings.unlabelled_weight
-    if weight is None:
-        weight = 0 if settings.paper else _UNLABELLED_WEIGHT
-    rows = _Rows.of(shots, unlabelled if weight else unlabelled[:0], settings)
-    wanted = settings.prior or ("zero" if settings.paper else None)
-    priors = _priors(source.coordinates, rows.scale, same_features, wanted)
-
-    start: Callable[[], Array]
-    unseen = None
-    if settings.paper:
-        penalty = settings.penalty or _PAPER_PENALTY
-        choice = Choice(next(iter(priors)), bool(settings.intercept), penalty)
-        prior = priors[choice.prior]
-        padded_identity = np.eye(len(rows.scale), len(embed.matrix))
-        start = partial(Affine(padded_identity @ embed.matrix, embed.offset), shots.X)
-    else:
-        judge = Judge.of(mixture, origin=embed.offset)
-        judged = slice(0, n_shots, -(-n_shots // _MOST_JUDGED))
-        answers = {name: _answers(prior, shots.X[judged]) for name, prior in priors.items()}
-        intercepts = (True, False) if settings.intercept is None else (settings.intercept,)
-        y = shots.y[judged]
-        choice = judge.choose(rows.features[judged], y, answers, intercepts, settings.penalty)
-        may_stay = "identity" in priors and settings.penalty is None
-        if may_stay and judge.finds_no_shift(answers["identity"], y, choice):
-            return Transfer(source, embed, "identity", np.inf, {"objective": np.empty(0)})
-        prior = _stretched(priors[choice.prior], judge.centre, choice.trust)
-        at_means = partial(judge.class_means.__getitem__, shots.y)
-        start = at_means if choice.prior == "zero" else partial(prior, shots.X)
-        if len(rows.X) == n_shots:
-            unseen = UnseenClasses.of(mixture, judge.axes, shots.y)
-
-    settled = np.empty((0, len(mixture.means)))
-    mapping, objective = _fit(mixture, rows, settled, prior, choice, start, settings)
-    if len(rows.X) > n_shots:
-        evidence, start = mixture.log_evidence(shots.y), partial(mapping, shots.X)
-        settled = assign(mixture, rows.features, mapping(rows.X), evidence, weight)
+    def _absorb(self, model: Transfer, memory: Memory, X: Array, memberships: Array) -> Transfer:
+        settings, plan, shares = self.settings, memory.plan, self.source.mixture.weights
+        summary = memory.unlabelled.absorbing(X, memberships, shares, plan.basis.shape[1])
         if settings.intercept is None and not settings.paper:
-            choice = attrs.evolve(choice, intercept=True)
-        mapping, objective = _fit(mixture, rows, settled, prior, choice, start, settings)
-    trace = {"objective": objective}
-    return Transfer(source, mapping, choice.prior, float(choice.penalty), trace, unseen)
+            plan = attrs.evolve(plan, intercept=True)
+        memory = attrs.evolve(memory, unlabelled=summary, plan=plan)
+        return self._fit(memory, lambda: self.source.by_label(model.mapping(memory.X), memory.y))
 
+    def _features(self, X: Array, weights: Array | None) -> tuple[Array, Array]:
+        """Each column's spread, and the basis of the features that the map is linear in."""
+        paper, width, most = self.settings.paper, X.shape[1], self.settings.dimensions
+        require_room(width if paper else min(width, most), 8)
+        scale = np.ones(width) if paper else Scaler.fit(X, weights).scale
+        if paper or width <= most:
+            return scale, np.diag(1 / scale)
+        rows = X / scale if weights is None else X / scale * np.sqrt(weights)[:, None]
+        return scale, principal_axes(rows, most)[0] / scale[:, None]
 
-def _fit(
-    mixture: Mixture,
-    rows: _Rows,
-    settled: Array,
-    prior: Affine,
-    choice: Choice,
-    start: Callable[[], Array],
-    settings: EmTransfer,
-) -> tuple[Affine, Array]:
-    """The map from the shots and the `settled` rows after them, and the objective's trace."""
-    used, width = slice(len(rows.y) + len(settled)), rows.basis.shape[1]
-    features, penalties = rows.features[used], np.full(width, choice.penalty)
-    if choice.intercept:
-        centre = features.mean(axis=0)
-        features = np.column_stack([features - centre, np.ones(len(features))])
-        penalties = np.append(penalties, 0)
-    answers, limits = _answers(prior, rows.X[used]), (settings.iterations, settings.tolerance)
-    solution = run_em(mixture, features, answers, penalties, rows.y, settled, start, *limits)
-    slopes = solution.D[:width]
-    offset = solution.D[width] - centre @ slopes if choice.intercept else 0
-    mapping = Affine(prior.matrix + rows.basis @ slopes, prior.offset + offset)
-    if settings.penalty is None and settings.intercept is not False and not settings.paper:
-        mapping = _stretched(mapping, *_dilution(mixture, solution))
-    return mapping, solution.objective
+    def _choose(
+        self, X: Array, y: Codes, scale: Array, basis: Array
+    ) -> tuple[Plan, Callable[[], Array]]:
+        """H0, λ and the intercept; and what gives the shots' first memberships."""
+        settings, embed = self.settings, self.source.coordinates.embed
+        priors = self._priors(scale)
+        if settings.paper:
+            (name, prior), penalty = next(iter(priors.items())), settings.penalty or _PAPER_PENALTY
+            padded = Affine(np.eye(len(scale), len(embed.matrix)) @ embed.matrix, embed.offset)
+            plan = Plan(basis, name, prior, penalty, bool(settings.intercept))
+            return plan, lambda: self.source.mixture.responsibilities(padded(X), y)[0]
+        judge = Judge.of(self.source.mixture, origin=embed.offset)
+        judged = slice(None, None, -(-len(y) // _MOST_JUDGED))
+        answers = {name: _answers(prior, X[judged]) for name, prior in priors.items()}
+        intercepts = (True, False) if settings.intercept is None else (settings.intercept,)
+        choice = judge.choose(X[judged] @ basis, y[judged], answers, intercepts, settings.penalty)
+        may_stay = "identity" in priors and settings.penalty is None
+        stays = may_stay and judge.finds_no_shift(answers["identity"], y[judged], choice)
+        prior = _stretched(priors[choice.prior], judge.centre, choice.trust)
+        penalty = np.inf if stays else float(choice.penalty)
+        plan = Plan(basis, choice.prior, prior, penalty, choice.intercept)
+
+        def start() -> Array:
+            images = judge.class_means[y] if choice.prior == "zero" else prior(X)
+            return self.source.by_label(images, y)
+
+        return plan, start
+
+    def _priors(self, scale: Array) -> dict[str, Affine]:
+        """The candidates for H0, as maps into the source model's coordinates."""
+        embed, spread = self.source.coordinates.embed, self.source.coordinates.spread
+        wanted = self.settings.prior or ("zero" if self.settings.paper else None)
+        priors = {"zero": Affine(np.zeros((len(scale), len(embed.offset))), embed.offset)}
+        if self.same_features and wanted != "zero":
+            priors["identity"] = embed
+            priors["rescaled"] = Affine(embed.matrix * (spread / scale)[:, None], embed.offset)
+        if wanted is not None and wanted not in priors:
+            raise UnsuitableTask(f"prior={wanted} needs the same features in both domains.")
+        return priors if wanted is None else {wanted: priors[wanted]}
+
+    def _fit(self, memory: Memory, start: Callable[[], Array]) -> Transfer:
+        """The map and the correction for all that is in `memory`."""
+        settings, mixture, plan = self.settings, self.source.mixture, memory.plan
+        stand_ins, settled = memory.unlabelled.stand_ins(mixture.weights, self.weight)
+        X = np.vstack([memory.X, stand_ins]) if len(settled) else memory.X
+        width = plan.basis.shape[1]
+        features, penalties = X if settings.paper else X @ plan.basis, np.full(width, plan.penalty)
+        if plan.intercept:
+            centre = features.mean(axis=0)
+            features = np.column_stack([features - centre, np.ones(len(features))])
+            penalties = np.append(penalties, 0)
+        answers, limits = _answers(plan.prior, X), (settings.iterations, settings.tolerance)
+        solution = run_em(mixture, features, answers, penalties, memory.y, settled, start, *limits)
+        slopes = solution.D[:width]
+        offset = solution.D[width] - centre @ slopes if plan.intercept else 0
+        mapping = Affine(plan.prior.matrix + plan.basis @ slopes, plan.prior.offset + offset)
+        if settings.penalty is None and settings.intercept is not False and not settings.paper:
+            mapping = _stretched(mapping, *_dilution(mixture, solution))
+        trace, kept = (
+            {"objective": solution.objective},
+            None if settings.paper else memory.bounded(),
+        )
+        model = Transfer(self.source, mapping, plan.name, plan.penalty, trace, memory=kept)
+        return self.corrected(model, X, solution.memberships, plan.basis)
 
 
 def _dilution(mixture: Mixture, solution: Solution) -> tuple[Array, float]:
@@ -173,20 +186,6 @@ def _dilution(mixture: Mixture, solution: Solution) -> tuple[Array, float]:
 
 def _stretched(mapping: Affine, centre: Array, factor: float) -> Affine:
     return Affine(mapping.matrix * factor, centre + (mapping.offset - centre) * factor)
-
-
-def _priors(
-    source: Coordinates, scale: Array, same_features: bool, wanted: str | None
-) -> dict[str, Affine]:
-    """The candidates for H0, as maps into the source model's coordinates."""
-    embed = source.embed
-    priors = {"zero": Affine(np.zeros((len(scale), len(embed.offset))), embed.offset)}
-    if same_features and wanted != "zero":
-        priors["identity"] = embed
-        priors["rescaled"] = Affine(embed.matrix * (source.spread / scale)[:, None], embed.offset)
-    if wanted is not None and wanted not in priors:
-        raise UnsuitableTask(f"prior={wanted} needs the same features in both domains.")
-    return priors if wanted is None else {wanted: priors[wanted]}
 
 
 def _answers(prior: Affine, X: Array) -> Array:

@@ -9,24 +9,25 @@ import numpy as np
 
 from tlkit import Array, Codes
 from tlkit.numerics import normalise_logs
-from tlkit_em.mixture import Mixture
+from tlkit.parts import Mixture
 from tlkit_em.mixture_training import CovariancePrior, maximise
 
 _SHRINKAGE = 0.25
 _ITERATIONS = 20
+_SHARE_STEPS = 5
 # Halving one uniform cloud leaves the halves 3.5 standard deviations apart. Classes lie further.
 _LEAST_SEPARATION = 4.2
 
 
-def assign(source: Mixture, rows: Array, mapped: Array, evidence: Array, weight: float) -> Array:
-    """The weight of each unlabelled row in each component; together at most `weight` shots.
+def assign(source: Mixture, rows: Array, logs: Array, evidence: Array, weight: float) -> Array:
+    """Each unlabelled row's share in each component. Together they count as `weight` shots.
 
-    `rows` and `mapped` hold the shots, whose log P(y|k) is `evidence`, and then the other rows.
+    `rows` holds the shots, whose log P(y|k) is `evidence`, and then the other rows. `logs` are
+    their log densities to start from.
     """
     n_shots, n_rows = len(evidence), len(rows) - len(evidence)
     evidence = np.vstack([evidence, np.zeros((n_rows, len(source.means)))])
     weights = np.repeat([1.0, min(weight / n_rows, 1)], [n_shots, n_rows])[:, None]
-    logs = source.log_densities(mapped) / source.temperature
     without_shots = np.flatnonzero(np.isneginf(evidence[:n_shots]).all(axis=0)).tolist()
     for k in without_shots:  # The first map knows little of it, so lend it its likeliest rows.
         lead = logs[n_shots:, k] - np.delete(logs[n_shots:], k, axis=1).max(axis=1)
@@ -35,7 +36,17 @@ def assign(source: Mixture, rows: Array, mapped: Array, evidence: Array, weight:
     if absent := [k for k in without_shots if not _stands_apart(k, memberships, fitted, source)]:
         evidence[:, absent] = -np.inf
         memberships, _ = _cluster(rows, logs, evidence, weights, source.label_table)
-    return _balanced((memberships * weights)[n_shots:], source.weights)
+    return memberships[n_shots:]
+
+
+def under_own_shares(logs: Array, shares: Array) -> Array:
+    """Memberships from log densities that assume `shares`, once the rows' own are estimated."""
+    likelihoods = normalise_logs(logs - np.log(shares + 1e-300))[0]
+    for _ in range(_SHARE_STEPS):
+        memberships = likelihoods * (shares + 1e-12)
+        memberships /= memberships.sum(axis=1, keepdims=True)
+        shares = memberships.mean(axis=0)
+    return memberships
 
 
 def _cluster(
@@ -64,14 +75,3 @@ def _stands_apart(k: int, memberships: Array, logs: Array, source: Mixture) -> b
         if own.mean() - rival.mean() < _LEAST_SEPARATION * np.sqrt((own.var() + rival.var()) / 2):
             return False
     return True
-
-
-def _balanced(memberships: Array, shares: Array) -> Array:
-    """No component outweighs its share in the source, and lopsided rows count for less.
-
-    Otherwise the stray rows of one common class would drag the rare classes' means along.
-    """
-    found = memberships.sum(axis=0) / memberships.sum()
-    kept = np.minimum(found, shares)
-    balanced: Array = memberships * (kept / np.maximum(found, 1e-300)) * kept.sum() ** 2
-    return balanced

@@ -3,8 +3,8 @@ import pytest
 import scipy.stats
 
 import tlkit
+from tlkit.parts import Mixture
 from tlkit.testing import blobs
-from tlkit_em.mixture import Mixture
 from tlkit_em.mixture_training import train_mixture
 
 

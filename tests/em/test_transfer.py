@@ -2,12 +2,15 @@ import attrs
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.special
+import scipy.stats
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import tlkit
 from support import EM_VARIANTS
+from tlkit.parts import Mixture
 from tlkit.testing import Problem, blobs
 from tlkit_em.m_step import m_step
-from tlkit_em.mixture import Mixture
 from tlkit_em.selection import _Ridge
 
 every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
@@ -101,22 +104,49 @@ def test_transform_lets_the_old_classifier_work_again(method, width):
     np.testing.assert_allclose(model.transform(X), X @ model.fitted.H.T + model.fitted.intercept)
 
 
+def moved_apart(seed):
+    """Each of eight classes in the plane moves its own way, which no linear map undoes."""
+    rng = np.random.default_rng(seed)
+    problem, moves = blobs(width=2, classes=8, rows=400, seed=seed), 5 * rng.normal(size=(8, 2))
+    shots, test = ((X + moves[y], y) for X, y in (problem.shots, problem.test))
+    return Problem(problem.source, None, shots, test)
+
+
 @every_variant
-def test_rows_far_from_every_shot_go_to_the_class_without_shots(method, tmp_path):
-    domains = tlkit.Registry.discover().datasets["digits"]().load().domains
-    source, (X, y) = ((domains[n].X[::2], domains[n].y[::2]) for n in ("optical", "mfeat"))
-    early, gains = tlkit.numerics.ranks_in_class(y, np.zeros(len(y))) < 20, []
-    model = tlkit.fit(method, source, shots=(X[early], y[early]))
-    assert model.fitted.unseen is None
-    for withheld in range(10):
-        shots = early & (y != withheld)
-        tlkit.fit(method, model, shots=(X[shots], y[shots])).save(tmp_path / "m.tlkit")
-        loaded = tlkit.load(tmp_path / "m.tlkit")
-        found = loaded.predict(X[~early])
-        by_map_alone = attrs.evolve(loaded.fitted, unseen=None).predict(X[~early])
-        assert set(found[found != by_map_alone]) <= {withheld}
-        gains.append(np.mean(found == y[~early]) - np.mean(by_map_alone == y[~early]))
-    assert np.mean(gains) > 0.005
+def test_each_class_is_corrected_after_the_map(method):
+    problems = [moved_apart(seed) for seed in range(3)]
+    corrected, alone = (
+        np.mean([p.accuracy(p.fit(method, correct=correct)) for p in problems])
+        for correct in (None, False)
+    )
+    assert corrected > alone + 0.05
+
+
+def test_the_correction_tends_to_the_targets_own_lda():
+    problem = mixed(6, per_class=3000)
+    X = problem.test[0]
+    scores = 2 * problem.fit("em-slgmm", unlabelled_weight=0).fitted.correction(X)
+    expected = LinearDiscriminantAnalysis().fit(*problem.shots).predict_proba(X)
+    assert np.abs(scipy.special.softmax(scores, axis=1) - expected).mean() < 0.01
+
+
+@pytest.mark.parametrize("per_class", [1, 3])
+@pytest.mark.parametrize("factor", [1e-4, 1e4])
+def test_the_targets_units_do_not_matter(factor, per_class):
+    problem = blobs(shift=2, per_class=per_class)
+    other = attrs.evolve(problem.map_rows(lambda X: factor * X), source=problem.source, target=None)
+    assert other.accuracy(other.fit("em-slgmm")) > 0.85
+
+
+def test_recentred_lda_has_the_shots_means_and_the_sources_covariance():
+    problem = blobs(shift=3)
+    (Xs, ys), (X, y), rows = problem.source, problem.shots, problem.test[0]
+    covariance = np.mean([np.cov(Xs[ys == code].T, bias=True) for code in range(3)], axis=0)
+    means = X[y == 0].mean(axis=0), X[y == 1].mean(axis=0), Xs[ys == 2].mean(axis=0)
+    logs = [scipy.stats.multivariate_normal(mean, covariance).logpdf(rows) for mean in means]
+    model = tlkit.fit("recentred-lda", problem.source, shots=(X[y < 2], y[y < 2]), shrinkage=0)
+    expected = scipy.special.softmax(np.transpose(logs), axis=1)
+    np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-7)
 
 
 @every_variant
@@ -124,8 +154,8 @@ def test_unlabelled_rows_find_a_class_without_shots(method):
     problem = mixed(6, classes=4, rows=400)
     X, y = problem.shots
     problem = attrs.evolve(problem, shots=(X[y != 0], y[y != 0]))
-    assert problem.accuracy(problem.fit(method, unlabelled_weight=0)) < 0.9
-    assert problem.accuracy(problem.fit(method)) > 0.95
+    without = problem.accuracy(problem.fit(method, unlabelled_weight=0))
+    assert problem.accuracy(problem.fit(method)) > max(0.95, without + 0.03)
 
 
 @every_variant

@@ -6,30 +6,26 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, require_memory
-from tlkit.numerics import (
-    ScoringModel,
-    fit_temperature,
-    normalise_logs,
-    one_hot,
-    row_blocks,
-    squared_distances,
-)
+from tlkit.core.arrays import Array, Codes
+from tlkit.core.stored import stored
+from tlkit.numerics.blocks import row_blocks
+from tlkit.numerics.neighbours import squared_distances
+from tlkit.numerics.probabilities import ScoringModel, fit_temperature, normalise_logs, one_hot
 
 
-def safe_log(values: Array) -> Array:
-    """The logarithm, with log 0 = −∞ and no warning."""
+def _log(values: Array) -> Array:
     with np.errstate(divide="ignore"):
         return np.log(values)
 
 
+@stored("mixture")
 @attrs.frozen(eq=False)
 class Mixture(ScoringModel):
-    """K components in r dimensions, for c classes.
+    """K components in r dimensions, for c classes. As a map, it gives each class's score.
 
     `weights` is π (K), `label_table` is P(y|k) (K × c) and `means` is K × r. Each of `factors`
-    is an r × r matrix F with Λ = FFᵀ; there is one for each component, or one that all share.
-    Class probabilities are softened by `temperature`, which changes no decision.
+    is an r × r matrix F; there is one for each component, or one that all share. Λ_k is FFᵀ
+    divided by `widths`[k]. `temperature` softens the class probabilities and changes no decision.
     """
 
     weights: Array
@@ -37,14 +33,16 @@ class Mixture(ScoringModel):
     means: Array
     factors: Array
     temperature: float = 1.0
+    widths: Array | None = None
 
     @property
     def shared(self) -> bool:
-        return len(self.factors) == 1
+        return len(self.factors) == 1 and self.widths is None
 
     @functools.cached_property
     def precisions(self) -> Array:
-        return self.factors @ self.factors.mT
+        products = self.factors @ self.factors.mT
+        return products if self.widths is None else products / self.widths[:, None, None]
 
     @functools.cached_property
     def mean_precision(self) -> Array:
@@ -52,28 +50,34 @@ class Mixture(ScoringModel):
         return self.precisions[0] if self.shared else np.tensordot(self.weights, self.precisions, 1)
 
     @functools.cached_property
-    def _log_scales(self) -> Array:
-        normaliser = self.means.shape[1] / 2 * np.log(2 * np.pi)
-        scales: Array = safe_log(self.weights) + np.linalg.slogdet(self.factors)[1] - normaliser
+    def log_scales(self) -> Array:
+        """Each component's log π_k N(μ_k | μ_k, Λ_k⁻¹)."""
+        normaliser = self.means.shape[1] / 2 * np.log(2 * np.pi * self._widths)
+        scales: Array = _log(self.weights) + np.linalg.slogdet(self.factors)[1] - normaliser
         return scales
+
+    @functools.cached_property
+    def _widths(self) -> Array:
+        return np.ones(len(self.means)) if self.widths is None else self.widths
 
     def log_densities(self, Z: Array) -> Array:
         """Rows × K: log π_k N(z | μ_k, Λ_k⁻¹)."""
-        return self._log_scales - self.distances(Z) / 2
+        return self.log_scales - self.distances(Z) / 2
 
     def distances(self, Z: Array) -> Array:
         """Rows × K: (z − μ_k)ᵀ Λ_k (z − μ_k)."""
-        if self.shared:
-            return squared_distances(Z @ self.factors[0], self.means @ self.factors[0])
+        if len(self.factors) == 1:
+            whitened = Z @ self.factors[0], self.means @ self.factors[0]
+            return squared_distances(*whitened) / self._widths
         distances = np.empty((len(Z), len(self.means)))
         for block in row_blocks(len(Z), self.means.size):
             whitened = (Z[block] - self.means[:, None]) @ self.factors
             distances[block] = np.einsum("kni,kni->nk", whitened, whitened)
-        return distances
+        return distances / self._widths
 
     def log_evidence(self, y: Codes) -> Array:
         """Rows × K: log P(y|k)."""
-        evidence: Array = safe_log(self.label_table).T[y]
+        evidence: Array = _log(self.label_table).T[y]
         return evidence
 
     @functools.cached_property
@@ -101,16 +105,17 @@ class Mixture(ScoringModel):
 
     def _log_densities_in(self, components: Codes, Z: Array) -> Array:
         """log π_k N(z | μ_k, Λ_k⁻¹) for one given k in each row."""
-        logs = self._log_scales[components]
+        logs = self.log_scales[components]
         for block in row_blocks(len(Z), 8 * Z.shape[1]):
             whitened = Z[block] - self.means.take(components[block], axis=0)
-            if self.shared:
+            if len(self.factors) == 1:
                 whitened = whitened @ self.factors[0]
             else:
                 for k, factor in enumerate(self.factors):
                     rows = np.flatnonzero(components[block] == k)
                     whitened[rows] = whitened[rows] @ factor
-            logs[block] -= np.einsum("ij,ij->i", whitened, whitened) / 2
+            squares = np.einsum("ij,ij->i", whitened, whitened)
+            logs[block] -= squares / (2 * self._widths[components[block]])
         return logs
 
     def scores(self, X: Array) -> Array:
@@ -121,6 +126,9 @@ class Mixture(ScoringModel):
             top = np.maximum.reduceat(terms, starts, axis=1)
             terms = top + np.log(np.add.reduceat(np.exp(terms - top[:, owners]), starts, axis=1))
         return terms / self.temperature
+
+    def __call__(self, X: Array) -> Array:
+        return self.scores(X)
 
     def calibrated(self, Z: Array, y: Codes) -> Self:
         """With the temperature that suits these labelled rows best."""
@@ -136,7 +144,13 @@ class Mixture(ScoringModel):
         return components, np.log(self.label_table[components, classes]), starts, classes
 
 
-def require_room(width: int, matrices: int) -> None:
-    """Refuse work that holds so many square matrices at once, if they cannot fit in memory."""
-    remedy = "Use fewer `dimensions` or components, and not paper=true."
-    require_memory(matrices * width**2, f"EM transfer in {width:,} dimensions", remedy)
+@stored("least-distance")
+@attrs.frozen(eq=False)
+class LeastDistance:
+    """The map from a row to one column: its squared distance from the nearest of `points`."""
+
+    points: Array
+
+    def __call__(self, X: Array) -> Array:
+        least: Array = squared_distances(X, self.points).min(axis=1, keepdims=True)
+        return least

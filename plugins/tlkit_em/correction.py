@@ -1,0 +1,101 @@
+"""A correction for each class, where no one linear map can put them all right.
+
+The source's components are placed anew among the target's rows. Their moves have a Gaussian prior
+with three parts: one that all share, one that is linear in their places, and each one's own. The
+rows decide how large each part is, and so also where a component without rows lies and how surely.
+"""
+
+import itertools
+
+import numpy as np
+
+from tlkit import Array
+from tlkit.numerics import Affine, class_means, normalise_logs
+from tlkit.parts import Chain, Mixture
+from tlkit_em.source import SourceModel
+
+SHARE = 0.5  # Of a class's score. The source model behind the map gives the rest.
+# What the source says of the target's covariance counts as so many rows.
+_ROWS_FOR_SIZE, _ROWS_FOR_VARIANCES, _ROWS_FOR_COVARIANCE = 2, 15, 60
+_DECORRELATION = 0.25
+_WITHIN = 0.3  # Of the total variance, where the source cannot say.
+_INDEPENDENT_COLUMNS = 10  # More columns than these add no evidence on the size of the moves.
+_MOST_JUDGED = 16  # Components whose moves give that evidence.
+_SAME_UNITS = 16.0
+
+
+def correction(
+    source: SourceModel, X: Array, memberships: Array, basis: Array, same_features: bool
+) -> Chain:
+    """The map from target rows to their share of the scores, fitted to these weighted rows."""
+    mixture, weights = source.mixture, memberships.sum(axis=1)
+    view, expected, assumed = _expectations(
+        source, weights @ X / weights.sum(), basis, same_features
+    )
+    rows, sizes = view(X), memberships.sum(axis=0)
+    means, seen = class_means(rows, memberships), sizes > 1e-3 * min(sizes.max(), 1)
+    centre = means[seen].mean(axis=0)
+    scatter = (rows - centre).T * weights @ (rows - centre)
+    scatter -= (means - centre).T * sizes @ (means - centre)
+    freedom = max(weights.sum() - np.minimum(sizes, 1).sum(), 0)
+    gain = _gain(means[seen], expected[seen])
+    factor = np.linalg.inv(np.linalg.cholesky(_covariance(gain * assumed, scatter, freedom))).T
+
+    moves, noise = (means - expected)[seen], 1 / sizes[seen]
+    kernel = _kernel(mixture, seen, moves @ factor, noise)
+    reach = np.linalg.solve(kernel[np.ix_(seen, seen)] + np.diag(noise), kernel[seen]).T
+    doubt = kernel.diagonal() - (reach * kernel[:, seen]).sum(axis=1)
+    widths = None if sizes.min() >= 1 else 1 + doubt.clip(0) * (1 - sizes).clip(0)
+    placed = expected + reach @ moves
+    own = Mixture(mixture.weights, mixture.label_table, placed, factor[None], 1 / SHARE, widths)
+    return Chain((view, own))
+
+
+def _expectations(
+    source: SourceModel, centre: Array, basis: Array, same_features: bool
+) -> tuple[Affine, Array, Array]:
+    """Coordinates for target rows, and the means and covariance that the source suggests there."""
+    coordinates, means = source.coordinates, source.mixture.means
+    if same_features and source.covariance is not None:
+        return coordinates.embed, means, source.covariance
+    view, width = Affine(basis, -centre @ basis), basis.shape[1]
+    expected = view(coordinates.restore(means)) if same_features else np.zeros((len(means), width))
+    return view, expected, _WITHIN * np.eye(width)
+
+
+def _gain(means: Array, expected: Array) -> float:
+    """How far the variance between the components has changed beyond all that a shift explains."""
+    found, before = means.var(axis=0), expected.var(axis=0)
+    telling = (found > 0) & (before > 0)
+    ratio = np.median(found[telling] / before[telling]) if telling.any() else 1.0
+    return float(ratio / np.clip(ratio, 1 / _SAME_UNITS, _SAME_UNITS))
+
+
+def _covariance(assumed: Array, scatter: Array, freedom: float) -> Array:
+    """The rows correct first the size of the covariance, then each variance, and then the rest."""
+    variances, squares = assumed.diagonal(), scatter.diagonal().clip(0)
+    size = (np.median(squares / variances) + _ROWS_FOR_SIZE) / (freedom + _ROWS_FOR_SIZE)
+    found = (_ROWS_FOR_VARIANCES * size * variances + squares) / (_ROWS_FOR_VARIANCES + freedom)
+    stretch = np.sqrt(found / variances)
+    prior = (1 - _DECORRELATION) * assumed * np.outer(stretch, stretch)
+    prior += _DECORRELATION * np.diag(found)
+    return (_ROWS_FOR_COVARIANCE * prior + scatter) / (_ROWS_FOR_COVARIANCE + freedom)
+
+
+def _kernel(mixture: Mixture, seen: Array, moves: Array, noise: Array) -> Array:
+    """K × K: the covariance of the components' whitened moves, averaged by its evidence."""
+    places = mixture.means - mixture.means.mean(axis=0)
+    linear = places @ mixture.mean_precision @ places.T
+    parts = np.array(
+        [np.ones_like(linear), linear / (linear.diagonal().mean() or 1), np.eye(len(seen))]
+    )
+    common, apart = np.mean(moves.mean(axis=0) ** 2), moves.var(axis=0).mean()
+    grid = (0, 1, 10, common), (0, 0.3, 3, apart), (0.01, 0.1, 0.5, 3, apart)
+    variances = np.array(list(itertools.product(*grid)))
+    judged, moves = np.flatnonzero(seen)[:_MOST_JUDGED], moves[:_MOST_JUDGED]
+    candidates = np.tensordot(variances, parts[:, judged][:, :, judged], 1)
+    candidates += np.diag(noise[:_MOST_JUDGED] + 1e-12 * (common + apart))
+    misfit = (np.linalg.inv(candidates) * (moves @ moves.T / moves.shape[1])).sum(axis=(1, 2))
+    columns = min(moves.shape[1], _INDEPENDENT_COLUMNS)
+    evidence = -columns / 2 * (np.linalg.slogdet(candidates)[1] + misfit)
+    return np.tensordot(normalise_logs(evidence[None])[0][0] @ variances, parts, 1)

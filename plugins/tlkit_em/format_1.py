@@ -1,0 +1,38 @@
+"""This family's classes in format-1 model files, as today's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tlkit import Array
+from tlkit.parts import Affine, Chain, LeastDistance, Mixture
+from tlkit_em.model import Transfer
+from tlkit_em.prototypes import Prototypes
+from tlkit_em.source import Coordinates, SourceModel, pooled_covariance
+
+
+def _source(mixture: Mixture, prototypes: Prototypes | None, **fields: Any) -> SourceModel:
+    covariance = None if prototypes else pooled_covariance(mixture)
+    return SourceModel(mixture=mixture, prototypes=prototypes, covariance=covariance, **fields)
+
+
+def _bonus(axes: Array, points: Array, weights: Array) -> Chain:
+    """Classes without shots scored more, the further a mapped row lay from the others."""
+    along = Affine(axes, np.zeros(axes.shape[1]))
+    return Chain((along, LeastDistance(points), Affine(weights[None], np.zeros(len(weights)))))
+
+
+def _transfer(mapping: Affine, unseen: Chain | None = None, **fields: Any) -> Transfer:
+    correction = None if unseen is None else Chain((mapping, *unseen.steps))
+    return Transfer(mapping=mapping, correction=correction, **fields)
+
+
+CLASSES: dict[str, Callable[..., Any]] = {
+    "Coordinates": Coordinates,
+    "Mixture": Mixture,
+    "Prototypes": Prototypes,
+    "SourceModel": _source,
+    "Transfer": _transfer,
+    "UnseenClasses": _bonus,
+}

@@ -1,0 +1,119 @@
+"""Training GLVQ, GRLVQ, GMLVQ and LGMLVQ by L-BFGS."""
+
+import attrs
+import numpy as np
+import scipy.optimize
+
+from tlkit import Array, Codes, Rng
+from tlkit.numerics import class_means, one_hot, row_blocks
+from tlkit_em.clusters import cluster_each_class
+from tlkit_em.glvq import glvq_cost
+from tlkit_em.limits import require_room
+from tlkit_em.prototypes import Prototypes
+from tlkit_em.solvers import Metric
+
+# Local distances to all of many prototypes would take nearly all the time. So each row meets only
+# its nearest rivals, which are listed anew in each round.
+_RIVALS, _ROUNDS = 8, 3
+
+
+@attrs.frozen(eq=False)
+class Objective:
+    """The training cost over one flat vector of points and Ω, for an optimiser.
+
+    Each Ω is scaled to a Frobenius norm of 1. The term −ρ log det(ΩΩᵀ), per row of Ω, keeps it
+    from collapsing onto one direction.
+    """
+
+    Z: Array
+    y: Codes
+    start: Prototypes
+    metric: Metric
+    regularisation: float
+    listed: Codes | None = None
+
+    def pack(self, points: Array, omegas: Array) -> Array:
+        return np.concatenate([points.ravel(), omegas.ravel() * self._pace])
+
+    def unpack(self, vector: Array) -> tuple[Prototypes, Array]:
+        """The model, and the norms that its matrices were divided by."""
+        points, omegas = np.split(vector, [self.start.points.size])
+        omegas = omegas.reshape(self.start.omegas.shape) / self._pace
+        norms = np.linalg.norm(omegas, axis=(1, 2), keepdims=True)
+        points = points.reshape(self.start.points.shape)
+        return Prototypes(points, self.start.labels, omegas / norms), norms
+
+    def __call__(self, vector: Array) -> tuple[float, Array]:
+        model, norms = self.unpack(vector)
+        cost, by_points, by_omega = glvq_cost(model, self.Z, self.y, self.listed)
+        omegas = model.omegas
+        if self.regularisation and self.metric != "euclidean":
+            weight = self.regularisation / (len(omegas) * omegas.shape[1])
+            grams = omegas @ omegas.mT * omegas.shape[1]
+            cost -= weight * np.linalg.slogdet(grams)[1].sum()
+            by_omega -= 2 * weight * omegas.shape[1] * np.linalg.solve(grams, omegas)
+        by_omega -= omegas * (by_omega * omegas).sum(axis=(1, 2), keepdims=True)
+        if self.metric in ("euclidean", "diagonal"):
+            by_omega *= np.eye(omegas.shape[2]) * (self.metric == "diagonal")
+        return cost, self.pack(by_points, by_omega / (norms * self._pace**2))
+
+    @property
+    def _pace(self) -> float:
+        """Gives Ω's entries the size of the points' entries, which speeds up L-BFGS."""
+        return float(np.sqrt(self.Z.shape[1]))
+
+
+def train_prototypes(
+    Z: Array,
+    y: Codes,
+    rng: Rng,
+    *,
+    per_class: int,
+    metric: Metric,
+    rank: int | None,
+    regularisation: float,
+    iterations: int,
+) -> tuple[Prototypes, Array]:
+    """The model, and its cost at the start and after each step of L-BFGS."""
+    owners = cluster_each_class(Z, y, per_class, rng)
+    points = class_means(Z, one_hot(owners, owners.max() + 1))
+    labels = y[np.unique(owners, return_index=True)[1]]
+    require_room(Z.shape[1], 25 * (len(points) if metric == "local" else 1))
+    omega = np.eye(Z.shape[1])
+    if rank is not None and rank < len(omega):  # Start along the directions that part the points.
+        omega = np.linalg.svd(points - points.mean(axis=0))[2][:rank]
+    omegas = np.tile(omega / np.linalg.norm(omega), (len(points) if metric == "local" else 1, 1, 1))
+    objective = Objective(Z, y, Prototypes(points, labels, omegas), metric, regularisation)
+    vector, trace = objective.pack(points, omegas), list[float]()
+    listing = metric == "local" and len(points) > 2 * (per_class + _RIVALS)
+    rounds = min(_ROUNDS, iterations) if listing else 1
+    for steps in map(len, np.array_split(range(iterations), rounds)):
+        if listing:
+            listed = _nearest(objective.unpack(vector)[0], Z, y, per_class + _RIVALS)
+            objective = attrs.evolve(objective, listed=listed)
+        if not trace:
+            trace.append(objective(vector)[0])
+        vector = scipy.optimize.minimize(
+            objective,
+            vector,
+            jac=True,
+            method="L-BFGS-B",
+            callback=lambda intermediate_result: trace.append(intermediate_result.fun),
+            options={"maxiter": steps, "maxcor": 5, "ftol": 1e-5},
+        ).x
+    return objective.unpack(vector)[0], np.array(trace)
+
+
+def _nearest(model: Prototypes, Z: Array, y: Codes, count: int) -> Codes:
+    """Rows × count: each row's own prototypes, and its nearest rivals."""
+    listed = np.empty((len(Z), count), dtype=np.intp)
+    stacked = np.vstack(list(model.omegas)).T.astype(np.float32)
+    centres = (model.omegas @ model.points[:, :, None]).astype(np.float32).ravel()
+    for block in row_blocks(len(Z), len(centres) // 4):
+        offsets = Z[block].astype(np.float32) @ stacked
+        offsets -= centres
+        offsets = offsets.reshape(len(offsets), len(model.points), -1)
+        distances = np.einsum("nki,nki->nk", offsets, offsets)
+        distances[y[block, None] == model.labels] = -1
+        listed[block] = distances.argpartition(count - 1, axis=1)[:, :count]
+    return listed

@@ -1,0 +1,130 @@
+"""Calibrating a model that has been calibrated before."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tlkit
+from support import EM_VARIANTS
+from tlkit.numerics import class_means, one_hot
+from tlkit_em.memory import Summary
+
+every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
+ALL = range(5)
+
+
+def armband(per_class, turned_by, seed, classes=ALL, noise=0.5):
+    """Log power at eight electrodes round an arm. Each gesture but the last works one muscle."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(classes, per_class))
+    angles = (np.arange(8) + turned_by) * np.pi / 4 - y[:, None] * np.pi / 2
+    effort = rng.uniform(0.6, 1.4, (len(y), 1)) * (y < 4)[:, None]
+    return np.log(0.2 + effort * np.exp(1.5 * np.cos(angles))) + rng.normal(
+        0, noise, angles.shape
+    ), y
+
+
+SOURCE = armband(60, 0, seed=0)
+
+
+def accuracy(model, turned_by):
+    X, y = armband(200, turned_by, seed=99)
+    return np.mean(model.predict(X) == y)
+
+
+@every_variant
+@pytest.mark.parametrize("unlabelled", [None, armband(40, 1.5, seed=1)[0]], ids=["shots", "both"])
+def test_shots_of_some_classes_do_not_make_it_forget_the_others(method, unlabelled, tmp_path):
+    tlkit.fit(method, SOURCE, unlabelled, armband(4, 1.5, seed=2)).save(tmp_path / "m.tlkit")
+    model = tlkit.load(tmp_path / "m.tlkit")
+    first = accuracy(model, 1.5)
+    for seed, classes in enumerate([[0, 1], [4], [2, 3], [1, 4]]):
+        shots = armband(8, 1.5, 10 + seed, classes)
+        model = tlkit.fit(method, model, shots=shots)
+        assert "agree" in model.explanation
+        assert accuracy(model, 1.5) > first - 0.01
+    assert accuracy(tlkit.fit(method, model, shots=shots, moved=True), 1.5) < first - 0.05
+
+
+@every_variant
+def test_gestures_can_be_calibrated_in_turn(method):
+    early, late = armband(6, 1.5, 1, [0, 1, 4]), armband(6, 1.5, 2, [2, 3])
+    model = tlkit.fit(method, tlkit.fit(method, SOURCE, shots=early), shots=late)
+    at_once = tlkit.fit(method, SOURCE, shots=(np.r_[early[0], late[0]], np.r_[early[1], late[1]]))
+    np.testing.assert_allclose(model.predict_proba(SOURCE[0]), at_once.predict_proba(SOURCE[0]))
+
+
+@every_variant
+@pytest.mark.parametrize(
+    ("turned_by", "classes"), [(-1.5, ALL), (3, ALL), (0, [0, 1]), (-1, [1, 2])]
+)
+def test_once_the_sensor_has_moved_again_it_equals_a_fresh_fit(method, turned_by, classes):
+    earlier = tlkit.fit(method, SOURCE, armband(40, 1.5, seed=1)[0], armband(8, 1.5, seed=2))
+    shots = armband(4, turned_by, 3, classes)
+    model, fresh = (tlkit.fit(method, source, shots=shots) for source in (earlier, SOURCE))
+    assert "moved again" in model.explanation
+    np.testing.assert_allclose(model.predict_proba(SOURCE[0]), fresh.predict_proba(SOURCE[0]))
+
+
+def test_other_features_start_afresh_and_cannot_update():
+    X, y = armband(4, 1.5, seed=2)
+    frame = pd.DataFrame(X[:, :6], columns=list("abcdef"))
+    earlier = tlkit.fit("em-slgmm", SOURCE, shots=(frame, y))
+    assert "dropped" in tlkit.fit("em-slgmm", earlier, shots=(X, y)).explanation
+    assert "agree" in tlkit.fit("em-slgmm", earlier, shots=(frame, y)).explanation
+    for rows in X, frame[list("bacdef")]:
+        with pytest.raises(tlkit.InputError, match="features that the model takes"):
+            tlkit.fit("em-slgmm", earlier, rows)
+
+
+@every_variant
+def test_unlabelled_rows_alone_follow_a_slow_drift_in_bounded_memory(method, tmp_path):
+    first = model = tlkit.fit(method, SOURCE, shots=armband(2, 1, seed=1))
+    sizes = []
+    for step, turned_by in enumerate(np.linspace(1, 2, 40)):
+        model = tlkit.fit(method, model, armband(20, turned_by, seed=step)[0])
+        if step % 13 == 0:
+            model.save(path := tmp_path / "m.tlkit")
+            model, sizes = tlkit.load(path), [*sizes, path.stat().st_size]
+    assert accuracy(first, 2) < 0.7
+    assert accuracy(model, 2) > 0.9
+    assert max(sizes) < 1.05 * min(sizes)
+
+
+@pytest.mark.parametrize("start", ["source model", "calibrated"])
+@pytest.mark.parametrize("common", [0, 4])
+def test_a_long_stream_of_one_class_does_not_spoil_the_others(start, common):
+    turned_by, model = 0, tlkit.fit("source-mixture", SOURCE)
+    if start == "calibrated":
+        turned_by, model = 1.5, tlkit.fit("em-slgmm", model, shots=armband(5, 1.5, seed=1))
+    before = accuracy(model, turned_by)
+    for step in range(40):
+        model = tlkit.fit("em-slgmm", model, armband(100, turned_by, step, [common])[0])
+    assert accuracy(model, turned_by) > before - 0.01
+
+
+def test_one_wild_row_does_not_spoil_an_update():
+    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(5, 1.5, seed=1))
+    X = armband(20, 1.5, seed=2)[0]
+    X[0, 3] = 1e6
+    assert accuracy(tlkit.fit("em-slgmm", model, X), 1.5) > accuracy(model, 1.5) - 0.01
+
+
+def test_an_update_needs_a_record_of_the_calibration():
+    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(5, 1.5, seed=1), paper=True)
+    with pytest.raises(tlkit.InputError, match="Recalibrate it with shots once"):
+        tlkit.fit("em-slgmm", model, SOURCE[0])
+
+
+@pytest.mark.parametrize("classes", [3, 300])
+def test_stand_ins_have_the_moments_of_the_rows(classes):
+    rng = np.random.default_rng(0)
+    y = np.arange(900) % classes
+    X = rng.normal(size=(900, 5)) @ rng.normal(size=(5, 5)) * np.logspace(-3, 3, 5) + y[:, None]
+    labels, shares = one_hot(y, classes), np.full(classes, 1 / classes)
+    summary = Summary.empty(classes, 5).absorbing(X, labels, shares, rank=5)
+    rows, memberships = summary.stand_ins(shares, weight=90)
+    np.testing.assert_allclose(memberships.sum(axis=0), 90 * shares)
+    np.testing.assert_allclose(class_means(rows, memberships), class_means(X, labels), atol=1e-8)
+    found = np.cov(rows.T, aweights=memberships.sum(axis=1), bias=True)
+    np.testing.assert_allclose(found, np.cov(X.T, bias=True))
