@@ -19,7 +19,7 @@ _OF_TARGET_ROWS = "predict", "predict_proba", "predict_interval", "unfamiliar", 
 def preprocess(
     task: Task, steps: Sequence[Preprocessing]
 ) -> tuple[Task, list[RowMap], list[RowMap]]:
-    """The task after the steps, and the maps that took source rows and target rows there.
+    """The task after the steps, and each step's map for source rows and for target rows.
 
     Each step is fitted to rows that solvers see: each domain's, or if it is `joint`, all together.
     Of several sources each is a domain, and the maps for source rows are those of all pooled.
@@ -27,12 +27,9 @@ def preprocess(
     source_maps: list[RowMap] = []
     target_maps: list[RowMap] = []
     for step in steps:
-        if not getattr(step, "sparse", False):
-            task, widened = task.map_rows(dense), task
-            if task.target.X is not widened.target.X:
-                source_maps.append(Dense())
-                target_maps.append(Dense())
-        source, seen = task.source, _seen_of_target(task)
+        raw, task = task, task if getattr(step, "sparse", False) else task.map_rows(dense)
+        first = [] if task.target.X is raw.target.X and task.source.X is raw.source.X else [Dense()]
+        source, seen = task.source, seen_of_target(task)
         if is_joint := getattr(step, "joint", False):
             on_source = on_target = step.fit(stacked([source.X, seen]))
         else:
@@ -40,12 +37,13 @@ def preprocess(
         task = task.map_rows(on_source, on_target)
         if source.origins is not None and not is_joint:
             task = attrs.evolve(task, source=attrs.evolve(source, X=_by_origin(step, source)))
-        source_maps.append(on_source)
-        target_maps.append(on_target)
+        source_maps.append(Chain([*first, on_source]))
+        target_maps.append(Chain([*first, on_target]))
     return task, source_maps, target_maps
 
 
-def _seen_of_target(task: Task) -> Array:
+def seen_of_target(task: Task) -> Array:
+    """The rows to which a step for the target is fitted."""
     if len(task.target):
         return task.target.X
     return task.pairs.target if task.pairs and not task.shots else (task.shots or task.source).X

@@ -23,6 +23,7 @@ from tlkit.study.statistics.jackknife import MOST_UNITS, Spread
 from tlkit.study.statistics.scoreboard import SpreadKey
 from tlkit.study.views import flat
 from tlkit.study.views.bibtex import as_bibtex
+from tlkit.tables.places import files_of
 
 FORMAT = 2
 REPORT = "report.html"
@@ -132,7 +133,9 @@ class Folder:
         ]
         if taken and not (self.path / _MARKER).exists():
             raise InputError(f"{self.path} has a {taken[0].name} of its own. Choose another --out.")
-        for path in (path for path in inputs if path.exists()):
+        for path in (
+            found for given in inputs for found in (given, *files_of(given)) if found.exists()
+        ):
             if any(path.samefile(other) for other in (self.path, *taken)):
                 raise InputError(f"--out {self.path} would write over or among the data {path}.")
 

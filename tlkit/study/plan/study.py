@@ -7,8 +7,10 @@ from typing import Any
 
 import attrs
 
+from tlkit.core.component import ResponseKind
 from tlkit.core.errors import InputError
 from tlkit.study.plan.study_file import FILE_SHORTCUTS, read_study
+from tlkit.tables.options import file_options
 from tlkit.tables.places import is_path
 
 FROM_PYTHON = "(given in Python)"  # Running a recorded study alone is then refused, naming this.
@@ -32,7 +34,7 @@ class Study:
     dataset: Sequence[Any] = attrs.field(default=(), converter=_several)
     source: Any = None
     target: Any = None
-    response: str | None = None
+    response: ResponseKind | None = None
     tasks: Sequence[Any] = attrs.field(default=(), converter=_several)
     preprocessing: Sequence[Any] = attrs.field(default=(), converter=_several)
     protocol: Any = None
@@ -89,7 +91,9 @@ def _without(values: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _settings(values: dict[str, Any]) -> dict[str, Any]:
-    shortcuts = {f"files.{key}": values[key] for key in FILE_SHORTCUTS if key in values}
+    given = {key: values[key] for key in FILE_SHORTCUTS if key in values}
+    options = file_options(**given)
+    shortcuts = {f"files.{key}": getattr(options, key) for key in given}
     return _dotted(values.get("settings", {})) | shortcuts
 
 

@@ -15,7 +15,9 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
 from tlkit.core.response import Response
 from tlkit.study.plan.study import Study
+from tlkit.study.plan.suites import Loaded
 from tlkit.study.records import TaskName
+from tlkit.tables.schema import Schema
 from tlkit.tables.tasks import split_task
 
 ALL_PAIRS, LEAVE_ONE_OUT = "all-pairs", "leave-one-out"
@@ -31,6 +33,7 @@ class Transfer:
     target: Domain
     preprocessing: Sequence[Preprocessing]
     kind: str | None  # Of the response, where the labels need not show it.
+    schemas: Mapping[str, Schema]
     is_named: bool
 
     @property
@@ -71,13 +74,13 @@ def same_rows(first: Any, second: Any) -> bool:
     return all(np.array_equal(first[:n], second[:n], equal_nan=True) for n in (1, None))
 
 
-def transfers_of(suites: Mapping[str, Suite], study: Study) -> list[Transfer]:
+def transfers_of(suites: Mapping[str, Loaded], study: Study) -> list[Transfer]:
     """A task that names domains applies to each dataset that has them."""
     shared = [preprocessing.named(s) if isinstance(s, str) else s for s in study.preprocessing]
     transfers = {}
     for wanted in study.tasks or [None]:
         refusals = []
-        for label, suite in suites.items():
+        for label, (suite, schemas) in suites.items():
             try:
                 tasks = list(_tasks(wanted, suite))
             except InputError as refusal:
@@ -93,6 +96,7 @@ def transfers_of(suites: Mapping[str, Suite], study: Study) -> list[Transfer]:
                     suite.domains[target].ordered_like(columns),
                     (*suite.preprocessing, *shared),
                     study.response or suite.response,
+                    schemas,
                     is_named=wanted not in (None, ALL_PAIRS, LEAVE_ONE_OUT),
                 )
                 transfers[transfer.name] = transfer

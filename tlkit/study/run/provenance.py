@@ -89,7 +89,7 @@ def resolved_study(
             return _relative(Path(data).resolve(), folder.resolve())
         if study.files and isinstance(data, Mapping):
             return {str(name): place(part) for name, part in data.items()}
-        if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+        if isinstance(data, list) and data and all(map(is_path, data)):
             return list(map(place, data))
         return None if data is None else FROM_PYTHON
 

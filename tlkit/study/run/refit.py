@@ -1,17 +1,23 @@
 """The model of a finished trial, fitted again on the same rows with the same seed."""
 
+from typing import Any
+
 import attrs
 
 from tlkit import numerics
+from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import plain
+from tlkit.core.solver import Solver
 from tlkit.fitting.model import Model
 from tlkit.parts.maps import Chain
-from tlkit.preprocessing.applying import Preprocessed
+from tlkit.preprocessing.applying import Preprocessed, seen_of_target
+from tlkit.study.plan.inputs import Prepared
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.rounds import Round, rounds_of
 from tlkit.study.records import Trial
 from tlkit.study.run.attempt import Answer, Job, answer_of
+from tlkit.tables.domains import FillMedians
 from tlkit.tables.schema import Schema
 
 
@@ -29,12 +35,32 @@ def refit(plan: Plan, trial: Trial) -> tuple[Model, Round, Answer]:
         inputs, job = round_.inputs.prepared(), Job.of(plan, method, round_.place)
         fitted = job.fit(solver, inputs.task)
         answer = answer_of(attrs.evolve(job, embed=False), solver, fitted, inputs.task, inputs.rows)
-    if round_.inputs.steps:
-        fitted = Preprocessed(Chain(inputs.on_source), Chain(inputs.on_target), fitted)
-    task = round_.inputs.task
-    source = Schema.of_numbers(task.source.columns, task.source.X.shape[1])
-    width, columns = task.target.X.shape[1], task.target.columns
-    return Model(solver, task.response, width, columns, fitted, source), round_, answer
+    return _model(solver, fitted, inputs, round_), round_, answer
+
+
+def _model(solver: Solver, fitted: Any, inputs: Prepared, round_: Round) -> Model:
+    """A file's gaps are filled by its schema, as for any model, and not by a step."""
+    task, transfer = round_.inputs.task, round_.transfer
+    filled = sum(isinstance(step, FillMedians) for step in transfer.preprocessing[:1])
+    if inputs.on_target[filled:]:
+        maps = Chain(inputs.on_source[filled:]), Chain(inputs.on_target[filled:])
+        fitted = Preprocessed(*maps, fitted)
+    source, target = Schema.of_numbers(task.source.columns, task.source.X.shape[1]), None
+    if schemas := transfer.schemas:
+        source = schemas[next(iter(transfer.sources))].filled_from(task.source.X)
+        target = schemas[transfer.target_name].filled_from(seen_of_target(task))
+    seen = task.map_rows(inputs.on_source[0], inputs.on_target[0]) if filled else task
+    return Model(
+        solver,
+        task.response,
+        task.target.X.shape[1],
+        task.target.columns,
+        fitted,
+        source,
+        target,
+        Familiarity.of(solver.needs.relevant(seen).anonymous()),
+        had_shots=solver.needs.relevant(task).shots is not None,
+    )
 
 
 def _round_of(plan: Plan, trial: Trial) -> Round | None:

@@ -86,10 +86,12 @@ class Noise:
         if not variance > 0:
             return None
         margin = _quantile(self._freedom(variances)) * math.sqrt(variance)
-        if not abs(loss := score - best) > margin / 2:  # No known bound, or it may lie either side.
+        if not abs(loss := score - best) > 0:  # No bound is known.
             return around(score, margin)
         # A mean of errors is skewed, and its logarithm much less so.
-        return _rounded(*sorted(best + loss * math.exp(s * margin / abs(loss)) for s in (-1, 1)))
+        reach = margin / abs(loss)
+        near, far = (math.exp(-reach), math.exp(reach)) if reach < 1 else (0, 1 + 2 * reach)
+        return _rounded(*sorted([best + near * loss, best + far * loss]))
 
     def _variances(self, contrast: Mapping[int, float]) -> tuple[Array, Array]:
         """Of each source of noise, and one row's part in it. Rows that all agree may be alike
@@ -98,7 +100,10 @@ class Noise:
         variances = self._covariances[:, methods[:, None], methods] @ factors @ factors
         size = self._covariances[:, methods, methods].sum(axis=1)
         variances = np.where(variances <= 1e-10 * size, 0, variances)
-        return variances, self._grains[int(not variances[::2].any())]
+        grains = self._grains[int(not variances[::2].any())]
+        if math.isnan(self._scale[1]):  # Few errors seldom include a large one (Bonett, 2006).
+            variances[::2] /= max(1 - _UNSEEN_ROWS * grains.sum(), 0.5)
+        return variances, grains
 
     def _freedom(self, variances: Array) -> float:
         shares = variances / variances.sum()
