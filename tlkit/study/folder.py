@@ -192,9 +192,3 @@ def _stamp(content: bytes) -> str:
 
 def _as_run(path: Path) -> Path:
     return path.with_stem(f"{path.stem}-as-run")
-
-
-def load_results(folder: Any) -> Any:  # MOVED
-    from tlkit.study import results
-
-    return results.load_results(folder)

@@ -18,7 +18,7 @@ from tlkit.study.folder import Folder
 from tlkit.study.plan.defaults import ALL
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
-from tlkit.study.records import Condition, Findings, Summary, TaskResult, Trial  # noqa: F401
+from tlkit.study.records import Findings, Trial
 from tlkit.study.run.cache import read_predictions
 from tlkit.study.run.provenance import data_hashes
 from tlkit.study.run.refit import refit

@@ -47,16 +47,18 @@ def _table(
     rows = [*rows, ("Mean ratio" if in_ratios else "Average", average)] if is_summed else rows
     grid, bold = [[corner, *(wording.method_title(summaries[method]) for method in methods)]], set()
     for number, (title, row) in enumerate(rows, start=1):
+        is_mean = not isinstance(row[methods[0]], TaskResult)
+        shown = wording.mean_metric(metric, condition) if is_mean else metric
         scores = [row[m].scores.get(metric.name) if row[m].complete else None for m in methods]
         best = max(
             (s for s in scores if s is not None), key=lambda s: metric.sign * s, default=None
         )
-        texts = [wording.number(metric, score) for score in scores]
-        leaders = (n for n, text in enumerate(texts, 1) if text == wording.number(metric, best))
+        texts = [wording.number(shown, score) for score in scores]
+        leaders = (n for n, text in enumerate(texts, 1) if text == wording.number(shown, best))
         bold |= {(number, n) for n in leaders if best is not None}
         deviations = (row[method].deviation for method in methods)
         grid.append(
-            [title, *(wording.number(metric, *c) for c in zip(scores, deviations, strict=True))]
+            [title, *(wording.number(shown, *c) for c in zip(scores, deviations, strict=True))]
         )
 
     name = wording.metric_title(results, metric, condition if corner == "Dataset" else None)

@@ -35,11 +35,15 @@ def _rankings(results: Findings) -> Iterator[Table]:
 
 
 def ranking(results: Findings, condition: Condition) -> Table:
-    first, *others = results.metrics
+    titles = {
+        wording.mean_metric(metric, condition): metric_title(results, metric, condition)
+        for metric in results.metrics
+    }
     if tuple(metric.name for metric in results.metrics) == EVALUATORS["classes"]:
-        others = others[:1]
+        titles = dict(list(titles.items())[:2])
+    first, *others = titles
     summaries, several = wording.summaries_of(results, condition.name), condition.units > 1
-    is_even = condition.tested and not wording.in_ratios(first, condition)
+    is_even = condition.tested and not wording.in_ratios(results.metrics[0], condition)
     is_tuned = any(summary.tuning for summary in summaries)
 
     def cells(s: Summary) -> dict[str, str]:
@@ -62,7 +66,6 @@ def ranking(results: Findings, condition: Condition) -> Table:
             "": "-" if s.complete else unranked,
         }
 
-    titles = {metric: metric_title(results, metric, condition) for metric in (first, *others)}
     rows = list(map(cells, summaries))
     if trivial := condition.commonest_class:
         name = "(commonest class)" if results.response == "classes" else "(the mean)"
@@ -129,14 +132,18 @@ def by_task(results: Findings, condition: Condition, gains: bool = False) -> Tab
 
 
 def learning_curves(results: Findings) -> Table:
-    metric, last = results.metrics[0], results.conditions[-1]
+    last = results.conditions[-1]
+    metric, title = (
+        wording.mean_metric(results.metrics[0], last),
+        metric_title(results, results.metrics[0], last),
+    )
     rows: dict[str, dict[str, str]] = {}
     for s in sorted(results.summary, key=lambda s: s.condition != last.name):
         cells = rows.setdefault(s.method, {"": method_title(s)})
         cells[s.condition] = number(metric, s.scores.get(metric.name) if s.complete else None)
     names = [condition.name for condition in results.conditions]
     grid = [[cells[name] for name in ("", *names)] for cells in rows.values()]
-    return Table("curves", "", [[metric_title(results, metric, last), *names], *grid])
+    return Table("curves", "", [[title, *names], *grid])
 
 
 def agreement(results: Findings) -> Table:

@@ -25,6 +25,11 @@ def in_ratios(metric: Metric, condition: Condition) -> bool:
     return metric.has_units and condition.relative_to is not None
 
 
+def mean_metric(metric: Metric, condition: Condition) -> Metric:
+    """How means over the tasks are written: ratios have no units."""
+    return attrs.evolve(metric, has_units=False) if in_ratios(metric, condition) else metric
+
+
 def gain_metric(metric: Metric, condition: Condition) -> Metric:
     """How gains over the tasks are written: those of ratios are percentages."""
     return attrs.evolve(metric, percentage=True) if in_ratios(metric, condition) else metric

@@ -1,3 +1,0 @@
-"""MOVED."""
-
-from tlkit.study.plan.study import Study as Study
