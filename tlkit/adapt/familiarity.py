@@ -24,7 +24,7 @@ _WIDTH = 64
 _MOST_REGIONS = 8
 _PRIME = 65521
 _HELD = 0.99  # A region holds this share of its own rows, each left out.
-# Later rows vary more than those of one sitting, so the newest region's squared radius is widened.
+# Later rows vary more than those of one sitting, so the target's squared radius is widened.
 _MARGIN = 1.7
 
 
@@ -92,19 +92,19 @@ class Region:
 class Familiarity:
     """The regions of a model's domains, and checksums of the target rows whose labels it had.
 
-    Some fits take less time than making regions does. So samples of the rows wait here until the
-    first question, or until the model is saved or pickled.
+    Some fits take less time than making regions does. So samples of the rows stand in for them
+    until the first question, or until the model is saved or pickled. If `is_update`, the last
+    region is of unlabelled rows that updated an earlier model, and the next fit replaces it.
     """
 
     def __init__(
         self,
-        frame: Frame | None = None,
-        regions: Sequence[Region] = (),
-        shots: Sequence[int] = (),
-        waiting: Sequence[Sequence[Array]] = (),
+        frame: Frame | None,
+        regions: Sequence[Region | list[Array]],
+        shots: NDArray[np.uint16],
+        is_update: bool = False,
     ) -> None:
-        self._state = frame, tuple(regions), tuple(waiting)
-        self._shots = np.asarray(shots, dtype=np.uint16)
+        self._state, self._shots, self._is_update = (frame, tuple(regions)), shots, is_update
 
     @classmethod
     def of(cls, task: Task, earlier: "Familiarity | None" = None) -> Self | None:
@@ -113,17 +113,26 @@ class Familiarity:
         `earlier` belongs to the model that the task recalibrates.
         """
         source, target = [task.source.X], [task.target.X]
-        target += [] if task.shots is None else [task.shots.X]
+        frame, regions, shots = None, [], np.empty(0, np.uint16)
         if task.pairs is not None:
             source, target = [*source, task.pairs.source], [*target, task.pairs.target]
         if task.feature_mismatch():
             source, earlier = [], None
-        frame, regions, waiting = earlier._state if earlier else (None, (), ())
-        for tables in source, target:
-            if sum(X.shape[0] for X in tables) >= _FEWEST_ROWS:
-                waiting += ([_sample(X) for X in tables if X.shape[0]],)
-        shots: Any = () if task.shots is None else _checksums(task.shots.X)
-        return cls(frame, regions, shots, waiting) if regions or waiting else None
+        if earlier:
+            (frame, old), shots = earlier._state, earlier._shots
+            regions += old[:-1] if earlier._is_update else old
+        if task.shots is not None:
+            target.append(task.shots.X)
+            shots = np.concatenate([shots[-_MOST_ROWS:], _checksums(task.shots.X)])
+        new = [
+            [_sample(X) for X in tables if X.shape[0]]
+            for tables in (source, target)
+            if sum(X.shape[0] for X in tables) >= _FEWEST_ROWS
+        ]
+        regions += new
+        del regions[1 : 1 - _MOST_REGIONS]
+        is_update = bool(earlier and new) and task.shots is None
+        return cls(frame, regions, shots, is_update) if regions else None
 
     def unfamiliar(self, X: Array) -> NDArray[np.bool_]:
         frame, regions = self._settled()
@@ -139,26 +148,30 @@ class Familiarity:
 
     def to_stored(self) -> dict[str, Any]:
         frame, regions = self._settled()
-        return {"frame": frame, "regions": regions, "shots": self._shots}
+        rest = {"shots": self._shots, "is_update": self._is_update}
+        return {"frame": frame, "regions": regions, **rest}
 
     @classmethod
     def from_stored(cls, state: dict[str, Any]) -> Self:
         return cls(**state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._settled(), self._shots)
+        return type(self), tuple(self.to_stored().values())
 
-    def _settled(self) -> tuple[Frame, tuple[Region, ...]]:
-        frame, regions, waiting = self._state
-        if frame and not waiting:
-            return frame, regions
-        rng, domains = np.random.default_rng(0), [stacked(tables) for tables in waiting]
-        frame = frame or Frame.fit(stacked(domains), rng)
-        for X in domains:
-            margin = _MARGIN if X is domains[-1] else 1
-            region = Region.fit(frame(X), regions[0] if regions else None, margin, rng)
-            regions = (*regions[:1], *regions[1:][2 - _MOST_REGIONS :], region)
-        self._state = frame, regions, ()
+    def _settled(self) -> tuple[Frame, list[Region]]:
+        frame, parts = self._state
+        samples = [X for part in parts if isinstance(part, list) for X in part]
+        frame = frame or Frame.fit(stacked(samples), np.random.default_rng(0))
+        regions: list[Region] = []
+        for part in parts:
+            if isinstance(part, list):
+                like, margin = (
+                    next(iter(regions), None),
+                    _MARGIN if regions or len(parts) == 1 else 1,
+                )
+                part = Region.fit(frame(stacked(part)), like, margin, np.random.default_rng(0))
+            regions.append(part)
+        self._state = frame, tuple(regions)
         return frame, regions
 
 
@@ -170,13 +183,13 @@ def _sample(X: Array) -> Array:
     return X[(steps * X.shape[0]).astype(np.intp)]
 
 
-def _checksums(X: Any) -> NDArray[np.int64]:
+def _checksums(X: Any) -> NDArray[np.uint16]:
     """16 bits for each row, which is too few to rebuild it from."""
     values = np.add(X.data if is_sparse(X) else X, 0, dtype=np.float64)  # No negative zeros.
     bits = values.view(np.int64) % _PRIME
     if is_sparse(X):
         bits = type(X)((bits, X.indices, X.indptr), X.shape)
-    return np.asarray(bits @ (np.arange(1, X.shape[1] + 1) ** 3 % _PRIME) % _PRIME)
+    return np.asarray(bits @ (np.arange(1, X.shape[1] + 1) ** 3 % _PRIME) % _PRIME, np.uint16)
 
 
 def _spread(X: Array) -> Array:

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import scipy.stats
+
+from tlkit.diagnosis.cells import Cells, Picture, distance
+from tlkit.diagnosis.slips import find_slips
+
+ROWS = 300
+
+
+def patients(seed):
+    rng = np.random.default_rng(seed)
+    frailty = rng.normal(size=ROWS)
+    return {
+        "age": (55 + 7 * frailty + rng.normal(0, 5, ROWS)).round(),
+        "height": rng.normal(170, 9, ROWS).round(1),
+        "cholesterol": rng.lognormal(5.4, 0.2, ROWS).round(),
+        "temperature": rng.normal(37, 0.6, ROWS).round(1),
+        "visits": rng.poisson(2, ROWS).astype(float),
+        "grade": rng.integers(1, 4, ROWS).astype(float),
+        "z1": frailty + 0.3 * rng.normal(size=ROWS),
+        "z2": rng.normal(size=ROWS),
+        "z3": frailty + 0.3 * rng.normal(size=ROWS),
+        "z4": -frailty + 0.3 * rng.normal(size=ROWS),
+        "ward": rng.choice(["north", "south", "day"], ROWS, p=[0.6, 0.395, 0.005]),
+    }
+
+
+def slips(source, target):
+    return find_slips({n: (Cells(source[n], ROWS), Cells(target[n], ROWS)) for n in source})
+
+
+def partly(values, replacement, every=5):
+    return np.where(np.arange(ROWS) % every, values, replacement)
+
+
+@pytest.mark.parametrize(
+    ("column", "spoil", "kind", "words"),
+    [
+        ("cholesterol", lambda v: v * 0, "constant", "is 0 in every target row"),
+        ("ward", lambda v: np.full(ROWS, "south"), "constant", "'south' in every"),
+        ("cholesterol", lambda v: partly(v, 0), "sentinel", "is 0 in 20%"),
+        ("grade", lambda v: partly(v, -9), "sentinel", "is -9 in 20%"),
+        ("age", lambda v: partly(v, 999, every=75), "sentinel", "is 999 in 1%"),
+        ("height", lambda v: v / 2.54, "unit", "centimetres and inches"),
+        ("height", lambda v: v / 100, "unit", "times smaller"),
+        ("cholesterol", lambda v: (v / 38.67).round(1), "unit", "mmol/L"),
+        ("z2", lambda v: v * 1000, "unit", "times larger"),
+        ("temperature", lambda v: v * 1.8 + 32, "unit", "°F in the target"),
+        ("ward", lambda v: partly(v, "east"), "categories", "20% of the target's rows: 'east'"),
+        ("ward", lambda v: partly(v, ""), "gaps", "is empty in 20%"),
+        ("age", lambda v: v * np.nan, "gaps", "is empty in 100%"),
+    ],
+)
+def test_a_slip_is_named_and_nothing_else(column, spoil, kind, words):
+    target = patients(1)
+    [slip] = slips(patients(0), target | {column: spoil(target[column])})
+    assert (slip.column, slip.kind) == (column, kind)
+    assert words in slip.text
+
+
+@pytest.mark.parametrize("pair", [("age", "cholesterol"), ("z1", "z4")])
+def test_swapped_columns_are_found_even_if_their_distributions_are_alike(pair):
+    target = patients(1)
+    found = slips(patients(0), target | {pair[0]: target[pair[1]], pair[1]: target[pair[0]]})
+    assert {(slip.kind, slip.column) for slip in found} == {("swapped", name) for name in pair}
+
+
+def test_a_slip_in_the_source_is_named_too():
+    source = patients(0)
+    [slip] = slips(source | {"age": partly(source["age"], -1)}, patients(1))
+    assert "-1 in 20% of the source's" in slip.text
+
+
+def test_chance_and_another_population_are_no_slips():
+    for seed in range(1, 21):
+        target = patients(seed)
+        assert not slips(patients(0), target)
+        older = {"age": target["age"] + 15, "visits": target["visits"] * 2 + target["grade"] % 2}
+        assert not slips(patients(0), target | older | {"grade": target["grade"] + 1})
+
+
+def test_the_distance_of_numbers_is_kolmogorov_smirnov():
+    ours, theirs = patients(0)["height"], patients(1)["height"] + 4
+    expected = scipy.stats.ks_2samp(ours, theirs).statistic
+    assert distance(Cells(ours, ROWS), Cells(theirs, ROWS)) == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("column", ["age", "height", "grade", "ward"])
+def test_a_picture_holds_every_row(column):
+    picture = Picture.of(*(Cells(patients(seed)[column], ROWS) for seed in (0, 1)))
+    assert len(picture.labels) == len(picture.source) <= 20
+    assert (picture.source.sum(), picture.target.sum()) == pytest.approx((1, 1))
