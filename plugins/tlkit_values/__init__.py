@@ -1,0 +1,18 @@
+"""Transfer of regressions and calibrations."""
+
+import tlkit
+from tlkit_values.paired import Ds, Epo, Pds, Sst
+from tlkit_values.solvers import (
+    AutoValues,
+    DiPls,
+    FeatureAugmentation,
+    GpCorrection,
+    SlopeBias,
+    TrAdaBoostR2,
+)
+
+
+@tlkit.hookimpl
+def tlkit_solvers() -> list[type[tlkit.Solver]]:
+    with_shots = SlopeBias, GpCorrection, TrAdaBoostR2, FeatureAugmentation
+    return [AutoValues, *with_shots, Ds, Pds, Sst, Epo, DiPls]

@@ -1,0 +1,127 @@
+"""`auto-values` and `gp-correction` from end to end: standardise, fit, correct and explain."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense
+from tlkit.numerics import fit_regressor, is_spectral, regression_scaler, stays_sparse
+from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
+from tlkit_values import panels, wording
+from tlkit_values.ensemble import Ensemble, Sample, combine
+from tlkit_values.experts import ridge_experts
+from tlkit_values.pairing import standardise
+from tlkit_values.views import View
+
+FitRegressor: TypeAlias = Callable[..., Any]  # A solver's `fit_regressor`.
+
+_SHOTS_FOR_THEIR_OWN_MODEL = 40
+_PRIOR_ERRORS = 1  # The source's error counts as so many shots in the width of the intervals.
+
+
+def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
+    """Without a `regressor` it chooses the source's models itself."""
+    if task.pairs or not stays_sparse(task.source.X, task.target.X):
+        task = task.map_rows(dense)
+    steps: tuple[Map, ...] = ()
+    sentences = []
+    if task.pairs:
+        found = standardise(task)
+        steps, sentences = found.steps, [found.sentence]
+        task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=found.pairs)
+    elif task.shots and task.feature_mismatch():
+        task, sentences = _shots_alone(task), [wording.NOTHING_SHARED]
+    if task.pretrained and not task.shots:
+        head = task.pretrained.model
+    else:
+        head, said = _fit_head(task, rng, regressor)
+        sentences += said
+    return Adapted(steps, head, explanation=" ".join(sentences), maps_to_source=bool(steps))
+
+
+def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Regression, list[str]]:
+    fit = _fit_ensemble(task, rng, regressor)
+    function, errors, sentences = fit.function, fit.errors, wording.of_ensemble(fit, task)
+    if not task.shots:
+        scatter = fit.sample.values.scale**2 * [
+            c.scatter * bool(task.pairs) for c in fit.consensuses
+        ]
+        spread = np.sqrt(np.mean(errors**2, axis=0) + scatter * (1 + 1 / len(task.pairs or "1")))
+        return Regression(function, spread, float(len(errors))), sentences
+    if len(task.shots) >= _SHOTS_FOR_THEIR_OWN_MODEL:
+        shots = fit.sample.shots
+        assert shots is not None
+        own = _fit_ensemble(_shots_alone(attrs.evolve(task, shots=shots)), rng, regressor, False)
+        function, errors, shares = _blend(fit, own)
+        sentences.append(wording.of_blend(shares))
+    expected = fit.sample.values.scale**2 * [c.loss + c.scatter for c in fit.consensuses]
+    freedom = len(errors) + _PRIOR_ERRORS
+    spread = np.sqrt((np.sum(errors**2, axis=0) + _PRIOR_ERRORS * expected) / freedom)
+    return Regression(function, spread, float(freedom)), sentences
+
+
+def _shots_alone(task: Task) -> Task:
+    assert task.shots is not None
+    target = Unlabelled(task.target.X[:0])
+    return Task(task.shots, target, response=task.response)
+
+
+def _blend(corrected: Ensemble, own: Ensemble) -> tuple[Map, Array, Array]:
+    """The mixture with the least held-out error on the shots, and the share of `own` in it."""
+    first = corrected.errors
+    gaps = first - own.errors[: len(first)]
+    shares = np.clip(np.sum(first * gaps, axis=0) / (np.sum(gaps**2, axis=0) + 1e-300), 0, 1)
+    terms = (corrected.function, 1 - shares), (own.function, shares)
+    function = Sum([Chain([f, Affine(np.diag(share), 0 * share)]) for f, share in terms])
+    return function, first - shares * gaps, shares
+
+
+def _fit_ensemble(
+    task: Task, rng: Rng, regressor: FitRegressor | None, shuffle: bool = True
+) -> Ensemble:
+    if task.pretrained:
+        return _fit_around_model(task, rng)
+    sample = Sample.of(task, Scaler.fit(task.source.y), rng, shuffle)
+    small, source = sample.task, sample.source
+    is_dense = not stays_sparse(task.source.X, task.target.X)
+    spectral = is_dense and is_spectral(small.source.X)
+    if regressor:
+        head = regressor(source.X, source.y, rng, source.weights, source.groups)
+        like = None
+        if is_dense:
+            like = ridge_experts("", View.of(small, regression_scaler(small.source.X)))
+        errors = np.tile(head.spread, (len(small.source), 1))
+        models = [panels.given("the regressor", View.of(small, head.function), errors, like)]
+    elif not is_dense:
+        models = []
+    else:
+        models = (
+            panels.for_spectra(small, rng) if spectral else panels.for_tables(small, source, rng)
+        )
+    if not regressor and (not models or len(source) > len(small.source)):
+        fit = fit_regressor("ridge", source.X, source.y, source.weights, source.groups)
+        view, errors = View.of(small, fit.function), fit.errors[: len(small.source)]
+        models.append(panels.given("a linear model of all rows", view, errors, *models[:1]))
+    return combine(models, sample, spectral, rng)
+
+
+def _fit_around_model(task: Task, rng: Rng) -> Ensemble:
+    """The target's rows, with the model's own answers, stand in for the source's."""
+    assert task.pretrained is not None
+    assert task.shots is not None
+    model, shots = task.pretrained.model, task.shots
+    X = np.r_[shots.X, task.target.X[:2000]]
+    answers = model(X)
+    if not np.isfinite(answers).all():
+        raise InputError("source: the trained model gives no finite value for some target rows.")
+    spread = np.hypot(Scaler.spread(answers), Scaler.spread(shots.y)) / np.sqrt(2)
+    values = Scaler(answers.mean(axis=0), np.where(spread > 0, spread, 1.0))
+    sample = Sample.of(attrs.evolve(task, source=Labelled(X, answers), pairs=None), values, rng)
+    residuals = (shots.y - answers[: len(shots)]) / values.scale
+    squares = (0.1 + np.sum((residuals - residuals.mean(axis=0)) ** 2, axis=0)) / len(shots)
+    errors = np.tile(np.sqrt(squares / 2), (len(sample.task.source), 1))
+    experts = panels.given("the trained model", View.of(sample.task, model, values), errors)
+    models = [panels.with_general_doubt(experts, sample.task, rng)]
+    return combine(models, attrs.evolve(sample, n_target=0), False, rng)

@@ -1,0 +1,181 @@
+"""Methods for values that learn from labelled or unlabelled target rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import attrs
+from attrs.validators import ge, gt
+
+import tlkit
+from tlkit_values.base import Recalibrating
+
+if TYPE_CHECKING:
+    from tlkit.parts import Map
+
+_WITH_SHOTS = tlkit.Needs(
+    shots="required", unlabelled="unused", responses=("values",), weights=True
+)
+_KENNEDY = tlkit.Paper(
+    "Kennedy and O'Hagan, Predicting the output from a complex computer code when fast "
+    "approximations are available, Biometrika, 2000.",
+    "doi:10.1093/biomet/87.1.1",
+)
+
+
+@attrs.frozen(kw_only=True)
+class AutoValues(Recalibrating):
+    """What auto does for values, with whatever it is given: unlabelled rows, shots or pairs.
+
+    It averages many source models by how far each can be trusted in the target. Pairs standardise
+    the target's rows, and a Gaussian process learns what is still wrong from the shots.
+    """
+
+    name = "auto-values"
+    papers = (_KENNEDY,)
+    needs = attrs.evolve(
+        _WITH_SHOTS,
+        shots="optional",
+        unlabelled="optional",
+        pairs="optional",
+        same_features=False,
+        sparse=True,
+    )
+
+    regressor: tlkit.Regressor | None = tlkit.param(  # type: ignore[assignment]
+        None, "The one source model to use, as for source-only; auto fits many."
+    )
+
+    def unmet(self, task: tlkit.Task) -> str | None:
+        if (reason := super().unmet(task)) or task.shots or task.pairs:
+            return reason
+        if task.pretrained:
+            return "needs labelled target rows (shots) or pairs to correct a trained model"
+        mismatch = task.feature_mismatch()
+        return mismatch and f"needs labelled target rows (shots) or pairs, because {mismatch}"
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.automatic import fit_values
+
+        return fit_values(task, rng, None if self.regressor is None else self.fit_regressor)
+
+    def standardisation(self, task: tlkit.Task) -> tuple[Map, str]:
+        """For a task with pairs, of classes too: a map to the source's rows, and what it is."""
+        from tlkit.parts import Chain
+        from tlkit_values.pairing import standardise
+
+        found = standardise(task)
+        return Chain(found.steps), found.sentence
+
+
+@attrs.frozen(kw_only=True)
+class GpCorrection(Recalibrating):
+    """A Gaussian process on the errors that the source's model makes on the shots.
+
+    With few shots it moves the offset and the slope, and with more it changes the model's shape.
+    """
+
+    name = "gp-correction"
+    papers = (_KENNEDY,)
+    needs = attrs.evolve(_WITH_SHOTS, unlabelled="optional")
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.automatic import fit_values
+
+        return fit_values(task, rng, self.fit_regressor)
+
+
+@attrs.frozen(kw_only=True)
+class SlopeBias(Recalibrating):
+    """Slope and bias correction: a straight line from the source model's values to the shots'."""
+
+    name = "slope-bias"
+    needs = _WITH_SHOTS
+    papers = (
+        tlkit.Paper(
+            "Bouveresse, Hartmann, Massart and others, Standardization of near-infrared "
+            "spectrometric instruments, Analytical Chemistry, 1996.",
+            "doi:10.1021/ac9510595",
+        ),
+    )
+
+    slope: bool = tlkit.param(
+        True, "Correct the slope too, given three shots or more.", search=(True, False)
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.lines import fit_line
+
+        assert task.shots is not None
+        model = self.source_model(task, rng)
+        return fit_line(getattr(model, "function", model), task.shots, self.slope)
+
+
+@attrs.frozen(kw_only=True)
+class TrAdaBoostR2(tlkit.RegressingSolver):
+    """Boosting that raises the weights of ill-fitted shots, and lowers those of such source rows.
+
+    It suits a source of which only a part is like the target.
+    """
+
+    name = "tradaboost-r2"
+    needs = _WITH_SHOTS
+    papers = (tlkit.Paper("Pardoe and Stone, Boosting for regression transfer, ICML, 2010."),)
+
+    regressor: tlkit.Regressor = tlkit.param("ridge", "As for source-only; fitted in every round.")
+    rounds: int = tlkit.param(10, "Most rounds of boosting.", ge(1), search=(10, 30))
+    rate: float = tlkit.param(1.0, "Learning rate of the weights.", gt(0))
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.boosting import boost
+
+        return boost(self, task, self.rounds, self.rate, rng)
+
+
+@attrs.frozen(kw_only=True)
+class FeatureAugmentation(tlkit.EstimatingSolver):
+    """One model on three copies of the columns: shared, the source's own and the target's own."""
+
+    name = "feature-augmentation"
+    needs = attrs.evolve(_WITH_SHOTS, responses=("classes", "values"))
+    papers = (
+        tlkit.Paper("Daumé, Frustratingly easy domain adaptation, ACL, 2007.", "arXiv:0907.1815"),
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.augmentation import fit_augmented
+
+        return fit_augmented(self, task, rng)
+
+
+@attrs.frozen(kw_only=True)
+class DiPls(tlkit.Solver):
+    """Domain-invariant PLS: components that vary alike in both domains.
+
+    Each domain is centred on its own mean, so it assumes that the values have the same
+    distribution in both.
+    """
+
+    name = "di-pls"
+    needs = tlkit.Needs(responses=("values",))
+    papers = (
+        tlkit.Paper(
+            "Nikzad-Langerodi, Zellinger, Saminger-Platz and Moser, Domain adaptation for "
+            "regression under Beer–Lambert's law, Knowledge-Based Systems, 2020.",
+            "doi:10.1016/j.knosys.2020.106447",
+        ),
+    )
+
+    components: int | None = tlkit.param(
+        None, "Number of components; auto is PLS's by cross-validation on the source.", ge(1)
+    )
+    invariance: float | None = tlkit.param(
+        None,
+        "Weight λ of the domains' difference, on scaled columns; auto balances it with the fit.",
+        ge(0),
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_values.invariant import fit_invariant
+
+        return fit_invariant(task, self.components, self.invariance)
