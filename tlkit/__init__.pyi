@@ -41,6 +41,10 @@ from .core.solver import Solver as Solver
 from .core.stored import stored as stored
 from .core.task import Pretrained as Pretrained
 from .core.task import Task as Task
+from .diagnosis.diagnose import Diagnosis as Diagnosis
+from .diagnosis.diagnose import diagnose as diagnose
+from .diagnosis.estimate import Estimate as Estimate
+from .diagnosis.suggest import suggest as suggest
 from .fitting.classifying import Classifier as Classifier
 from .fitting.classifying import ClassifierKind as ClassifierKind
 from .fitting.classifying import ClassifyingSolver as ClassifyingSolver

@@ -35,7 +35,8 @@ def test_a_task_holds_no_trace_of_target_labels(protocol):
     tlkit.compare([recording(seen)], source=PROBLEM.source, target=target, protocol=protocol)
     task, rows = seen[0]
     arrays = list(arrays_within(task))
-    assert {id(a) for a in arrays} == {id(task.source.X), id(task.source.y), id(task.target.X)}
+    allowed = task.source.X, task.source.y, task.target.X, task.response.labels
+    assert set(map(id, arrays)) == set(map(id, allowed))
     assert all(a.base is None and not a.flags.writeable for a in [*arrays, rows])
     label_of = {row[0]: row[-1] for row in table}
     for visible in task.target.X, rows:

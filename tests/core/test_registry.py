@@ -117,6 +117,7 @@ def test_the_registry_answers_questions():
     assert [(p["name"], p["default"]) for p in described["parameters"]] == [
         ("classifier", "logistic"),
         ("penalty", None),
+        ("regressor", "linear"),
     ]
 
 

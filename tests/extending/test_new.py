@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import site
@@ -11,7 +12,8 @@ import pytest
 
 from support import shell
 
-KINDS = "solver", "dataset", "protocol", "evaluator", "scorer"
+KINDS = "solver", "dataset", "protocol", "evaluator", "scorer", "estimator"
+KINDS += "solver-values", "dataset-values", "evaluator-values"
 
 
 def run(*command, **options):
@@ -24,7 +26,9 @@ def run(*command, **options):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugins")
     for kind in KINDS:
-        run(sys.executable, "-m", "tlkit", "new", f"my-{kind}", "--kind", kind, cwd=folder)
+        options = map("--{}={}".format, ("kind", "response"), kind.split("-"))
+        with contextlib.chdir(folder):
+            assert shell("new", f"my-{kind}", *options).exit_code == 0
     return folder
 
 
@@ -54,6 +58,11 @@ def test_generated_plugins_install_pass_their_checks_and_compare(folder):
     scores = [trial["scores"]["my-evaluator"] for trial in json.loads(output)["trials"]]
     assert len(scores) == 6
     assert min(scores) > 0.9
+    options = [f"--{kind}=my-{kind}-values" for kind in ("dataset", "evaluator")]
+    output = run(python, "-m", "tlkit", "compare", "my-solver-values", *options, "--format=json")
+    summary = json.loads(output)["summary"]
+    errors = {row["method"]: row["scores"]["my-evaluator-values"] for row in summary}
+    assert errors["my-solver-values"] < 0.6 * errors["source-only"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

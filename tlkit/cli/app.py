@@ -10,12 +10,14 @@ import typer
 from tlkit.cli.apply import predict, transform
 from tlkit.cli.check import check
 from tlkit.cli.compare import compare
+from tlkit.cli.diagnose import diagnose
 from tlkit.cli.fit import fit
 from tlkit.cli.listing import list_installed
 from tlkit.cli.new import new
 from tlkit.cli.report import report
 from tlkit.cli.shared import Commands, say
 from tlkit.cli.show import show
+from tlkit.cli.suggest import suggest
 from tlkit.core.errors import InputError
 
 app = typer.Typer(
@@ -42,7 +44,7 @@ def main(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """List, configure and compare transfer-learning methods."""
+    """Move a model to a new domain: see what changed, adapt, predict, and compare methods."""
     logger = logging.getLogger("tlkit")
     logger.handlers = [_ToStandardError()]
     logger.setLevel(logging.INFO)
@@ -61,12 +63,14 @@ def _register(name: str, command: Callable[..., None]) -> None:
             raise typer.Exit(2) from None
 
 
-_register("list", list_installed)
-_register("show", show)
-_register("compare", compare)
-_register("report", report)
+_register("diagnose", diagnose)
+_register("suggest", suggest)
 _register("fit", fit)
 _register("predict", predict)
 _register("transform", transform)
+_register("compare", compare)
+_register("report", report)
+_register("list", list_installed)
+_register("show", show)
 _register("new", new)
 _register("check", check)

@@ -13,12 +13,23 @@ _TRY_IT = {
     "protocol": "tlkit compare rtl source-only --protocol {}",
     "evaluator": "tlkit compare rtl source-only --evaluator {}",
     "scorer": "tlkit compare source-only --tune {}",
+    "estimator": "tlkit compare coral --set coral.classifier={}",
+}
+_TRY_VALUES = {
+    "solver": "tlkit compare {} auto --dataset bikes",
+    "dataset": "tlkit compare --dataset {}",
+    "evaluator": "tlkit compare auto --dataset bikes --evaluator {}",
 }
 
 
-def write_plugin(folder: Path, name: str, kind: str) -> None:
+def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") -> None:
     if kind not in _TRY_IT:
         raise unknown("kind", kind, _TRY_IT)
+    if response not in ("classes", "values"):
+        raise unknown("response", response, ("classes", "values"))
+    for_values = response == "values" and kind != "estimator"
+    if for_values and kind not in _TRY_VALUES:
+        raise InputError(f"Start a {kind} without --response, and then declare its `responses`.")
     if not re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*([-_][a-zA-Z0-9]+)*", name) or len(name) > 40:
         raise InputError(
             f"{name!r} will not do. Use up to 40 letters, digits and hyphens, as in my-method."
@@ -30,12 +41,12 @@ def write_plugin(folder: Path, name: str, kind: str) -> None:
         # The affixes keep any name clear of other packages, tlkit's own plugins and keywords.
         "package": "_".join(["tlkit_plugin", *words]),
         "Class": "".join(word.capitalize() for word in [*words, kind]),
-        "try_it": _TRY_IT[kind].format(name),
+        "try_it": (_TRY_VALUES if for_values else _TRY_IT)[kind].format(name),
     }
     templates = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
-        f"{values['package']}/__init__.py": f"{kind}.py",
+        f"{values['package']}/__init__.py": f"{kind}{'-values' * for_values}.py",
         "tests/test_conformance.py": "test.py",
     }
     try:
