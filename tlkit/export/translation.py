@@ -1,0 +1,196 @@
+"""Each of the shared parts, as ONNX operators."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from tlkit import parts
+from tlkit.core.arrays import Array, dense
+from tlkit.export.graph import Tensor
+from tlkit.preprocessing.applying import Dense, Preprocessed
+from tlkit.preprocessing.steps import UnitRows
+
+F = TypeVar("F", bound=Callable[..., Any])
+_MAPS: dict[type, Callable[[Any, Tensor], Tensor]] = {}
+_HEADS: dict[type, Callable[[Any, Tensor], "Answers"]] = {}
+_METHODS = {"__call__", "scores", "predict", "predict_proba"}
+
+
+class Untranslatable(Exception):
+    """With the name of what is no shared part."""
+
+
+@attrs.frozen
+class Answers:
+    """Values or class probabilities. The class with the greatest of the `ranks` is predicted."""
+
+    numbers: Tensor
+    ranks: Tensor | None = None
+
+
+def mapped(part: Any, X: Tensor) -> Tensor:
+    translate, part = _find(_MAPS, part)
+    return translate(part, X)  # type: ignore[no-any-return]
+
+
+def answers(part: Any, X: Tensor) -> Answers:
+    translate, part = _find(_HEADS, part)
+    return translate(part, X)  # type: ignore[no-any-return]
+
+
+def _find(table: dict[type, Any], part: Any) -> tuple[Any, Any]:
+    """A subclass of a part counts only if it answers as the part does."""
+    for cls in type(part).__mro__:
+        if cls in table:
+            return table[cls], part
+        if _METHODS & vars(cls).keys():
+            break
+    if hasattr(part, "parts"):
+        return _find(table, part.parts)
+    estimators = [getattr(part, "estimator", None), *getattr(part, "estimators", ()), part]
+    raise Untranslatable(type(next(e for e in estimators if e is not None)).__name__)
+
+
+def _translates(table: dict[type, Any], cls: type) -> Callable[[F], F]:
+    return functools.partial(table.setdefault, cls)
+
+
+_map, _head = (functools.partial(_translates, table) for table in (_MAPS, _HEADS))
+
+_MAPS |= {
+    Dense: lambda part, X: X,
+    parts.Affine: lambda part, X: X @ part.matrix + part.offset,
+    parts.Chain: lambda part, X: functools.reduce(lambda x, s: mapped(s, x), part.steps, X),
+    parts.Clip: lambda part, X: X.clip(part.low, part.limit),
+    parts.LowRank: lambda part, X: (X @ part.axes * part.gains) @ part.axes.T + X * part.rest,
+    parts.Scaler: lambda part, X: (X - part.centre) / part.scale,
+    parts.Sum: lambda part, X: _total([mapped(term, X) for term in part.terms]),
+    UnitRows: lambda part, X: _unit_rows(X, part.order),
+}
+_HEADS |= {
+    parts.Adapted: lambda part, X: answers(part.head, mapped(parts.Chain(part.steps), X)),
+    parts.Mixture: lambda part, X: answers(parts.Softmax(part), X),
+    parts.Regression: lambda part, X: Answers(mapped(part.function, X)),
+    parts.Trees: lambda part, X: Answers(_unit_rows(mapped(part, X), 1)),
+    Preprocessed: lambda part, X: answers(part.fitted, mapped(part.on_target, X)),
+}
+
+
+@_head(parts.Softmax)
+def _softmax(part: parts.Softmax, X: Tensor) -> Answers:
+    scores = mapped(part.function, X)
+    return Answers(scores.apply("Softmax", axis=1), scores)
+
+
+@_head(parts.NearestNeighbour)
+def _nearest_neighbour(part: parts.NearestNeighbour, X: Tensor) -> Answers:
+    nearest = _rankings(X, dense(part.X)).apply("ArgMin", axis=1)
+    return Answers(nearest.among(part.y).one_hot(part.n_classes))
+
+
+@_head(parts.Vote)
+def _vote(part: parts.Vote, X: Tensor) -> Answers:
+    votes = [answers(model, X).numbers * part.weights[name] for name, model in part.members.items()]
+    probabilities = _unit_rows(_total(votes) * part.factors, 1)
+    return Answers(probabilities, probabilities * part.preferences)
+
+
+@_map(parts.Banded)
+def _banded(part: parts.Banded, X: Tensor) -> Tensor:
+    windows = X.columns(part.starts[:, None] + np.arange(part.weights.shape[1]))
+    return (windows * part.weights).sum(2) + part.offset
+
+
+@_map(parts.KernelExpansion)
+def _kernel_expansion(part: parts.KernelExpansion, X: Tensor) -> Tensor:
+    return (_squared_distances(X, part.points) * -part.gamma).apply("Exp") @ part.weights
+
+
+@_map(parts.LeastDistance)
+def _least_distance(part: parts.LeastDistance, X: Tensor) -> Tensor:
+    return _squared_distances(X, part.points).apply("ReduceMin", axes=[1])
+
+
+@_map(parts.Mixture)
+def _mixture(part: parts.Mixture, X: Tensor) -> Tensor:
+    (count, width), factors = part.means.shape, part.factors
+    if len(factors) == 1:
+        distances = _squared_distances(X @ factors[0], part.means @ factors[0])
+    else:
+        whitened = X @ np.hstack(list(factors)) - (part.means[:, None] @ factors).ravel()
+        distances = (whitened * whitened).apply("Reshape", [0, count, width]).sum(2)
+    densities = distances * (-0.5 / (1 if part.widths is None else part.widths)) + part.log_scales
+    # Classes × the most components that one has. The places left over get probability zero.
+    table = part.label_table.T
+    components = np.argsort(table == 0, axis=1, kind="stable")[:, : (table > 0).sum(axis=1).max()]
+    with np.errstate(divide="ignore"):
+        terms = densities.columns(components) + np.log(np.take_along_axis(table, components, 1))
+    top = terms.apply("ReduceMax", axes=[2])
+    sums = (terms - top).apply("Exp").sum(2, keep=True).apply("Log") + top
+    return sums.apply("Squeeze", [2]) / part.temperature
+
+
+@_map(parts.SignedRoots)
+def _signed_roots(part: parts.SignedRoots, X: Tensor) -> Tensor:
+    if not len(part.columns):
+        return X
+    distances = X.columns(part.columns) - part.ends
+    roots = distances.apply("Sign") * distances.apply("Abs").apply("Sqrt")
+    places = X.graph.apply("Expand", part.columns, roots.apply("Shape"))
+    return X.apply("ScatterElements", places, roots, axis=1)
+
+
+@_map(parts.SparseScaler)
+def _sparse_scaler(part: parts.SparseScaler, X: Tensor) -> Tensor:
+    steps = parts.Chain((part.scaler, parts.Clip(part.limit)))
+    return mapped(steps, X.columns(part.columns)) - steps(np.zeros((1, len(part.columns))))
+
+
+@_map(parts.Sphere)
+def _sphere(part: parts.Sphere, X: Tensor) -> Tensor:
+    return _unit_rows(X.apply("Pad", [0, 0, 0, 1], float(part.lift)) if part.lift else X, 2)
+
+
+@_map(parts.Trees)
+def _trees(part: parts.Trees, X: Tensor) -> Tensor:
+    """All trees descend together. Leaves are numbered after the nodes, and lead to themselves."""
+    graph, inner, leaves = X.graph, len(part.features), np.arange(len(part.leaves))
+    roots, children = (np.where(n < 0, inner + ~n, n) for n in (part.roots, part.children))
+    ways = graph.constant(np.vstack([children, np.column_stack([leaves, leaves]) + inner]).ravel())
+    features = graph.constant(np.r_[part.columns[part.features], 0 * leaves])
+    single = part.thresholds.astype(np.float32)  # Rounded down, it parts float32 numbers alike.
+    single = np.where(single > part.thresholds, np.nextafter(single, np.float32(-np.inf)), single)
+    thresholds, rows = graph.constant(np.r_[single, 0 * leaves]), X.cast(np.float32).cast()
+    shape = X.apply("Shape", end=1).apply("Concat", [len(roots)], axis=0)
+    nodes, level = graph.apply("Expand", roots, shape), roots
+    while len(level := level[level < inner]):
+        cells = rows.apply("GatherElements", nodes.among(features), axis=1)
+        above = cells.apply("Greater", nodes.among(thresholds)).cast(np.int64)
+        nodes, level = (
+            nodes.apply("Mul", 2).apply("Add", above).among(ways),
+            children[level].ravel(),
+        )
+    return nodes.apply("Sub", inner).among(part.leaves).sum(1) / len(roots)
+
+
+def _total(terms: list[Tensor]) -> Tensor:
+    return functools.reduce(Tensor.__add__, terms)
+
+
+def _unit_rows(X: Tensor, order: int) -> Tensor:
+    norms = X.apply("Abs").sum(1, True) if order == 1 else (X * X).sum(1, True).apply("Sqrt")
+    return X / (norms + norms.apply("Equal", 0.0).cast())
+
+
+def _rankings(X: Tensor, points: Array) -> Tensor:
+    """Squared distances from the points, less that from their centre."""
+    centre = points.mean(axis=0)
+    return (X - centre) @ (-2 * (points - centre).T) + ((points - centre) ** 2).sum(axis=1)
+
+
+def _squared_distances(X: Tensor, points: Array) -> Tensor:
+    centred = X - points.mean(axis=0)
+    return (_rankings(X, points) + (centred * centred).sum(1, keep=True)).apply("Max", 0.0)
