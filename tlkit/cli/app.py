@@ -11,6 +11,7 @@ from tlkit.cli.apply import predict, transform
 from tlkit.cli.check import check
 from tlkit.cli.compare import compare
 from tlkit.cli.diagnose import diagnose
+from tlkit.cli.export import export
 from tlkit.cli.fit import fit
 from tlkit.cli.listing import list_installed
 from tlkit.cli.new import new
@@ -68,6 +69,7 @@ _register("suggest", suggest)
 _register("fit", fit)
 _register("predict", predict)
 _register("transform", transform)
+_register("export", export)
 _register("compare", compare)
 _register("report", report)
 _register("list", list_installed)
