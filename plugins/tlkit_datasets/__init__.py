@@ -1,4 +1,4 @@
-"""The embedded digits and five standard benchmarks."""
+"""Two embedded datasets, and the standard benchmarks for classes and for values."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ from typing import Literal
 import attrs
 
 import tlkit
+
+_LONG = tlkit.Paper(
+    "Long, Wang, Ding, Sun and Yu, Transfer feature learning with joint distribution adaptation, "
+    "ICCV, 2013."
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -50,9 +55,15 @@ class OfficeCaltechSurf(_Benchmark):
 
     name = "office-caltech-surf"
     papers = (
-        tlkit.Paper("Gong et al., 2012 (the benchmark)."),
-        tlkit.Paper("Saenko et al., 2010 (Office)."),
-        tlkit.Paper("Griffin et al., 2007 (Caltech-256)."),
+        tlkit.Paper(
+            "Gong, Shi, Sha and Grauman, Geodesic flow kernel for unsupervised domain adaptation, "
+            "CVPR, 2012."
+        ),
+        tlkit.Paper(
+            "Saenko, Kulis, Fritz and Darrell, Adapting visual category models to new domains, "
+            "ECCV, 2010."
+        ),
+        tlkit.Paper("Griffin, Holub and Perona, Caltech-256 object category dataset, 2007."),
     )
 
 
@@ -65,8 +76,8 @@ class Coil20(_Benchmark):
 
     name = "coil20"
     papers = (
-        tlkit.Paper("Nene et al., 1996 (COIL-20)."),
-        tlkit.Paper("Long et al., 2013 (the split)."),
+        tlkit.Paper("Nene, Nayar and Murase, Columbia Object Image Library (COIL-20), 1996."),
+        _LONG,
     )
 
 
@@ -79,9 +90,12 @@ class UspsMnist(_Benchmark):
 
     name = "usps-mnist"
     papers = (
-        tlkit.Paper("Hull, 1994 (USPS)."),
-        tlkit.Paper("LeCun et al., 1998 (MNIST)."),
-        tlkit.Paper("Long et al., 2013 (the subset)."),
+        tlkit.Paper("Hull, A database for handwritten text recognition research, TPAMI, 1994."),
+        tlkit.Paper(
+            "LeCun, Bottou, Bengio and Haffner, Gradient-based learning applied to document "
+            "recognition, Proceedings of the IEEE, 1998."
+        ),
+        _LONG,
     )
 
 
@@ -93,7 +107,12 @@ class AmazonReviews(_Benchmark):
     """
 
     name = "amazon-reviews"
-    papers = (tlkit.Paper("Blitzer et al., 2007."),)
+    papers = (
+        tlkit.Paper(
+            "Blitzer, Dredze and Pereira, Biographies, Bollywood, boom-boxes and blenders: domain "
+            "adaptation for sentiment classification, ACL, 2007."
+        ),
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -105,7 +124,14 @@ class EmgShift(tlkit.Dataset):
     """
 
     name = "emg-shift"
-    papers = (tlkit.Paper("The LibEMG authors, 2024.", "doi:10.1186/s12984-024-01355-4"),)
+    papers = (
+        tlkit.Paper(
+            "Campbell, Eddy, Bateman and others, Context-informed incremental learning improves "
+            "both the performance and resilience of myoelectric control, Journal of "
+            "NeuroEngineering and Rehabilitation, 2024.",
+            "doi:10.1186/s12984-024-01355-4",
+        ),
+    )
 
     features: Literal["hudgins", "logvar"] = tlkit.param(
         "hudgins", "Four time-domain features per channel, or each channel's log variance."
@@ -118,6 +144,75 @@ class EmgShift(tlkit.Dataset):
         return read_subjects(self.name, self.features, self.subjects)
 
 
+@attrs.frozen(kw_only=True)
+class Bikes(tlkit.Dataset):
+    """Bicycles hired in each hour in Washington, from the time and the weather. Values; embedded.
+
+    Domains: 2011 and 2012, when demand was two thirds higher. Each has every fifth day, and a day
+    is a group that no split divides. From the UCI Machine Learning Repository, under CC BY 4.0.
+    """
+
+    name = "bikes"
+    papers = (
+        tlkit.Paper(
+            "Fanaee-T and Gama, Event labeling combining ensemble detectors and background "
+            "knowledge, Progress in Artificial Intelligence, 2013.",
+            "doi:10.1007/s13748-013-0040-3",
+        ),
+    )
+
+    def load(self) -> tlkit.Suite:
+        from tlkit_datasets.values import bikes
+
+        return bikes()
+
+
+@attrs.frozen(kw_only=True)
+class Corn(tlkit.Dataset):
+    """Moisture, oil, protein and starch of 80 samples of corn, from near-infrared spectra. Values.
+
+    Domains: the spectrometers m5, mp5 and mp6, each of which measured every sample at 700
+    wavelengths. Cargill made the measurements.
+    """
+
+    name = "corn"
+    papers = (
+        tlkit.Paper(
+            "Eigenvector Research, NIR of corn samples for standardization benchmarking, 2005.",
+            "https://eigenvector.com/resources/data-sets/",
+        ),
+    )
+
+    def load(self) -> tlkit.Suite:
+        from tlkit_datasets.values import corn
+
+        return corn(self.name)
+
+
+@attrs.frozen(kw_only=True)
+class Tablets(tlkit.Dataset):
+    """The active ingredient of 655 tablets, in mg, from near-infrared spectra. Values.
+
+    Domains: instrument1 and instrument2, each of which measured every tablet. The 597 wavelengths
+    up to 1,792 nm are kept, and the noise beyond is not. Reading it needs the extra `r`.
+    """
+
+    name = "tablets"
+    papers = (
+        tlkit.Paper(
+            "International Diffuse Reflectance Conference, NIR spectra of pharmaceutical tablets "
+            "from the shoot-out, 2002.",
+            "https://eigenvector.com/resources/data-sets/",
+        ),
+    )
+
+    def load(self) -> tlkit.Suite:
+        from tlkit_datasets.values import tablets
+
+        return tablets(self.name)
+
+
 @tlkit.hookimpl
 def tlkit_datasets() -> list[type[tlkit.Dataset]]:
-    return [Digits, OfficeCaltechSurf, Coil20, UspsMnist, AmazonReviews, EmgShift]
+    of_classes = Digits, OfficeCaltechSurf, Coil20, UspsMnist, AmazonReviews, EmgShift
+    return [*of_classes, Bikes, Corn, Tablets]

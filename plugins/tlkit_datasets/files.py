@@ -1,12 +1,23 @@
 """Where benchmark files come from: `$TLKIT_DATA`, else a cache filled by checked downloads."""
 
 import os
+from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import attrs
+import numpy as np
 import pooch
 
 from tlkit import InputError
+
+GITHUB = "https://raw.githubusercontent.com"
+
+
+def embedded(name: str) -> dict[str, Any]:
+    """The arrays of a file in this package."""
+    with resources.files(__package__).joinpath(name).open("rb") as file:
+        return dict(np.load(file))
 
 
 def folders(dataset: str) -> list[Path]:
@@ -23,9 +34,13 @@ class PublishedFile:
     name: str
     sha256: str
 
-    def fetch(self, dataset: str) -> Path:
-        """A local copy with the right checksum. The user's own folder is never written to."""
+    def fetch(self, dataset: str, *others: str) -> Path:
+        """A local copy with the right checksum. The user's own folder is never written to.
+
+        The folders of some `others` that have the same file are searched too.
+        """
         *own, cache = folders(dataset)
+        own += [folder for other in others for folder in folders(other)]
         url = self.base_url + self.name
         for path in (folder / self.name for folder in own):
             if path.is_file():

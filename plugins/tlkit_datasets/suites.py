@@ -1,23 +1,19 @@
 """Reading the embedded digits and the benchmarks that are published as MATLAB files."""
 
 from collections.abc import Callable
-from importlib import resources
 from typing import Any
-
-import numpy as np
 
 from tlkit import Domain, Suite
 from tlkit.preprocessing import UnitLength, UnitSum, ZScore
-from tlkit_datasets.files import PublishedFile
+from tlkit_datasets.files import GITHUB, PublishedFile, embedded
 
-_GITHUB = "https://raw.githubusercontent.com"
 _SURF = (
-    f"{_GITHUB}/viggin/domain-adaptation-toolbox/2a991816a0ac39043b526c2b0cbe01bc844d8890/"
+    f"{GITHUB}/viggin/domain-adaptation-toolbox/2a991816a0ac39043b526c2b0cbe01bc844d8890/"
     "ToRelease_GFK/data/"
 )
-_JDA = f"{_GITHUB}/AngryCarrot/JDA/12167daf32b01a07b85fdfa3db57a42b3be7eefe/data/"
+_JDA = f"{GITHUB}/AngryCarrot/JDA/12167daf32b01a07b85fdfa3db57a42b3be7eefe/data/"
 _REVIEWS = (
-    f"{_GITHUB}/caokangx/MK-MMCD-MEDA/61bc949ec59a3b030476a04bb1dd647a1990eeca/data/amazon_review/"
+    f"{GITHUB}/caokangx/MK-MMCD-MEDA/61bc949ec59a3b030476a04bb1dd647a1990eeca/data/amazon_review/"
 )
 
 _SHA256 = {
@@ -35,8 +31,7 @@ _SHA256 = {
 
 
 def digits() -> Suite:
-    with resources.files(__package__).joinpath("digits.npz").open("rb") as file:
-        arrays = dict(np.load(file))
+    arrays = embedded("digits.npz")
     return Suite(
         {n: Domain(arrays[f"{n}_X"], arrays[f"{n}_y"], name=n) for n in ("optical", "mfeat")}
     )
