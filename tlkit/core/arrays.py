@@ -24,12 +24,15 @@ def is_sparse(X: Any) -> bool:
     return hasattr(X, "tocsr")
 
 
-def sealed(values: NDArray[Any]) -> NDArray[Any]:
-    """A read-only array that owns its memory, so that `.base` leads nowhere."""
+def sealed(values: NDArray[Any], own: bool = False) -> NDArray[Any]:
+    """A read-only array that owns its memory, so that `.base` leads nowhere.
+
+    An array that is our `own`, and that nobody else holds, is not copied.
+    """
     if is_sparse(values):
         return _sealed_sparse(values)
-    if values.base is None and not values.flags.writeable:
-        return values
+    if values.base is None and (own or not values.flags.writeable):
+        return _frozen(values)
     return _frozen(np.array(values, order="C"))
 
 

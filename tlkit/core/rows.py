@@ -34,7 +34,7 @@ class _Rows:
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         """A copy of some rows."""
-        return self._with({name: array[rows] for name, array in self._arrays().items()})
+        return self._with({name: sealed(a[rows], own=True) for name, a in self._arrays().items()})
 
     def anonymous(self) -> Self:
         """Without `samples` and `positions`, whose order could betray labels."""

@@ -1,5 +1,6 @@
 """NumPy's npz archives, read without unpickling and written atomically."""
 
+import io
 import math
 import zipfile
 import zlib
@@ -37,10 +38,15 @@ def read_archive(path: Path, what: str) -> dict[str, NDArray[Any]]:
 
 
 def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array(member, array, allow_pickle=False)
+    # On a file, zipfile seeks back after each member, which is most of a small archive's time.
+    is_small = sum(array.nbytes for array in arrays.values()) < 2**22
+    with replacing(path) as file:
+        with zipfile.ZipFile((buffer := io.BytesIO()) if is_small else file, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    npy.write_array(member, array, allow_pickle=False)
+        if is_small:
+            file.write(buffer.getbuffer())
 
 
 def _declared_cells(archive: zipfile.ZipFile, name: str) -> float:
