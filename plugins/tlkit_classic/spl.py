@@ -4,42 +4,24 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, Codes, Rng, stored
+from tlkit import Array, Codes, Rng
 from tlkit.adapt.pseudo_labels import most_confident
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
-    ScoringModel,
     class_means,
     fit_temperature,
     nearest,
-    normalise_logs,
     one_hot,
     single_threaded,
     sketched_axes,
-    squared_distances,
     unit_rows,
 )
 from tlkit.parts import Adapted
 from tlkit_classic.discrepancy import label_changes
 from tlkit_classic.preparing import projection
+from tlkit_classic.spl_head import MeansAndClusters
 
 _MOST_CLUSTERING_STEPS = 30
-
-
-@stored("means-and-clusters")
-@attrs.frozen(eq=False)
-class MeansAndClusters(ScoringModel):
-    """Each class gets the larger of two probabilities: by its source mean, and by its cluster."""
-
-    means: Array
-    clusters: Array
-    temperature: float = 1.0
-
-    def scores(self, X: Array) -> Array:
-        logs = [-np.sqrt(squared_distances(X, points)) for points in (self.means, self.clusters)]
-        by_mean, by_cluster = (log - normalise_logs(log)[1][:, None] for log in logs)
-        larger: Array = np.maximum(by_mean, by_cluster)
-        return larger / self.temperature
 
 
 @single_threaded()

@@ -13,6 +13,7 @@ from tlkit.adapt import moments, ratios
 from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import unit_rows
+from tlkit.parts import Chain
 from tlkit_classic import meda, spl, subspaces
 from tlkit_classic.discrepancy import mean_gaps
 
@@ -50,7 +51,7 @@ def nearest_label(source, y, target):
 
 # Narrow, wider than both domains together, and large enough for single precision.
 @pytest.mark.parametrize(
-    ("rows", "width", "atol"), [(60, 5, 1e-7), (12, 50, 1e-7), (500, 60, 1e-4)]
+    ("rows", "width", "atol"), [(60, 5, 1e-7), (12, 50, 1e-7), (500, 60, 1e-4), (100, 300, 1e-4)]
 )
 @pytest.mark.parametrize("how", [moments.coral, moments.monge])
 def test_coral_and_linear_ot_follow_their_formulas(how, rows, width, atol):
@@ -61,8 +62,10 @@ def test_coral_and_linear_ot_follow_their_formulas(how, rows, width, atol):
         A = inverse @ scipy.linalg.sqrtm(Ct)
     else:
         A = inverse @ scipy.linalg.sqrtm(root @ Ct @ root) @ inverse
-    found = moments.match_moments(Domains(Xs, Xt), 0.3, how).source
-    np.testing.assert_allclose(found, (Xs - Xs.mean(axis=0)) @ A + Xt.mean(axis=0), atol=atol)
+    found = moments.match_moments(Domains(Xs, Xt), 0.3, how)
+    np.testing.assert_allclose(found.source, (Xs - Xs.mean(0)) @ A + Xt.mean(0), atol=atol)
+    new = Chain(found.source_steps)(Xt)
+    np.testing.assert_allclose(new, (Xt - Xs.mean(0)) @ A + Xt.mean(0), atol=5 * atol)
 
 
 @pytest.mark.parametrize("how", [moments.coral, moments.monge])

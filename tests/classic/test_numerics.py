@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tlkit import numerics
 from tlkit.testing import blobs
@@ -57,3 +57,29 @@ def test_moments_are_accurate_far_from_the_origin_and_beside_a_weightless_outlie
     mean, spread = numerics.Scaler.moments(X, weights)
     np.testing.assert_allclose(mean - 1e9, np.average(X - 1e9, axis=0, weights=weights), atol=1e-6)
     np.testing.assert_allclose(spread**2, np.diag(np.cov(X.T - 1e9, aweights=weights, ddof=0)))
+
+
+@pytest.mark.parametrize("wild", [-999.0, 1e40])
+def test_steady_moments_ignore_wild_values_and_keep_long_tails(wild):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=400), rng.lognormal(size=400), np.arange(400) == 7])
+    np.testing.assert_allclose(numerics.steady_moments(X), (X.mean(axis=0), X.std(axis=0)))
+    X[:4, 0] = wild
+    assert np.array(numerics.steady_moments(X))[:, 0] == pytest.approx([0, 1], abs=0.1)
+
+
+def test_overlapping_fits_leave_blas_as_they_found_it():
+    def threads():
+        return {
+            library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+        }
+
+    first, second = numerics.single_threaded(), numerics.single_threaded()
+    with threadpool_limits(2, user_api="blas"):
+        before = threads()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == before

@@ -12,7 +12,8 @@ from tlkit.testing import blobs
 from tlkit_classic import tlkit_solvers
 
 NAMES = [solver.name for solver in tlkit_solvers()]
-ALIGNING = [name for name in NAMES if name != "reweight"]
+ALIGNING = [name for name in NAMES if name not in ("reweight", "tradaboost")]
+SCALING = [name for name in ALIGNING if name != "combat"]
 STUDY = Path(__file__).parents[2] / "studies" / "published-surf.toml"
 
 
@@ -60,7 +61,7 @@ def test_every_setting_that_tuning_tries_learns_and_is_saved(solver, tmp_path):
         assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
 
-@pytest.mark.parametrize("method", ALIGNING)
+@pytest.mark.parametrize("method", SCALING)
 @pytest.mark.parametrize("scale", ["both", "none"])
 @pytest.mark.parametrize("units", [0, 1e-30, 1e6])
 def test_other_scalings_stay_finite_on_wide_rows_of_low_rank(method, scale, units):
@@ -93,6 +94,92 @@ def test_a_kernel_too_large_for_memory_is_refused():
     problem = blobs(width=2, rows=500_000)
     with pytest.raises(tlkit.InputError, match="Lower the parameter `landmarks`"):
         problem.fit("tca", landmarks=10**6, rows=10**6)
+
+
+@pytest.mark.parametrize("method", [*ALIGNING, "reweight"])
+@pytest.mark.parametrize("where", [np.s_[0], np.s_[0, 0], np.s_[:5]], ids=["row", "cell", "rows"])
+def test_wild_values_in_either_domain_do_not_spoil_the_fit(method, where):
+    problem = blobs(rows=240)
+    source, target = problem.source[0].copy(), problem.target.copy()
+    source[where], target[where] = 9999, -999
+    model = tlkit.fit(method, (source, problem.source[1]), target)
+    assert problem.accuracy(model) > problem.accuracy(problem.fit(method)) - 0.03
+
+
+@pytest.mark.parametrize("method", [*ALIGNING, "reweight"])
+@pytest.mark.parametrize("rows", [[0], [0, 3, 6], [1] * 40], ids=["one", "three", "copies"])
+def test_too_few_target_rows_leave_the_source_model_and_say_so(method, rows):
+    problem = blobs(shift=0)
+    model = tlkit.fit(method, problem.source, problem.target[rows])
+    assert problem.accuracy(model) > 0.97
+    assert "too few distinct rows" in model.explanation.lower()
+
+
+@pytest.mark.parametrize("method", ALIGNING)
+def test_transform_brings_both_domains_together(method):
+    problem = blobs(shift=8, seed=1, rows=300)
+    model = problem.fit(method)
+    source = model.transform(problem.source[0], domain="source")
+    np.testing.assert_allclose(source, model.fitted.adapted_source, atol=1e-6)
+    gap = np.linalg.norm(source.mean(axis=0) - model.transform(problem.target).mean(axis=0))
+    assert gap < 0.2 * np.sqrt(source.var(axis=0).sum())
+
+
+@pytest.mark.parametrize("method", ["coral", "linear-ot", "sa", "gfk", "tca", "combat"])
+def test_several_values_are_predicted_across_an_offset_with_intervals(method):
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(2, 600, 4)), rng.normal(size=(4, 2))
+    Y = X @ slopes + rng.normal(size=(2, 600, 2)) / 2
+    model = tlkit.fit(method, (X[0], Y[0]), X[1] + 5)
+    assert np.sqrt(np.mean((model.predict(X[1] + 5) - Y[1]) ** 2)) < 0.7
+    low, high = model.predict_interval(X[1] + 5, 0.9)
+    assert 0.85 < np.mean((low < Y[1]) & (Y[1] < high)) < 0.95
+
+
+def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():
+    rng = np.random.default_rng(0)
+    source, target = rng.normal(size=(2000, 1)), rng.normal(1, 0.4, size=(500, 1))
+    plain, weighted = (
+        tlkit.fit(m, (source, source[:, 0] ** 2), target) for m in ("source-only", "reweight")
+    )
+    errors = [np.abs(m.predict(target) - target[:, 0] ** 2).mean() for m in (plain, weighted)]
+    assert errors[1] < 0.8 * errors[0]
+    assert weighted.importance_weights.mean() == pytest.approx(1)
+    assert np.corrcoef(weighted.importance_weights, source[:, 0])[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "svm"])
+def test_tradaboost_fades_the_source_rows_that_follow_another_rule(classifier):
+    X = np.random.default_rng(0).normal(size=(1420, 4))
+    truth, misleading = X[:, 0] > 0, np.arange(400) < 200
+    source = X[:400], np.where(misleading, X[:400, 1] > 0, truth[:400])
+    model = tlkit.fit(
+        "tradaboost", source, shots=(X[400:420], truth[400:420]), classifier=classifier
+    )
+    plain = tlkit.fit("source-only", source, classifier=classifier)
+    right = [np.mean(m.predict(X[420:]) == truth[420:]) for m in (model, plain)]
+    assert right[0] > right[1] + 0.05
+    wrong = source[1] != truth[:400]
+    assert model.importance_weights[wrong].mean() < model.importance_weights[~wrong].mean() / 2
+
+
+def test_combat_harmonises_three_sites_as_neurocombat_does():
+    """The file holds neuroCombat 0.2.12's answer, with its defaults, for three random batches."""
+    saved = json.loads((Path(__file__).parent / "neurocombat-0.2.12.json").read_text())
+    a, b, target = map(np.array, saved["batches"])
+    sources = {name: (X, np.arange(len(X)) % 2) for name, X in {"a": a, "b": b}.items()}
+    model = tlkit.fit("combat", sources, target)
+    found = [model.transform(a, "a"), model.transform(b, "b"), model.transform(target)]
+    np.testing.assert_allclose(np.vstack(found), saved["harmonised"], atol=1e-4)
+
+
+def test_sa_stores_no_large_source_to_search():
+    problem = blobs(rows=5100)
+    model = problem.fit("sa")
+    assert np.array_equal(
+        model.predict_proba(problem.test[0]),
+        problem.fit("sa", classifier="logistic").predict_proba(problem.test[0]),
+    )
 
 
 def test_the_study_reproduces_the_published_table(benchmark_data):

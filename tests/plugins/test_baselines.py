@@ -1,5 +1,6 @@
 import attrs
 import numpy as np
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -52,3 +53,32 @@ def test_target_only_keeps_a_column_for_a_class_without_shots():
     model = tlkit.fit("target-only", problem.source, shots=(X[y != 1], y[y != 1]))
     assert (model.predict_proba(X)[:, 1] == 0).all()
     assert np.array_equal(model.predict(X[y != 1]), y[y != 1])
+
+
+def test_whole_weights_count_as_repeated_rows():
+    (X, y), counts = blobs().source, np.arange(150) % 3 + 1
+    weighted = tlkit.fit("source-only", tlkit.Domain(X, y, weights=counts))
+    repeated = tlkit.fit("source-only", (X.repeat(counts, axis=0), y.repeat(counts)))
+    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-4)
+
+
+def test_source_only_does_not_depend_on_the_units_of_a_wide_table():
+    problem, units = blobs(width=200), np.logspace(-4, 4, 200)
+    expected = problem.fit("source-only").predict_proba(problem.target)
+    found = problem.map_rows(lambda X: X * units).fit("source-only")
+    np.testing.assert_allclose(found.predict_proba(problem.target * units), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("suite", ["usps-mnist", "digits"])
+def test_source_only_is_near_the_better_of_scikit_learns_logistic_regressions(
+    suite, benchmark_data
+):
+    if suite != "digits":
+        benchmark_data(suite)
+    plain = LogisticRegression(max_iter=1000)
+    results = tlkit.compare(
+        ["source-only", plain, make_pipeline(StandardScaler(), plain)], dataset=suite, jobs=0
+    )
+    scores = {summary.method: summary.scores["accuracy"] for summary in results.summary}
+    assert len(scores) == 3
+    assert scores["source-only"] > max(scores.values()) - 0.03

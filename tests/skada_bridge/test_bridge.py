@@ -131,3 +131,47 @@ def test_without_skada_the_plugin_offers_nothing(monkeypatch):
     registry = tlkit.Registry.discover()
     assert not [name for name in registry.solvers if name.startswith("skada")]
     assert not any(plugin.problems for plugin in registry.plugins if plugin.name == "skada")
+
+
+@every_solver
+def test_each_has_a_search_space_and_its_own_paper_and_is_saved(solver, tmp_path):
+    assert 1 < len(solver().candidates()) <= 12
+    assert "SKADA" not in solver.papers[0].citation
+    problem = blobs(classes=2, rows=40, shift=0.3)
+    model, X = problem.fit(solver(classifier="logistic")), problem.test[0]
+    model.save(tmp_path / "m.tlkit")
+    assert np.array_equal(tlkit.load(tmp_path / "m.tlkit").predict_proba(X), model.predict_proba(X))
+
+
+@every_solver
+def test_keeping_only_the_last_classifier_changes_no_answer(solver):
+    problem = blobs(classes=2, rows=40)
+    whole = type("Whole", (solver,), {"maps_target": True})
+    found = [
+        problem.fit(s(classifier="logistic")).predict_proba(problem.target) for s in (solver, whole)
+    ]
+    np.testing.assert_allclose(*found)
+
+
+def test_a_multi_source_method_sees_each_origin():
+    problem = blobs(shift=0)
+    X, y = problem.source
+    apart = {"near": (X, y), "far": (X * 3 + 20, y)}
+    pooled = tuple(map(np.concatenate, zip(*apart.values(), strict=True)))
+    right = [problem.accuracy(tlkit.fit("skada-monge", s, problem.target)) for s in (apart, pooled)]
+    assert right[0] > 0.97 > right[1] + 0.05
+
+
+def test_a_pipeline_of_ones_own_is_cloned_fitted_and_saved(tmp_path):
+    problem = blobs(shift=6)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = skada.make_da_pipeline(skada.OTMappingAdapter(), KNeighborsClassifier())
+    problem.fit("skada-pipeline", pipeline=pipeline).save(tmp_path / "m.tlkit")
+    assert problem.accuracy(tlkit.load(tmp_path / "m.tlkit")) > 0.9
+    assert not hasattr(pipeline[-1], "base_estimator_")
+
+
+def test_any_classifier_serves_unless_it_must_take_weights_and_cannot():
+    assert blobs().accuracy(blobs().fit("skada-coral", classifier="forest")) > 0.9
+    with pytest.raises(tlkit.InputError, match="takes sample_weight"):
+        blobs().fit("skada-kmm", classifier=KNeighborsClassifier())

@@ -41,6 +41,9 @@ def sample_by_class(y: Codes, count: int, rng: Rng) -> Codes:
 
 
 def folds_by_class(y: Codes, count: int, rng: Rng) -> list[Codes]:
-    """The rows of each of up to `count` folds. Dealing in turn spreads even the rarest class."""
+    """The rows of each of up to `count` folds. Dealing in turn spreads even the rarest class.
+
+    scikit-learn's folds refuse classes that all have fewer rows than that, as shots often do.
+    """
     order = np.lexsort((rng.random(len(y)), y))
     return [order[first::count] for first in range(min(count, len(y)))]

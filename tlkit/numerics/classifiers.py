@@ -101,7 +101,10 @@ def _scaled(
 
 
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:
-    """Linear discriminant analysis with a shrunk covariance, which is never built for wide rows."""
+    """Linear discriminant analysis with a shrunk covariance, which is never built for wide rows.
+
+    scikit-learn's takes no weights, and up to five times as long.
+    """
     Z = dense(Z, "For lda, the table") if is_sparse(Z) else Z
     memberships = one_hot(y, y.max() + 1) * weights[:, None]
     means = class_means(Z, memberships.astype(Z.dtype))

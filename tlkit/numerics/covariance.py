@@ -1,4 +1,7 @@
-"""How far to shrink a covariance matrix."""
+"""How far to shrink a covariance matrix.
+
+scikit-learn's OAS builds the square matrix, which wide rows cannot afford.
+"""
 
 from tlkit.core.arrays import Array
 

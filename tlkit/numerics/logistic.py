@@ -1,6 +1,6 @@
 """Logistic regression by L-BFGS, with scikit-learn's objective and stopping rule.
 
-On small tables scikit-learn's takes twice as long, and its import longer than a whole command.
+scikit-learn's takes 1.5 to 1.8 times as long, and its import longer than a small fit in the shell.
 """
 
 import numpy as np

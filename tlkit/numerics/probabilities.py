@@ -20,7 +20,10 @@ def class_means(X: Array, memberships: Array) -> Array:
 
 
 def normalise_logs(logs: Array) -> tuple[Array, Array]:
-    """Each row's softmax, and its log-sum-exp. Entries of −∞ get probability zero."""
+    """Each row's softmax, and its log-sum-exp. Entries of −∞ get probability zero.
+
+    SciPy's two functions take twice as long, and predicting would import them.
+    """
     top = logs.max(axis=1, keepdims=True)
     shares = np.exp(logs - top)
     totals = shares.sum(axis=1, keepdims=True)

@@ -1,6 +1,9 @@
-"""Affine maps and principal axes."""
+"""Affine maps and principal axes.
 
-from typing import Self
+scikit-learn's randomised SVD is no faster, and its import outlasts a small fit in the shell.
+"""
+
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -60,10 +63,7 @@ def sketched_axes(X: Array, count: int, rng: Rng) -> tuple[Array, Array]:
     if min(X.shape) <= 2 * size:
         return principal_axes(X, count)
     single = (X / float(max(X.max(), -X.min()) or 1)).astype(np.float32, copy=False)
-    basis: NDArray[np.floating] = rng.standard_normal((X.shape[1], size), dtype=np.float32)
-    for _ in range(2):
-        basis = scipy.linalg.lu(single.T @ (single @ basis), permute_l=True, check_finite=False)[0]
-    span = np.linalg.qr(basis.astype(np.float64))[0]
+    span = np.linalg.qr(_power_steps(single, size, 2, rng)[-1].astype(np.float64))[0]
     axes, singular = principal_axes((X @ span.astype(X.dtype)).astype(float), count)
     return span @ axes, singular
 
@@ -79,11 +79,17 @@ def leading_axes(X: Array, count: int, rng: Rng) -> Array:
         return principal_axes(X - centre, count)[0]
     unit = max(X.max() - centre.min(), centre.max() - X.min()) or 1.0
     single = Scaler(centre, np.full(len(centre), unit)).clipped(X, 1, np.empty(X.shape, np.float32))
-    blocks: list[NDArray[np.floating]]
-    blocks = [rng.standard_normal((X.shape[1], size), dtype=np.float32)]
-    for _ in range(_KRYLOV_DEPTH):
-        product = single.T @ (single @ blocks[-1])
-        blocks.append(scipy.linalg.lu(product, permute_l=True, check_finite=False)[0])
-    span = scipy.linalg.qr(np.hstack(blocks[1:]), mode="economic", check_finite=False)[0]
+    blocks = np.hstack(_power_steps(single, size, _KRYLOV_DEPTH, rng))
+    span = scipy.linalg.qr(blocks, mode="economic", check_finite=False)[0]
     axes: Array = span @ principal_axes((single @ span).astype(float), count)[0]
     return axes
+
+
+def _power_steps(X: NDArray[Any], size: int, steps: int, rng: Rng) -> list[NDArray[Any]]:
+    """Bases of XᵀX R, (XᵀX)² R and so on, for `size` random columns R."""
+    blocks: list[NDArray[Any]] = [rng.standard_normal((X.shape[1], size), dtype=np.float32)]
+    for _ in range(steps):
+        blocks.append(
+            scipy.linalg.lu(X.T @ (X @ blocks[-1]), permute_l=True, check_finite=False)[0]
+        )
+    return blocks[1:]

@@ -3,10 +3,13 @@
 import contextlib
 import functools
 import importlib
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 
 class _OneThread:
@@ -15,13 +18,13 @@ class _OneThread:
     def __init__(self) -> None:
         self._lock, self._users, self._limit = threading.Lock(), 0, contextlib.ExitStack()
 
-    def enter(self) -> None:
+    def __enter__(self) -> None:
         with self._lock:
             if not self._users:
                 self._limit.enter_context(_blas().limit(limits=1))
             self._users += 1
 
-    def leave(self) -> None:
+    def __exit__(self, *error: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
@@ -38,11 +41,9 @@ def single_threaded() -> Iterator[None]:
     NumPy and SciPy each bring a pool of spinning BLAS threads. Code that alternates between them
     runs several times slower than on one thread.
     """
-    _one_thread.enter()
-    try:
+    importlib.import_module("scipy.linalg")  # Loads SciPy's BLAS, so that it is limited too.
+    with _one_thread:
         yield
-    finally:
-        _one_thread.leave()
 
 
 def for_each_block(work: Callable[[slice], None], blocks: Iterable[slice]) -> None:
@@ -53,13 +54,15 @@ def for_each_block(work: Callable[[slice], None], blocks: Iterable[slice]) -> No
         for block in blocks:
             work(block)
         return
-    with single_threaded(), ThreadPoolExecutor(threads) as pool:
+    with _one_thread, ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, blocks))
 
 
-@functools.cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
+    return _loaded_blas("scipy.linalg" in sys.modules)
 
-    importlib.import_module("scipy.linalg")  # Loads SciPy's BLAS, so that it is found.
+
+@functools.cache
+def _loaded_blas(with_scipy: bool) -> Any:
+    """Finding the libraries takes milliseconds, so it is done again only once SciPy's is there."""
     return ThreadpoolController().select(user_api="blas")
