@@ -1,7 +1,7 @@
 """The classic methods' accuracy, and their speed beside skada's.
 
 pip install skada==0.6.0
-python benchmarks/classic.py [published] [defaults] [surf] [large]
+python benchmarks/classic.py [published] [defaults] [baseline] [values] [speed] [large] [sparse]
 """
 
 import functools
@@ -11,15 +11,28 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import field
 import numpy as np
+import scipy.sparse
 import skada
-from common import ALL_SUITES, HELD_OUT_EMG, gaussian_classes, main, print_table, splits, with_skada
+from common import (
+    ALL_SUITES,
+    HELD_OUT_EMG,
+    gaussian_classes,
+    in_fresh_process,
+    main,
+    print_table,
+    splits,
+    with_skada,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import tlkit
 
-METHODS = "coral", "linear-ot", "sa", "gfk", "tca", "jda", "meda", "spl", "reweight"
+METHODS = "coral", "linear-ot", "sa", "gfk", "tca", "jda", "meda", "spl", "combat", "reweight"
 PUBLISHED = {"source-only": 31.37, "gfk": 42.95, "tca": 43.61, "jda": 46.31, "coral": 48.8}
 PUBLISHED |= {"meda": 52.7}
 PENALTY = 5.0  # About tlkit's own choice on SURF.
@@ -43,10 +56,55 @@ def defaults() -> None:
     """The defaults were chosen on EMG subjects 0 to 6, so the others are scored."""
     methods, columns = ["source-only", *METHODS], []
     for suite in ALL_SUITES:
-        settings = HELD_OUT_EMG if suite == "emg-shift" else {}
-        columns.append(_means(tlkit.compare(methods, dataset=suite, settings=settings)))
+        columns.append(_means(tlkit.compare(methods, dataset=suite, settings=_settings(suite))))
     rows = ([f"`{method}`", *(column[method] for column in columns)] for method in methods)
     print_table(["Defaults", *ALL_SUITES], rows)
+
+
+def baseline() -> None:
+    """`source-only` beside what one would write with scikit-learn."""
+    plain = LogisticRegression(max_iter=1000)
+    rivals = {
+        "Logistic regression": plain,
+        "The same, standardised": make_pipeline(StandardScaler(), plain),
+        "1-NN": "1nn",
+    }
+    rows = [[label] for label in ("`source-only`", *rivals)]
+    for suite in ALL_SUITES:
+        found = list(splits(methods="coral", dataset=suite, settings=_settings(suite)))
+        for row, classifier in zip(rows, ["logistic", *rivals.values()], strict=True):
+            models = (
+                tlkit.fit("source-only", (s.task.source.X, s.task.source.y), classifier=classifier)
+                for s in found
+            )
+            right = [
+                np.mean(m.predict(s.scored.X) == s.scored.y)
+                for m, s in zip(models, found, strict=True)
+            ]
+            row.append(f"{100 * np.mean(right):.1f}")
+    print_table(["No adaptation", *ALL_SUITES], rows)
+
+
+def values() -> None:
+    """RMSE without target labels, as a share of a source ridge's: geometric means."""
+    logs: dict[str, dict[str, list[float]]] = {}
+    for task in field.value_tasks():
+        (X, y), target = task.test, (task.test if task.paired else task.pool)[0]
+        reference = np.mean((field.ridge(task.source, X) - y) ** 2)
+        for method in "source-only", "coral", "linear-ot", "sa", "gfk", "tca", "combat", "reweight":
+            found = tlkit.fit(method, task.source, target, response="values").predict(X)
+            ratio = np.log(np.mean((found - y) ** 2) / reference) / 2
+            logs.setdefault(method, {}).setdefault(task.collection, []).append(ratio)
+
+    def row(method: str) -> list[str]:
+        means = [np.mean(ratios) for ratios in logs[method].values()]
+        return [f"`{method}`", *(f"{np.exp(f(means)):.2f}" for f in (np.mean, np.min, np.max))]
+
+    print_table(["Values", "Mean", "Best collection", "Worst collection"], map(row, logs))
+
+
+def _settings(suite: str) -> dict[str, Any]:
+    return HELD_OUT_EMG if suite == "emg-shift" else {}
 
 
 def _pairs(problem: Problem, classifier: str) -> Iterator[tuple[str, str, dict[str, Any], Any]]:
@@ -116,7 +174,7 @@ def _side_by_side(title: str, problems: list[Problem], budget: float) -> None:
     print_table(header, map(row, sorted(found)))
 
 
-def surf() -> None:
+def speed() -> None:
     tasks = splits(methods="coral", dataset="office-caltech-surf")
     problems = [(s.task.source.X, s.task.source.y, s.scored.X, s.scored.y) for s in tasks]
     _side_by_side("SURF, mean of 12 tasks", problems, budget=0.1)
@@ -129,5 +187,26 @@ def large() -> None:
     _side_by_side("20,000 rows × 128", [(Xs, ys, Xt, yt)], budget=1.0)
 
 
+def documents(seed: int, rows: int = 20_000, width: int = 2**18) -> tuple[Any, tlkit.Codes]:
+    """Hashed counts of 100 words each. A few tell the class, and some are the domain's own."""
+    rng, y = np.random.default_rng(seed), np.arange(rows) % 4
+    kind, ranks = rng.random((rows, 100)), rng.zipf(1.15, (rows, 100)) % 2_000_000
+    words = np.where(kind < 0.06, 50 + 500 * y[:, None] + ranks % 500, ranks)
+    words = np.where(kind > 0.85, 5000 + 3000 * seed + ranks % 3000, words)
+    cells = np.arange(rows).repeat(100), words.ravel() * 2654435761 % width
+    return scipy.sparse.csr_array((np.ones(words.size), cells), shape=(rows, width)), y
+
+
+def sparse() -> None:
+    set_up = "from classic import LogisticRegression, documents\n"
+    set_up += "source, (X, _) = documents(0), documents(1)"
+    jobs = {"scikit-learn's logistic regression": "LogisticRegression().fit(*source).predict(X)"}
+    for method in "source-only", "reweight", "coral", "sa", "tca":
+        jobs[f"`{method}`"] = f"tlkit.fit({method!r}, source, X).predict(X)"
+    found = {label: in_fresh_process(set_up, job) for label, job in jobs.items()}
+    rows = ([label, seconds, f"{peak:.2f}"] for label, (seconds, peak) in found.items())
+    print_table(["20,000 + 20,000 rows × 262,144", "Seconds", "GiB"], rows)
+
+
 if __name__ == "__main__":
-    main(published, defaults, surf, large)
+    main(published, defaults, baseline, values, speed, large, sparse)

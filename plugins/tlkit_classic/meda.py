@@ -7,7 +7,7 @@ import scipy.sparse
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
-from tlkit.numerics import fit_temperature, nearest, one_hot, single_threaded
+from tlkit.numerics import fit_temperature, nearest, neighbour_graph, one_hot, single_threaded
 from tlkit.parts import Softmax
 from tlkit_classic.discrepancy import label_changes, mean_gaps
 
@@ -60,11 +60,9 @@ def fit_meda(
 
 def laplacian(rows: Array, neighbours: int) -> scipy.sparse.csr_array:
     """I − D^−½ W D^−½, where W holds the cosines between unit rows and their nearest neighbours."""
-    found = nearest(rows, rows, neighbours + 1)
-    starts, ends = np.repeat(np.arange(len(rows)), found.shape[1]), found.ravel()
-    cosines = np.column_stack([np.einsum("ij,ij->i", rows, rows[other]) for other in found.T])
-    weights = np.maximum(cosines.ravel(), 0) * (starts != ends)
-    W = scipy.sparse.csr_array((weights, (starts, ends)), shape=(len(rows), len(rows)))
+    W = neighbour_graph(rows, neighbours)
+    W.data = np.maximum(1 - W.data / 2, 0)
+    W = W - scipy.sparse.diags_array(W.diagonal())
     W = W.maximum(W.T)
     root = scipy.sparse.diags_array(np.maximum(W.sum(axis=1), 1e-12) ** -0.5)
     return scipy.sparse.csr_array(scipy.sparse.eye_array(len(rows)) - root @ W @ root)

@@ -13,6 +13,7 @@ from .discrepancy import Discrepancy as Discrepancy
 from .graph import Graph as Graph
 from .graph import Sparse as Sparse
 from .graph import homophily as homophily
+from .graph import neighbour_graph as neighbour_graph
 from .graph import spread_beliefs as spread_beliefs
 from .graph import walk_agreement as walk_agreement
 from .graph import walk_over as walk_over
