@@ -1,9 +1,11 @@
 """EM transfer beside the authors' package, which is used as a black box.
 
 pip install em-transfer-learning==1.0.0
-python benchmarks/em.py [accuracy] [local_accuracy] [lopsided] [agreement] [speed] [scale]
+python benchmarks/em.py [accuracy] [local_accuracy] [recalibration] [updates]
+                        [agreement] [speed] [scale]
 """
 
+import itertools
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +14,6 @@ import attrs
 import numpy as np
 from common import (
     HELD_OUT_EMG,
-    accuracies,
     gaussian_classes,
     in_fresh_process,
     main,
@@ -25,10 +26,9 @@ from em_transfer_learning import lgmm, transfer_learning
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import tlkit
-from tlkit_em.lgmm import EmLgmm
-from tlkit_em.slgmm import EmSlgmm
 
 VARIANTS = "em-slgmm", "em-lgmm", "em-lvq", "em-local-lvq"
+FEATURES = "logvar", "hudgins"
 SETTINGS = {"2 shots": (2, 0), "8 shots": (8, 0), "8, one withheld": (8, 1)}
 
 
@@ -61,9 +61,11 @@ class Package(tlkit.Solver):
             return attempt(tlkit.numerics.Scaler.fit(task.source.X))
 
 
-def error_rows(methods: list[Any], repeats: int) -> Iterator[list[object]]:
+def error_rows(
+    methods: list[Any], repeats: int, feature_sets: Any = FEATURES
+) -> Iterator[list[object]]:
     """Mean errors on the splits where the package, which is the first method, ran."""
-    for features in "logvar", "hudgins":
+    for features in feature_sets:
         for name, (shots, withheld) in SETTINGS.items():
             settings = {"few-shot": {"shots": shots, "withheld": withheld}}
             settings |= HELD_OUT_EMG | {"emg-shift.features": features}
@@ -76,56 +78,121 @@ def error_rows(methods: list[Any], repeats: int) -> Iterator[list[object]]:
             yield [features, name, f"{ran.sum()}/{len(ran)}", *100 * errors[:, ran].mean(axis=1)]
 
 
+def shots_alone(name: str) -> tlkit.Solver:
+    return variant(tlkit.Registry.discover().solvers[name](unlabelled_weight=0), f"{name}-alone")
+
+
 def accuracy() -> None:
-    methods = [Package(), variant(EmSlgmm(unlabelled_weight=0), "shots"), *VARIANTS, "target-only"]
-    names = "package, shared", "em-slgmm, shots alone", *VARIANTS, "target-only"
-    print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=20))
+    """First the methods that get only shots, and then those that also get unlabelled rows."""
+    methods = [Package(), "recentred-lda", "target-only", *map(shots_alone, VARIANTS), *VARIANTS]
+    names = [getattr(method, "name", method) for method in methods]
+    print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=10))
 
 
 def local_accuracy() -> None:
-    methods = [Package(shared=False), EmLgmm(unlabelled_weight=0)]
+    methods = [Package(shared=False), shots_alone("em-lgmm")]
     names = "package, local", "em-lgmm, shots alone"
-    print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=2))
+    print_table(["Features", "Shots", "Splits", *names], error_rows(methods, 1, ["logvar"]))
 
 
-@attrs.frozen(kw_only=True)
-class Lopsided(tlkit.Protocol):
-    """Few-shot, with the unlabelled rows thinned until 70% are of one class."""
+@attrs.frozen(eq=False)
+class Wearer:
+    """One subject's repetitions after the shift: four to calibrate on, and the rest to score."""
 
-    name = "lopsided"
-    shots: int = 8
+    model: tlkit.Model
+    repetitions: list[tuple[tlkit.Array, Any]]
+    test: tuple[tlkit.Array, Any]
+    rng: tlkit.Rng
 
-    def splits(self, source: Any, target: Any, rng: tlkit.Rng) -> Iterator[tlkit.Split]:
-        from tlkit_protocols import sampling
+    def shots(self, repetition: int, per_class: int, classes: int = 5) -> tuple[tlkit.Array, Any]:
+        X, y = self.repetitions[repetition]
+        chosen = self.rng.permutation(self.model.classes)[:classes]
+        rows = [self.rng.permutation(np.flatnonzero(y == c))[:per_class] for c in chosen]
+        return X[np.concatenate(rows)], y[np.concatenate(rows)]
 
-        seen, scored = sampling.halve(target, rng)
-        shots = sampling.draw_per_class(
-            sampling.richest_group(seen, self.shots, rng), self.shots, rng
-        )
-        common = seen.y == rng.choice(seen.y)
-        kept = common | (np.cumsum(~common) <= common.sum() * 3 / 7)
-        yield tlkit.Split(tlkit.Task(source, seen.take(kept).unlabelled(), shots), scored)
+    def unlabelled(self, common: float | None = None) -> tlkit.Array:
+        """The first three repetitions, shuffled. One gesture may be a `common` share of them."""
+        X, y = map(np.concatenate, zip(*self.repetitions[:3], strict=True))
+        order = self.rng.permutation(len(y))
+        X, is_common = X[order], y[order] == y[order[0]]
+        if common:
+            X = X[is_common | (np.cumsum(~is_common) <= is_common.sum() * (1 / common - 1))]
+        return self.rng.permutation(X)
+
+    def error(self, model: tlkit.Model, turn: int = 0) -> float:
+        return 100 * float(np.mean(model.predict(turned(self.test[0], turn)) != self.test[1]))
 
 
-def lopsided() -> None:
-    solvers = tlkit.Registry.discover().solvers
-    methods = [
-        variant(solvers[n](unlabelled_weight=w), f"{n} {w}") for n in VARIANTS for w in (0, None)
+def turned(X: tlkit.Array, electrodes: int) -> tlkit.Array:
+    """As if the armband had turned further."""
+    return np.roll(X.reshape(len(X), -1, 8), electrodes, axis=2).reshape(X.shape)
+
+
+def wearers(features: str, draws: int) -> Iterator[Wearer]:
+    subjects = HELD_OUT_EMG["emg-shift.subjects"]
+    dataset = tlkit.Registry.discover().datasets["emg-shift"]
+    suite, rng = (
+        dataset(subjects=list(subjects), features=features).load(),
+        np.random.default_rng(0),
+    )
+    for before, after in ([suite.domains[name] for name in task] for task in suite.tasks):
+        model = tlkit.fit("source-mixture", before)
+        for _ in range(draws):
+            groups = rng.permutation(np.unique(after.groups))
+            masks = [
+                *(after.groups == group for group in groups[:4]),
+                np.isin(after.groups, groups[4:]),
+            ]
+            *repetitions, test = ((after.X[mask], after.y[mask]) for mask in masks)
+            yield Wearer(model, repetitions, test, rng)
+
+
+def recalibration() -> None:
+    """Errors before and after a second calibration, from another repetition."""
+
+    def trial(wearer: Wearer, turn: int, classes: int) -> list[float]:
+        unlabelled = wearer.unlabelled() if wearer.rng.random() < 0.5 else None
+        first, second = wearer.rng.choice([2, 8], size=2)
+        earlier = tlkit.fit("em-slgmm", wearer.model, unlabelled, wearer.shots(0, first))
+        X, y = wearer.shots(3, second, classes)
+        models = [
+            tlkit.fit("em-slgmm", earlier, shots=(turned(X, turn), y), moved=moved)
+            for moved in (None, True)
+        ]
+        return [wearer.error(model, turn) for model in (earlier, *models)]
+
+    everyone, rows = [wearer for name in FEATURES for wearer in wearers(name, 12)], []
+    for (place, turn), classes in itertools.product({"Same": 0, "Turned": 1}.items(), (1, 2, 5)):
+        errors = np.array([trial(wearer, turn, classes) for wearer in everyone])
+        loss = errors[:, 1] - errors[:, 0]
+        rows.append([place, classes, *errors.mean(axis=0), 100 * np.mean(loss > 1), loss.max()])
+    header = "Placement", "Gestures", "Before", "After", "Afresh", "% losing 1", "Worst loss"
+    print_table(header, rows)
+
+
+def updates() -> None:
+    """Errors from 2 shots of each gesture, and then with unlabelled rows at once or in batches."""
+
+    def trial(wearer: Wearer, common: float | None) -> list[float]:
+        shots, X = wearer.shots(0, 2), wearer.unlabelled(common)
+        first = updated = tlkit.fit("em-slgmm", wearer.model, shots=shots)
+        for start in range(0, len(X), 100):
+            updated = tlkit.fit("em-slgmm", updated, X[start : start + 100])
+        at_once = tlkit.fit("em-slgmm", wearer.model, X, shots)
+        return [wearer.error(model) for model in (first, at_once, updated)]
+
+    rows = [
+        [
+            features,
+            name,
+            *np.mean([trial(wearer, common) for wearer in wearers(features, 8)], axis=0),
+        ]
+        for features in FEATURES
+        for name, common in {"Even": None, "70% one gesture": 0.7, "Only one gesture": 1.0}.items()
     ]
-    rows = []
-    for features in "logvar", "hudgins":
-        for shots in 2, 8:
-            study = {
-                "dataset": "emg-shift",
-                "settings": HELD_OUT_EMG | {"emg-shift.features": features},
-            }
-            errors = 100 - np.array(
-                accuracies(methods, protocol=Lopsided(shots=shots, repeats=10), **study)
-            )
-            rows.append(
-                [features, shots, *(f"{a:.1f} → {b:.1f}" for a, b in errors.reshape(-1, 2))]
-            )
-    print_table(["Features", "Shots", *VARIANTS], rows)
+    print_table(
+        ["Features", "Unlabelled rows", "Shots alone", "At once", "In batches of 100"], rows
+    )
 
 
 def agreement() -> None:
@@ -161,18 +228,23 @@ def speed() -> None:
     jobs = whole_fit(16), whole_fit(32), transfer_only(150), transfer_only(100_000)
     print_table(["Job", "tlkit, ms", "Package, ms", "Ratio"], jobs)
 
-    split = next(splits(dataset="emg-shift", settings=HELD_OUT_EMG))
+    split = next(splits(dataset="emg-shift", settings={"emg-shift.subjects": [7]}))
     source, shots = ((rows.X, rows.y) for rows in (split.task.source, split.task.shots))
     lda, one_row = LinearDiscriminantAnalysis().fit(*source), split.scored.X[:1]
 
-    def recalibration(name: str) -> list[object]:
-        model = tlkit.fit(name, source, shots=shots)
+    def latencies(name: str) -> list[object]:
+        model = tlkit.fit(name, source, split.task.target.X, shots)
         refit = seconds(lambda: tlkit.fit(name, model, shots=shots), runs=51)
-        return [name, 1e3 * refit, 1e6 * seconds(lambda: model.predict(one_row), runs=1001)]
+        update = seconds(lambda: tlkit.fit(name, model, split.scored.X[:100]), runs=51)
+        row = seconds(lambda: model.predict(one_row), runs=1001)
+        return [name, 1e3 * refit, 1e3 * update, 1e6 * row]
 
-    rows = [*map(recalibration, VARIANTS)]
-    rows.append(["scikit-learn's LDA", "", 1e6 * seconds(lambda: lda.predict(one_row), runs=1001)])
-    print_table(["32 features, 40 shots", "Recalibration, ms", "One row, µs"], rows)
+    rows = [*map(latencies, VARIANTS)]
+    rows.append(
+        ["scikit-learn's LDA", "", "", 1e6 * seconds(lambda: lda.predict(one_row), runs=1001)]
+    )
+    header = "32 features, 40 shots", "Recalibration, ms", "Update by 100 rows, ms", "One row, µs"
+    print_table(header, rows)
 
 
 def scale() -> None:
@@ -184,15 +256,18 @@ def scale() -> None:
             (10_000, 256, 10, f"dimensions=256, {per_class}=2"),
             (100_000, 32, 6, ""),
             (1_000_000, 32, 6, ""),
+            (8000, 32, 400, ""),
         ]:
+            shots = max(200, 2 * classes)
             elapsed, peak = in_fresh_process(
-                f"source, shots = gaussian_classes({width}, {classes}, {size}, 200)",
+                f"source, shots = gaussian_classes({width}, {classes}, {size}, {shots})",
                 f"tlkit.fit({name!r}, source, shots=shots, {options})",
             )
             cells.append(f"{elapsed:.2f} s, {peak:.2f} GiB")
         rows.append([name, *cells])
-    print_table(["", "10,000 × 256, 20 components", "100,000 × 32", "1,000,000 × 32"], rows)
+    sizes = "10,000 × 256, 20 components", "100,000 × 32", "1,000,000 × 32", "400 classes"
+    print_table(["", *sizes], rows)
 
 
 if __name__ == "__main__":
-    main(accuracy, local_accuracy, lopsided, agreement, speed, scale)
+    main(accuracy, local_accuracy, recalibration, updates, agreement, speed, scale)

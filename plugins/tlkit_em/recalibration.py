@@ -14,6 +14,7 @@ from tlkit_em.transfer import Fitter
 _ROWS_PER_PASS, _MOST_PASSES = 100, 5  # A few rows would only confirm their own errors.
 # When shots of all classes show a move. Fewer classes must show more, as they can replace less.
 _FAR, _OFTEN_WRONG = 0.5, 0.3
+_NEARER_SOURCE = 1.5
 
 
 def recalibrate(model: SourceModel | Transfer, task: Task, settings: EmTransfer) -> Transfer:
@@ -118,8 +119,10 @@ def _has_moved(fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: C
     move = distance(places, 0 if own.widths is None else own.widths[given] - 1)
     coverage = len(np.unique(y)) / own.label_table.shape[1]
     wrong = np.mean((earlier.predict(X) != y) & np.isin(y, memory.y))
-    far = move * coverage**0.75 > _FAR * np.sqrt(gap * max(from_source, gap / 10))
-    return bool(far or wrong * coverage > _OFTEN_WRONG)
+    far = _FAR * np.sqrt(gap * max(from_source, gap / 10)) / coverage**0.75
+    if coverage < 1 and move < _NEARER_SOURCE * from_source:
+        far *= 2  # The source would place the other classes no better.
+    return bool(move > far or wrong * coverage**2 > _OFTEN_WRONG)
 
 
 def _weighted_rows(fitter: Fitter, model: Transfer, memory: Memory) -> tuple[Array, Array]:

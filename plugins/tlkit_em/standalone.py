@@ -1,5 +1,7 @@
 """The entry point `em-sources`: the source models as classifiers of their own."""
 
+from __future__ import annotations
+
 import attrs
 
 import tlkit

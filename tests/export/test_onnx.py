@@ -136,7 +136,8 @@ def test_the_shell_exports_a_model_of_a_table_with_text_and_gaps():
         return frame.assign(sex=rng.choice(["f", "m"], len(y)), label=y)
 
     table(*PROBLEM.source).to_csv("source.csv", index=False)
-    new = table(*PROBLEM.test).replace({"sex": {"f": "x"}})
+    new = table(*PROBLEM.test)
+    new.loc[::9, "sex"] = "x"
     shell("fit", "source-only", "--source", "source.csv", "--out", "m.tlkit")
     for _ in range(2):  # It may replace its own file.
         assert shell("export", "m.tlkit").exit_code == 0
