@@ -24,14 +24,13 @@ def sealed_off(split: Split, target: Labelled, domain: Domain, rng: Rng) -> Spli
     """
     task, scored = split.task, split.scored
     hidden = _kin(scored, target)
-    samples = _named(target.samples, hidden)
-    if len(samples):
+    if len(samples := _named(target.samples, hidden)):
         task = _without_twins(task, samples, target, hidden)
     if task.shots is not None and (leaked := _among(task.shots, hidden, scored)).any():
         if leaked.all():
             raise InputError("Every shot is a scored row, or of the group or sample of one.")
         task = attrs.evolve(task, shots=task.shots.take(~leaked))
-    seen, is_transductive = task.target, _shows(task.target, scored)
+    seen, is_transductive = task.target, _shows(task.target, scored, len(target))
     if not is_transductive and seen.positions is not None and hidden[seen.positions].any():
         seen = seen.take(~hidden[seen.positions])
     if (spare := domain.spare) is not None:
@@ -75,10 +74,10 @@ def _among(shots: Labelled, hidden: NDArray[np.bool_], scored: Labelled) -> NDAr
     return np.zeros(len(shots), bool)
 
 
-def _shows(seen: Unlabelled, scored: Labelled) -> bool:
+def _shows(seen: Unlabelled, scored: Labelled, count: int) -> bool:
     if seen.positions is None or scored.positions is None:
         return same_rows(seen.X, scored.X)
-    return bool(np.isin(scored.positions, seen.positions, kind="table").any())
+    return bool(np.bincount(seen.positions, minlength=count)[scored.positions].any())
 
 
 def _without_twins(

@@ -1,7 +1,6 @@
 """Running one method on one split. No hidden label comes near this module."""
 
 import contextlib
-import copy
 import sys
 import time
 import warnings
@@ -34,14 +33,12 @@ _MOST_TRACED = 100  # Iterations of a trace that are kept, evenly spaced.
 class Job:
     """What to do with a split.
 
-    `rng` follows the solver's name, so that its settings are compared on equal draws. Scorers get
-    `folds`, which is the same for all methods. A `ranker` judges the method, `embed` asks for a
+    Its generators follow from the `place`. A `ranker` judges the method, `embed` asks for a
     picture, and `open_set` for the mask of unfamiliar rows.
     """
 
     method: Method
-    rng: Rng
-    folds: Rng
+    place: Place
     ranker: Scorer | None
     embed: bool
     open_set: bool
@@ -49,11 +46,17 @@ class Job:
     @classmethod
     def of(cls, plan: Plan, method: Method, place: Place) -> "Job":
         open_set = any(evaluator.open_set for evaluator in plan.evaluators)
-        draws = place.rng("fit", method.solver.name), place.rng("folds")
-        return cls(method, *draws, plan.ranker, plan.pictures(place), open_set)
+        seeded = attrs.evolve(place, dataset="", condition="")  # So that sweeps share outcomes.
+        return cls(method, seeded, plan.ranker, plan.pictures(place), open_set)
+
+    @property
+    def folds(self) -> Rng:
+        """For scorers. It is the same for all methods, so they are judged on the same folds."""
+        return self.place.rng("folds")
 
     def fit(self, solver: Solver, task: Task) -> Any:
-        return solver.fit(solver.needs.visible(task), copy.deepcopy(self.rng))
+        """The seed follows the solver's name, so that its settings are compared on equal draws."""
+        return solver.fit(solver.needs.visible(task), self.place.rng("fit", solver.name))
 
 
 @attrs.frozen(eq=False)

@@ -26,8 +26,10 @@ _ARRAYS = "prediction", "probabilities", "unfamiliar", "embedding"
 class Cache:
     def __init__(self, folder: Path, registry: Registry) -> None:
         self._folder = folder
-        with_code = functools.partial(digest, code=functools.cache(CodeDigests(registry).of))
-        self._of_setting = functools.cache(with_code)
+        with_code = self._with_code = functools.partial(
+            digest, code=functools.cache(CodeDigests(registry).of)
+        )
+        self._of_method = functools.cache(with_code)
         self._of_steps = functools.lru_cache(maxsize=1)(lambda t: with_code(t.preprocessing))
         self._of_rows = functools.lru_cache(maxsize=8)(digest)  # A source serves many rounds.
 
@@ -38,10 +40,9 @@ class Cache:
         for label, job in jobs.items():
             task = inputs.task if inputs.steps else job.method.relevant(inputs.task)
             rows = [self._of_rows(part) for part in attrs.astuple(task, recurse=False)]
-            settings = [
-                self._of_setting(part) if attrs.has(type(part)) else part
-                for part in attrs.astuple(job, recurse=False)
-            ]
+            settings = self._with_code(
+                attrs.asdict(job, recurse=False) | {"method": self._of_method(job.method)}
+            )
             files[label] = split, f"outcomes/{digest(shared, rows, settings)}.npz"
         return files
 

@@ -54,8 +54,6 @@ def _chunks(value: Any, code: Callable[[Any], str] | None) -> Iterator[Any]:
     elif attrs.has(cls):
         fields = attrs.astuple(value, recurse=False)
         yield from _chunks((cls if code else cls.__qualname__, fields), code)
-    elif isinstance(value, np.random.Generator):
-        yield repr(value.bit_generator.state).encode()
     elif is_sparse(value):
         rows = value.tocsr()
         yield from _chunks((rows.shape, rows.indptr, rows.indices, rows.data), code)

@@ -87,11 +87,10 @@ class Scoreboard:
         table = np.array([self._repeats[task][self.methods.index(method)] for task in tasks])
         if table.shape[1] < 2 or np.isnan(table).any():
             return None
-        if self.in_ratios and not raw:
-            logs = [
-                self._term(self.metric, row, task) for row, task in zip(table, tasks, strict=True)
-            ]
-            return float(np.exp(self._weights(tasks) @ logs).std(ddof=1).round(12))
+        if self.reference and self.in_ratios and not raw:
+            theirs = [self._repeats[task][self.methods.index(self.reference)] for task in tasks]
+            means = np.exp(self._weights(tasks) @ _log_ratio(table, np.array(theirs)))
+            return None if np.isnan(means).any() else float(means.std(ddof=1).round(12))
         return float((self._weights(tasks) @ table).std(ddof=1).round(12))
 
     def noise(self, tasks: Sequence[TaskName], raw: bool = False) -> Noise:
@@ -133,10 +132,8 @@ class Scoreboard:
         """What is averaged: the score, or the logarithm of its ratio to the reference's."""
         if value is None or not (self.reference and metric.has_units):
             return value
-        if (theirs := self.means[self.reference][task].get(metric.name)) is None:
-            return None
-        floor = 1e-12 * (abs(value) + abs(theirs)) + 1e-300  # A score may be exactly zero.
-        return np.log((abs(value) + floor) / (abs(theirs) + floor))
+        theirs = self.means[self.reference][task].get(metric.name)
+        return None if theirs is None else _log_ratio(value, theirs)
 
     def _mean(self, metric: Metric, terms: Mapping[TaskName, Any]) -> float | None:
         known = {task: term for task, term in terms.items() if term is not None}
@@ -156,6 +153,11 @@ class Scoreboard:
         members = np.arange(len(number))[:, None] == np.array([number[key] for key in keys])
         shares: Array = members / members.sum(axis=1, keepdims=True)
         return shares
+
+
+def _log_ratio(ours: Any, theirs: Any) -> Any:
+    floor = 1e-12 * (abs(ours) + abs(theirs)) + 1e-300  # A score may be exactly zero.
+    return np.log((abs(ours) + floor) / (abs(theirs) + floor))
 
 
 def _families(tasks: Sequence[TaskName], entries: Mapping[str, Entry]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from tlkit.study.views import notes, tables
 from tlkit.study.views.table import Table
 from tlkit.tables.text import printable
 
-_WIDTH, _LINES = 82, 42  # Characters and lines that fit, in the size that tables have.
+_WIDTH, _LINES = 88, 40  # Characters and lines that fit, in the size that tables have.
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},
@@ -38,15 +38,20 @@ def as_latex(results: Findings) -> str:
     parts, labels = [], Counter[str]()
     for table in tables.for_paper(results):
         best = ["The best is in bold"] * bool(table.bold)
-        sentences = filter(None, (table.title, *best, *table.notes, *notes.heading(results)))
+        sentences = filter(
+            None,
+            (table.title or table.name.split()[0], *best, *table.notes, *notes.heading(results)),
+        )
         caption = " ".join(escaped(sentence).rstrip(".") + "." for sentence in sentences)
-        name = re.sub(r"[^a-z0-9]+", "-", table.name.lower()).strip("-") or "results"
+        caption = caption[0].upper() + caption[1:]
+        sequel = caption.partition(". ")[0] + " (continued)."
+        name = re.sub(r"[^a-z0-9]+", "-", f"{results.data[:30]} {table.name}".lower()).strip("-")
         for page, blocks in enumerate(_pages(table)):
             labels[name] += 1
             lines = [
                 r"\begin{table}[htbp]",
                 r"\centering",
-                rf"\caption{{{f'{escaped(table.title)} (continued).' if page else caption}}}",
+                rf"\caption{{{sequel if page else caption}}}",
                 rf"\label{{tab:{name}{f'-{labels[name]}' * (labels[name] > 1)}}}",
                 r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
                 "\n\\par\\medskip\n".join(blocks),
@@ -73,14 +78,18 @@ def _pages(table: Table) -> Iterator[list[str]]:
 
 
 def _column_groups(table: Table) -> list[list[int]]:
-    """As few groups as fit, evenly filled. Each begins with the first column."""
+    """As few groups as fit, as evenly filled as may be. Each begins with the first column."""
     first, *widths = (max(map(len, column)) + 1.5 for column in zip(*table.rows, strict=True))
-    for count in range(1, len(widths) + 1):
-        size = -(-len(widths) // count)
-        groups = [range(n, min(n + size, len(widths))) for n in range(0, len(widths), size)]
-        if all(first + sum(widths[n] for n in group) <= _WIDTH for group in groups):
-            break
-    return [[0, *(n + 1 for n in group)] for group in groups]
+
+    def filled(room: float) -> list[list[int]]:
+        groups: list[list[int]] = []
+        for column, width in enumerate(widths, start=1):
+            if not groups or first + sum(widths[n - 1] for n in groups[-1][1:]) + width > room:
+                groups.append([0])
+            groups[-1].append(column)
+        return groups
+
+    return min(map(filled, range(_WIDTH // 2, _WIDTH + 1)), key=len)
 
 
 def _tabular(table: Table, rows: Sequence[int], columns: Sequence[int]) -> str:
@@ -95,6 +104,6 @@ def _tabular(table: Table, rows: Sequence[int], columns: Sequence[int]) -> str:
 
 
 def _cell(text: str, is_bold: bool) -> str:
-    text = re.sub(r"(?<![\w=-])-(?=\d+\.\d)", "$-$", escaped(text))
+    text = re.sub(r"(?<![\w=-])-(?=\d+\.\d)", "$-$", escaped(text)) if text != "-" else "--"
     mean, sign, deviation = text.partition(r" $\pm$ ")
     return rf"\textbf{{{mean}}}{sign}{deviation}" if is_bold else text

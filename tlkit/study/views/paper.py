@@ -7,6 +7,7 @@ from tlkit.study.views import notes, wording
 from tlkit.study.views.table import Table
 
 Row = Mapping[str, TaskResult | DatasetResult | Summary]  # By method.
+_FEW_ROWS, _LONG_HEADER = 4, 60
 
 
 def tables(results: Findings, condition: Condition) -> Iterator[Table]:
@@ -69,7 +70,14 @@ def _table(
     remarks += ["A dash marks a method that did not finish."] * any("-" in r[1:] for r in grid)
     remarks += notes.ratio_notes(results, condition) if in_ratios and is_summed else ()
     remarks += notes.method_notes(results, condition, list(summaries.values()))
-    return Table(f"{data} {condition.name}", title, grid, remarks, bold, is_summed)
+    is_whole = data == results.data
+    table = Table(
+        f"{data * (not is_whole)} {condition.name}", title, grid, remarks, bold, is_summed
+    )
+    if len(rows) > _FEW_ROWS or sum(map(len, grid[0])) <= _LONG_HEADER:
+        return table
+    grid[0][0] = "Method"  # Many methods on few tasks read better down the side.
+    return table.transposed()
 
 
 def _summaries(results: Findings, condition: Condition) -> dict[str, Summary]:

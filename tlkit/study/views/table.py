@@ -21,6 +21,12 @@ class Table:
     bold: Set[tuple[int, int]] = frozenset()
     is_summed: bool = False
 
+    def transposed(self) -> Self:
+        bold = {(column, row) for row, column in self.bold}
+        return attrs.evolve(
+            self, rows=list(zip(*self.rows, strict=True)), bold=bold, is_summed=False
+        )
+
     @classmethod
     def of_cells(
         cls, name: str, title: str, rows: Sequence[Mapping[str, str]], **more: Any

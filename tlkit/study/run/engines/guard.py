@@ -9,7 +9,9 @@ from typing import Any
 import attrs
 import cloudpickle
 
+from tlkit.core.arrays import Array
 from tlkit.core.errors import InputError, describe
+from tlkit.core.task import Task
 from tlkit.registry import PluginFile
 from tlkit.study.run.attempt import Outcome
 from tlkit.study.run.engines import worker
@@ -17,6 +19,9 @@ from tlkit.study.run.engines import worker
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# A task, the rows to predict, and steps. Those and jobs go pickled, as reading them may need the
+# plugin files, which only the worker loads.
+Sent = tuple[Task, Array, bytes]
 _CRASHED = Outcome("crashed", "its process ended, perhaps for lack of memory")
 
 
@@ -47,10 +52,11 @@ class Guard:
         self._process: Any = None
         self._pipe: Any = None
         self._split: Hashable = None
+        self._source: Array | None = None
         self._closed, self._lock = False, threading.Lock()
 
-    def run(self, job: bytes, split: Hashable, inputs: Callable[[], tuple[Any, ...]]) -> Outcome:
-        """`inputs` gives the arguments of `worker.take`, and is called once for each `split`.
+    def run(self, job: bytes, split: Hashable, inputs: Callable[[], Sent]) -> Outcome:
+        """`inputs` is called once for each `split`.
 
         A trial has crashed only if it ends a new worker. A used one may have been killed while
         idle, or have run out of memory through what earlier trials left behind.
@@ -64,12 +70,12 @@ class Guard:
         self._closed = True
         self._stop()
 
-    def _try(self, job: bytes, split: Hashable, inputs: Callable[[], tuple[Any, ...]]) -> Outcome:
+    def _try(self, job: bytes, split: Hashable, inputs: Callable[[], Sent]) -> Outcome:
         try:
             if self._process is None:
                 self._start()
             if split != self._split:
-                self._call(worker.take, inputs())
+                self._send(*inputs())
                 self._split = split
             outcome: Outcome = self._call(worker.work, (job,), self._setup.timeout)
             return outcome
@@ -81,6 +87,13 @@ class Guard:
             failure = Outcome("error", f"could not run in a worker: {describe(error)}")
         self._stop()
         return failure
+
+    def _send(self, task: Task, rows: Array, steps: bytes) -> None:
+        """Most splits of a task have the same source rows, which the worker keeps."""
+        is_kept, self._source = task.source.X is self._source, task.source.X
+        if is_kept:
+            task = attrs.evolve(task, source=attrs.evolve(task.source, X=task.source.X[:0]))
+        self._call(worker.take, (task, rows, steps, is_kept))
 
     def _call(self, function: Any, arguments: tuple[Any, ...], timeout: float | None = None) -> Any:
         pipe, sentinel = self._pipe, self._process.sentinel
@@ -112,7 +125,7 @@ class Guard:
         import psutil
 
         with self._lock:
-            process, self._process, self._split = self._process, None, None
+            process, self._process, self._split, self._source = self._process, None, None, None
         if process is not None:
             with contextlib.suppress(psutil.Error):
                 root = psutil.Process(process.pid)

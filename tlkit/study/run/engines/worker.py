@@ -25,6 +25,7 @@ from tlkit.study.run.attempt import Outcome, attempt
 
 _PROCESS = Path("/proc/self")
 _inputs: list[Prepared] = []
+_source: list[Array] = []  # Before preprocessing.
 
 
 def serve(pipe: Any) -> None:
@@ -51,8 +52,11 @@ def start(plugin_files: Sequence[PluginFile], modules: Sequence[str]) -> None:
         _import_whole(name)
 
 
-def take(task: Task, rows: Array, steps: bytes) -> None:
+def take(task: Task, rows: Array, steps: bytes, has_last_source: bool) -> None:
     _inputs.clear()
+    if has_last_source:
+        task = attrs.evolve(task, source=attrs.evolve(task.source, X=_source[0]))
+    _source[:] = [task.source.X]
     _inputs.append(Inputs(task, rows, pickle.loads(steps)).prepared())
 
 

@@ -1,6 +1,7 @@
 """What charts share: where a method's mark goes, how it looks, panels and legends."""
 
 import math
+import re
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,12 @@ MOST_PANELS, ACROSS = 12, 4
 
 def title(summary: Summary) -> str:
     return printable(wording.method_title(summary))
+
+
+def panel_title(summary: Summary, prefix: str = "") -> str:
+    """A grid point's settings go on lines of their own, if it is long."""
+    text = prefix + title(summary)
+    return re.sub(r"(?=\[)|(?<=,)", "\n", text, count=2) if len(text) > 26 else text
 
 
 def complete(results: Findings, condition: Condition) -> list[Summary]:
@@ -58,7 +65,7 @@ def panels(
 ) -> tuple[Figure, list[Any]]:
     across, down = min(count, across), math.ceil(count / across)
     figure = Figure((size[0] * across, size[1] * down))
-    figure.subplots_adjust(hspace=0.4, wspace=0.3)
+    figure.subplots_adjust(hspace=0.5, wspace=0.3)
     return figure, [figure.add_subplot(down, across, position + 1) for position in range(count)]
 
 

@@ -74,8 +74,10 @@ def residuals(results: Findings) -> Figure | None:
 def _scatters(results: Findings, label: str, slope: int) -> Figure | None:
     samples, titles = results.details.values, wording.task_titles(results)
     drawn = {method for sample in samples for method in sample.predictions}
-    if not (summaries := marks.best(results, drawn)[:_MOST_SCATTERED]):
+    if not (summaries := marks.best(results, drawn)):
         return None
+    unadapted = [s for s in summaries[_MOST_SCATTERED - 1 :] if s.method == "source-only"]
+    summaries = summaries[: _MOST_SCATTERED - len(unadapted)] + unadapted
     figure, panels = marks.panels(len(samples) * len(summaries), (2.7, 2.7), len(summaries))
     figure.subplots_adjust(hspace=0.45, wspace=0.4)
     for row, sample in enumerate(samples):
@@ -88,7 +90,8 @@ def _scatters(results: Findings, label: str, slope: int) -> Figure | None:
             ends = np.array([truth.min(), truth.max()])
             axes.plot(ends, slope * ends, color=marks.GREY, ls="--", lw=0.8)
             axes.set(
-                xlabel=printable(f"true {sample.output}"), title=marks.title(summary) * (not row)
+                xlabel=printable(f"true {sample.output}"),
+                title=marks.panel_title(summary) * (not row),
             )
         beside[0].set_ylabel(f"{printable(titles.get(sample.task, ''))}\n{label}")
     handles = {marks.title(s): marks.key(**marks.look(results, s.method)) for s in summaries}

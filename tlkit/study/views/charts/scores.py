@@ -47,12 +47,12 @@ def gain_by_task(results: Findings, condition: Condition) -> Figure | None:
     if wording.in_ratios(metric, condition):  # As shares of the baselines' scores.
         own = np.array([[cell.scores.get(metric.name) for cell in row] for row in cells], float)
         theirs = np.abs(own - metric.sign * gains)
-        gains = (gains / np.where(theirs > 0, theirs, np.nan)).clip(min=-1)
+        gains = gains / np.where(theirs > 0, theirs, np.nan)
     metric = wording.gain_metric(metric, condition)
     gains *= wording.scale(metric)
     if np.isnan(gains).all():
         return None
-    reach = np.nanmax(np.abs(gains)) or 1
+    reach = min(np.nanmax(np.abs(gains)) or 1, 100 if metric.percentage else np.inf)
     figure = Figure((min(1.6 + 0.6 * len(tasks), 12), 0.6 + 0.35 * len(summaries)))
     axes = figure.subplots()
     colours = colormaps["RdBu"].with_extremes(bad="#cbd5e0")

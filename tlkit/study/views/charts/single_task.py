@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from tlkit.study.records import Findings
 from tlkit.study.views.charts import marks
-from tlkit.study.views.charts.marks import ACROSS, MOST_PANELS, title
+from tlkit.study.views.charts.marks import ACROSS, MOST_PANELS, panel_title
 from tlkit.tables.text import printable
 
 _MOST_NAMED = 20  # Classes.
@@ -23,7 +23,7 @@ def confusion_matrices(results: Findings) -> Figure | None:
         counts = np.array(close_up.confusions[summary.method])
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
-        axes.set(title=title(summary), xticks=[], yticks=[], xlabel="predicted")
+        axes.set(title=panel_title(summary), xticks=[], yticks=[], xlabel="predicted")
         axes.set_ylabel("true" * (position % ACROSS == 0))
         if len(names) > _MOST_NAMED:
             continue
@@ -50,7 +50,7 @@ def embedding(results: Findings) -> Figure | None:
         return None
     views = {"before": close_up.before}
     for summary in marks.best(results, close_up.after)[: MOST_PANELS - 1]:
-        views[f"after {title(summary)}"] = close_up.after[summary.method]
+        views[panel_title(summary, "after ")] = close_up.after[summary.method]
     figure, panels = marks.panels(len(views))
     palette = np.array([*colormaps["tab10"].colors, *colormaps["tab20b"].colors, (0.2, 0.2, 0.2)])  # type: ignore[attr-defined]
     target, source = (
