@@ -54,7 +54,7 @@ def harmonisers(batches: Sequence[Array], shrink: bool = True) -> list[Scaler]:
     deviation in those units, by parametric empirical Bayes unless `shrink` is off.
     """
     sizes = np.array([len(rows) for rows in batches])
-    means, spreads = np.moveaxis([steady_moments(rows) for rows in batches], 1, 0)
+    means, spreads = np.stack([np.array(steady_moments(rows)) for rows in batches], axis=1)
     grand, within = sizes @ means / sizes.sum(), np.sqrt(sizes @ spreads**2 / sizes.sum())
     varies, scalers = within > 0, []
     for size, mean, spread in zip(sizes, means, spreads, strict=True):

@@ -141,7 +141,7 @@ def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():
     source, target = rng.normal(size=(2000, 1)), rng.normal(1, 0.4, size=(500, 1))
     labelled = source, source[:, 0] ** 2
     plain = tlkit.fit("source-only", labelled)
-    weighted = tlkit.fit("reweight", labelled, target, method="kmm")
+    weighted = tlkit.fit("reweight", labelled, target, method="kmm", effective=0.2)
     errors = [np.abs(m.predict(target) - target[:, 0] ** 2).mean() for m in (plain, weighted)]
     assert errors[1] < 0.8 * errors[0]
     assert weighted.importance_weights.mean() == pytest.approx(1)

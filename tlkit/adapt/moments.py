@@ -128,7 +128,7 @@ def _rational_root(C: Array, least: float, inverse: bool) -> Array:
     step = scipy.special.ellipkm1(1 / condition) / count
     sn, cn, dn, _ = scipy.special.ellipj((np.arange(count) + 0.5) * step, 1 - 1 / condition)
     shifts, weights = least * (sn / cn) ** 2, 2 / np.pi * step * np.sqrt(least) * dn / cn**2
-    potrf, potri = scipy.linalg.get_lapack_funcs(("potrf", "potri"), (C,))
+    potrf, potri = scipy.linalg.lapack.spotrf, scipy.linalg.lapack.spotri
     lower, diagonal = np.zeros_like(C, order="F"), np.diag_indices_from(C)
     for shift, weight in zip(shifts.tolist(), weights.tolist(), strict=True):
         term = C.copy().T

@@ -79,7 +79,7 @@ def _standard_scores(source: Array, target: Array) -> tuple[Array, float]:
     found = Spreads.measure(source, target)
     spread = np.hypot(found.pooled, (found.our_mean - found.their_mean) / 2)
     scaler = Scaler(found.shared().centre, np.where(spread > 0, spread, np.inf))
-    Z = np.empty((len(source) + len(target), source.shape[1]), np.float32)  # type: ignore[arg-type]
+    Z = np.empty((len(source) + len(target), source.shape[1]), np.float32)
     scaler.clipped(source, _CLIP, out=Z[: len(source)])
     scaler.clipped(target, _CLIP, out=Z[len(source) :])
     return Z, Z.shape[1]

@@ -24,7 +24,7 @@ def steady_ranges(X: Array) -> Array:
     """Each column's largest value less its smallest, with wild values held likewise."""
     X = tamed(X)
     ranges: Array = X.max(axis=0) - X.min(axis=0)
-    return (ranges.toarray() if is_sparse(X) else ranges).astype(float)  # type: ignore[attr-defined, no-any-return]
+    return (ranges.toarray() if is_sparse(X) else ranges).astype(float)  # type: ignore[attr-defined]
 
 
 def tamed(X: Array) -> Array:
