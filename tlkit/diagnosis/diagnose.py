@@ -11,7 +11,7 @@ from tlkit.core.response import Classes
 from tlkit.diagnosis import views
 from tlkit.diagnosis.case import Case
 from tlkit.diagnosis.estimating import Basis
-from tlkit.diagnosis.features import compare_features
+from tlkit.diagnosis.features import compare_features, moment_change
 from tlkit.diagnosis.findings import Findings, Shift
 from tlkit.diagnosis.judged import Judged
 from tlkit.diagnosis.opinions import Advisers
@@ -78,6 +78,7 @@ def diagnose(
         shift=shift,
         sources=_by_source(case),
         features=compare_features(case, judged),
+        control=advisers.control.score(),
         unfamiliar=judged.unfamiliar(case.sample.target.X),
         in_source=np.bincount(y) / len(y) if isinstance(task.response, Classes) else y.mean(axis=0),
         **basis.estimates(case.rng("draws")),
@@ -86,9 +87,8 @@ def diagnose(
 
 def _by_source(case: Case) -> dict[str, Shift]:
     """The nearest first."""
-    sources = case.sample.sources
+    sources, target = case.sample.sources, case.sample.target
     if len(sources) < 2:
         return {}
-    found = {name: case.evidence(rows) for name, rows in sources.items()}
-    order = sorted(found, key=lambda name: found[name].signs.separability)
-    return {name: Shift.of(found[name], len(case.task.target)) for name in order}
+    order = sorted(sources, key=lambda name: moment_change(sources[name].X, target.X).mean())
+    return {name: Shift.of(case.evidence(sources[name]), len(case.task.target)) for name in order}

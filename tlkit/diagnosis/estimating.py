@@ -88,6 +88,8 @@ class Basis:
         self, question: str, sums: Mapping[str, float], rng: Rng, count: int = _DRAWS
     ) -> Array:
         prior = {name: s if name == "unadapted" else np.exp(s) for name, s in sums.items()}
+        if "noise" in prior:
+            prior["noise"] *= max(self.control.score()[0], 1e-6)
         draw = draw_classes if self.kind == "classes" else draw_values
         both = draw(self.target, self.shots, prior, self.n_rows, count, rng)
         return both[QUESTIONS[self.kind].index(question)]

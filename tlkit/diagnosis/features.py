@@ -58,15 +58,20 @@ def compare_features(case: Case, judged: Judged) -> tuple[Feature, ...]:
     return tuple(feature for _, feature in sorted(ranked, key=lambda pair: pair[0], reverse=True))
 
 
+def moment_change(source: Array, target: Array) -> Array:
+    """How far each feature's mean and spread moved, in units of the larger spread."""
+    (mean, spread), (new_mean, new_spread) = Scaler.moments(source), Scaler.moments(target)
+    change = np.hypot(new_mean - mean, new_spread - spread)
+    return np.asarray(change / np.maximum(np.maximum(spread, new_spread), change / 10 + 1e-300))
+
+
 def _examined(case: Case) -> dict[str, Codes]:
     """For each column to look at, the positions of the features that it became."""
     origins = np.array(case.inputs.schema.origins)
     order = np.arange(len(origins))
     if len(origins) > MOST_COLUMNS:
-        sides = case.sample.source, case.sample.target
-        (mean, spread), (new_mean, new_spread) = (Scaler.moments(side.X) for side in sides)
-        change = np.hypot(new_mean - mean, new_spread - spread)
-        order = np.argsort(-change / np.maximum(spread, new_spread).clip(1e-300), kind="stable")
+        change = moment_change(case.sample.source.X, case.sample.target.X)
+        order = np.argsort(-change, kind="stable")
     names = list(dict.fromkeys(origins[order].tolist()))[:MOST_COLUMNS]
     sheets = [*case.inputs.sheets["source"], *case.inputs.sheets["target"]]
     if sheets:  # A column that is mostly empty in the target has become no feature.

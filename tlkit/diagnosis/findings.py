@@ -53,7 +53,8 @@ class Findings:
 
     For classes there are `accuracy` and `shares`. For values there are `error`, the root mean
     squared error, and `mean`, the target's mean value. `in_source` holds the source's shares or
-    means. With several sources, `shift` is from their pool and `sources` has each one's own.
+    means, and `control` the score of `auto` on held-out source rows. With several sources, `shift`
+    is from their pool and `sources` has each one's own.
     """
 
     model: str
@@ -64,6 +65,7 @@ class Findings:
     features: tuple[Feature, ...]
     unfamiliar: float | None
     in_source: Array
+    control: Array
     accuracy: Estimate | None = None
     shares: Estimate | None = None
     error: Estimate | None = None

@@ -44,6 +44,12 @@ class Control:
     opinion: Array
     y: NDArray[Any]
 
+    def score(self) -> Array:
+        """Its accuracy, or its root mean squared error in each output."""
+        if self.y.ndim == 1:
+            return np.array([np.mean(self.opinion.argmax(axis=1) == self.y)])
+        return np.asarray(np.sqrt(np.mean((self.opinion - self.y) ** 2, axis=0)))
+
 
 @attrs.frozen(eq=False)
 class Advisers:

@@ -9,6 +9,8 @@ from tlkit.core.arrays import Array
 from tlkit.diagnosis.class_belief import log_opinion
 from tlkit.diagnosis.opinions import Control, Opinions
 
+_LEAST_ERROR = 0.05  # In standard deviations of the source's values.
+
 
 def class_signs(
     target: Opinions, control: Control, source_y: Array, support: Mapping[str, float]
@@ -27,15 +29,11 @@ def class_signs(
 def value_signs(
     target: Opinions, control: Control, source_y: Array, support: Mapping[str, float]
 ) -> dict[str, float]:
-    def size(differences: Array) -> float:
-        return float(np.sqrt(np.mean(differences**2)))
-
-    error, signs = size(control.opinion - control.y) + 1e-6, _shift_signs(support)
-    disagreement = size(target.adapted - target.unadapted)
-    return signs | {
+    error = control.score()[0] + _LEAST_ERROR
+    disagreement = np.sqrt(np.mean((target.adapted - target.unadapted) ** 2))
+    return _shift_signs(support) | {
         "source error": np.log(error),
-        "shifted error": signs["shifted"] * np.log(error + 0.05),
-        "disagreement": np.log1p(min(disagreement, 2) / (error + 0.05)),
+        "disagreement": np.log1p(min(disagreement, 2) / error),
     }
 
 

@@ -47,7 +47,7 @@ def draw_values(
     offsets, noise = _posterior(design * spreads, residuals, prior, count, rng)
     weights = mean[:, None] + spreads[:, None] * offsets
     y = target.adapted + _design(target, centre, np.ones(len(target.y))) @ weights
-    y += noise * normal_draws(y.shape, rng)
+    y += noise * rng.standard_normal(y.shape)
     y[target.known] = target.y[target.known]
     return np.sqrt(((y - target.answers) ** 2).mean(axis=0)), y.mean(axis=0)
 

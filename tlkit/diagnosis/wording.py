@@ -54,18 +54,18 @@ def basis(found: Findings) -> str:
 
 
 def trust(found: Findings) -> str:
-    model = (
-        "Without adaptation, a model"
-        if found.model == "source-only"
-        else f"The model ({found.model})"
-    )
-    first = quantities(found)[0]
-    if found.accuracy:
+    is_default = found.model == "source-only"
+    model = "Without adaptation, a model" if is_default else f"The model ({found.model})"
+    score, control = quantities(found)[0], float(found.control[0])
+    if isinstance(found.response, Classes):
         return (
-            f"{model} should get about {first.value} of the target's rows right ({first.interval})."
+            f"{model} should get about {score.value} of the target's rows right "
+            f"({score.interval}). Within the source, {_points(control)} can be reached."
         )
-    output = f" in {found.response.names[0]}" if found.response.size > 1 else ""  # type: ignore[union-attr]
-    return f"{model} should be off by about {first.value}{output} on the target ({first.interval})."
+    return (
+        f"{model} should miss {found.response.names[0]!r} by about {score.value} in the target "
+        f"({score.interval}). Within the source, {spelled(control)} can be reached."
+    )
 
 
 def quantities(found: Findings) -> list[Quantity]:
@@ -82,8 +82,8 @@ def quantities(found: Findings) -> list[Quantity]:
     assert found.mean
     outputs = found.response.names
     return [
-        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, _figure),
-        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, _figure),
+        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, spelled),
+        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, spelled),
     ]
 
 
@@ -105,7 +105,7 @@ def advice(found: Findings) -> list[str]:
     if found.slips:
         steps.append(
             "Check the likely slips against the raw data. Mend them, declare a code for gaps with "
-            "--set files.missing=, or leave a column out with --ignore."
+            "`--set files.missing=`, or leave a column out with `--ignore`."
         )
     if found.shifted and found.model != "source-only" and (found.unfamiliar or 0) > 0.5:
         steps.append(
@@ -123,12 +123,12 @@ def advice(found: Findings) -> list[str]:
         steps.append("Fit `auto` on both domains. It adapts only as far as this evidence supports.")
     if found.shifted and not found.rows["shots"]:
         steps.append(
-            "Label a few rows: `tlkit suggest -n 10` chooses them. Give them as --shots to `fit` "
+            "Label a few rows: `tlkit suggest -n 10` chooses them. Give them as `--shots` to `fit` "
             "for a better model, and to `diagnose` for narrower intervals."
         )
     elif found.shifted and (not found.accuracy or found.accuracy.high - found.accuracy.low > _WIDE):
         steps.append(
-            "More labels would narrow the intervals. `tlkit suggest` with these --shots chooses "
+            "More labels would narrow the intervals. `tlkit suggest` with these `--shots` chooses "
             "the next rows."
         )
     return steps or ["Use the model, and check a few of its answers from time to time."]
@@ -156,7 +156,3 @@ def _rows(
 
 def _points(share: float) -> str:
     return f"{share:.0%}"
-
-
-def _figure(value: float) -> str:
-    return spelled(value)
