@@ -1,125 +1,121 @@
-"""Pseudo-labels: votes in the learned space, smoothed over the target's graph and balanced."""
+"""Pseudo-labels: votes in the learned space, smoothed over the target's graph."""
 
-from typing import Self
+from typing import Any
 
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes
+from tlkit import Array, Codes, Rng
+from tlkit.adapt.pseudo_labels import Smoother
+from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
     Graph,
-    balancing_bias,
     class_means,
-    normalise_logs,
+    fit_classifier,
     one_hot,
-    ranks_in_class,
-    spread_beliefs,
-    squared_distances,
     typical_length,
-    unit_rows,
+    walk_agreement,
 )
+from tlkit.parts import Affine, Chain, Map, Scaler, Softmax, Sphere
+from tlkit_rtl import Rtl
+from tlkit_rtl.model import Neighbourhood
 
 _TEMPERATURE = 0.1
 _SOURCE_SHOTS = 4  # Beside labelled target rows, a source class mean counts as this many.
+_LEAST_VOTE = 1e-9
+_EASY_ROWS = 0.9  # Weights favour rows that are easy, not only those whose labels are right.
 
 
-@attrs.frozen(eq=False)
-class Voter:
-    """Votes for the nearest source class mean, by direction from the source's centre.
-
-    Target rows come out nearer the centre than source rows, so their length says little. With two
-    classes it is all there is, and `length` is then the source's typical one.
-    """
-
-    centre: Array
-    length: float | None
-    means: Array
-
-    @classmethod
-    def fit(cls, embedded: Array, y: Codes) -> Self:
-        centre, n_classes = embedded.mean(axis=0), int(y.max()) + 1
-        by_length = n_classes == 2 or embedded.shape[1] == 1
-        voter = cls(centre, typical_length(embedded - centre) if by_length else None, centre)
-        return attrs.evolve(voter, means=class_means(voter._place(embedded), one_hot(y, n_classes)))
-
-    def informed(self, shots: Array, y: Codes) -> Self:
-        """With each class mean moved towards its shots, the further the more there are."""
-        labels = one_hot(y, len(self.means))
-        totals = _SOURCE_SHOTS * self.means + labels.T @ self._place(shots)
-        return attrs.evolve(self, means=totals / (_SOURCE_SHOTS + labels.sum(axis=0)[:, None]))
-
-    def __call__(self, embedded: Array) -> Array:
-        distances = squared_distances(self._place(embedded), self.means)
-        return normalise_logs(-distances / (2 * _TEMPERATURE))[0] + 1e-9
-
-    def _place(self, embedded: Array) -> Array:
-        rows = embedded - self.centre
-        return unit_rows(rows) if self.length is None else rows / self.length
+def nearest_mean(centre: Array, length: float | None, means: Array, temperature: float) -> Softmax:
+    """Votes for the nearest of some means, by direction from `centre` or in units of `length`."""
+    scores = Affine(means.T / temperature, -np.sum(means**2, axis=1) / (2 * temperature))
+    return Softmax(Chain((*_placing(centre, length), scores)))
 
 
-@attrs.frozen(eq=False)
-class GraphClassifier:
-    """A row's own vote, mixed with the beliefs of the anchors around it."""
-
-    voter: Voter
-    bias: Array
-    smoothing: float
-    graph: Graph
-    beliefs: Array
-
-    def probabilities(self, X: Array, embedded: Array) -> Array:
-        return self.mix(embedded, self.graph.attach(X) @ self.beliefs)
-
-    def mix(self, embedded: Array, neighbourhood: Array) -> Array:
-        votes = unit_rows(self.voter(embedded) * self.bias, order=1)
-        return (1 - self.smoothing) * votes + self.smoothing * neighbourhood
+def _placing(centre: Array, length: float | None) -> tuple[Map, ...]:
+    scaler = Scaler(centre, np.array([length or 1.0]))
+    return (scaler, Sphere()) if length is None else (scaler,)
 
 
 class GraphLabeller:
     """Labels the target's rows again in each round, remembering the round before.
 
-    The first rows of the target may have `known` labels. `smoothing`, from 0 to 1, is how far a row
-    follows its neighbours, and `balance` how firmly the labels are held to `shares`.
+    The first rows of the target have the `known` labels. `signal` weighs the columns in the graphs.
     """
 
     def __init__(
         self,
-        target: Array,
+        raw: Domains,
+        y: Codes,
         known: Codes,
-        graph: Graph,
-        anchors: Codes,
-        smoothing: float,
         shares: Array,
-        balance: float,
+        signal: Array,
+        settings: Rtl,
+        rng: Rng,
     ) -> None:
-        self._graph, self._anchors = graph, anchors
-        self._others = np.setdiff1d(np.arange(len(target)), anchors)
-        self._walk, self._attached = graph.walk(), graph.attach(target[self._others])
-        self._shots, self._known = known, one_hot(known[: len(anchors)], len(shares))
-        self._smoothing, self._balance = smoothing, balance
-        self._shares = shares + 0.01 / len(shares)
-        self._beliefs: Array | None = None
+        self._y, self._known = y, one_hot(known, len(shares))
+        self.graph, self._anchors = Graph.fit(
+            raw.target, settings.neighbours, rng, len(known), signal
+        )
+        self._others = np.setdiff1d(np.arange(len(raw.target)), self._anchors)
+        self._attached = self.graph.attach(raw.target[self._others])
+        self._smoother = Smoother(self.graph.walk(), 0.0, shares, settings.balance)
+        ours, self._source_anchors = Graph.fit(raw.source, settings.neighbours, rng, weights=signal)
+        self._source_walk = ours.walk()
+        self._agreement = walk_agreement(self._source_walk, y[self._source_anchors])
+        self.head: Any = None
+        self.neighbourhood: Neighbourhood | None = None
 
-    def label(self, source: Array, y: Codes, target: Array) -> tuple[Array, GraphClassifier]:
-        """From both domains in the learned space: the target's probabilities, and their rule."""
-        voter = Voter.fit(source, y).informed(target[: len(self._shots)], self._shots)
-        seeds = voter(target[self._anchors])
-        seeds = seeds if self._beliefs is None else (seeds + self._beliefs) / 2
-        known = np.arange(len(self._known))
-        beliefs = spread_beliefs(self._walk, seeds, self._smoothing, known, self._known)
-        bias = balancing_bias(beliefs, self._shares, self._balance)
-        self._beliefs = unit_rows(beliefs * bias, order=1)
-        self._beliefs[known] = self._known
-        classifier = GraphClassifier(voter, bias, self._smoothing, self._graph, self._beliefs)
-        probabilities = np.empty((len(target), len(bias)))
-        neighbourhood = self._attached @ self._beliefs
-        probabilities[self._others] = classifier.mix(target[self._others], neighbourhood)
-        probabilities[self._anchors] = self._beliefs
-        return probabilities, classifier
+    def __call__(self, source: Array, target: Array, weights: Array) -> Array:
+        """The target's probabilities, from both domains in the learned space.
+
+        `weights` say how far each source row's label is to be believed.
+        """
+        self.head = self._voter(source, target[: len(self._known)], weights)
+        votes: Array = self.head.predict_proba(target)
+        seeds = votes[self._anchors] + _LEAST_VOTE
+        if self.neighbourhood is not None:
+            seeds = (seeds + self.neighbourhood.beliefs) / 2
+        smoother = attrs.evolve(self._smoother, trust=self._trust(weights))
+        beliefs, factors = smoother(seeds, self._known[: len(seeds)])
+        self.neighbourhood = Neighbourhood(beliefs, smoother.trust, factors, _LEAST_VOTE)
+        votes[self._others] = self.neighbourhood.mix(votes[self._others], self._attached)
+        votes[self._anchors] = beliefs
+        return votes
+
+    def _trust(self, weights: Array) -> float:
+        """Neighbours are trusted in the target as far as they share labels in the source."""
+        if not np.ptp(weights):
+            return self._agreement
+        rows = self._source_anchors
+        weighted = walk_agreement(self._source_walk, self._y[rows], weights=weights[rows])
+        return max(self._agreement, _EASY_ROWS * weighted)
+
+    def _voter(self, source: Array, shots: Array, weights: Array) -> Softmax:
+        """Target rows come out nearer the centre than source rows, so their length says little.
+
+        With two classes it is all there is.
+        """
+        centre, n_classes = source.mean(axis=0), self._known.shape[1]
+        by_length = n_classes == 2 or source.shape[1] == 1
+        length = typical_length(source - centre) if by_length else None
+        place = Chain(_placing(centre, length))
+        means = class_means(place(source), one_hot(self._y, n_classes) * weights[:, None])
+        totals = _SOURCE_SHOTS * means + self._known.T @ place(shots)
+        means = totals / (_SOURCE_SHOTS + self._known.sum(axis=0)[:, None])
+        return nearest_mean(centre, length, means, _TEMPERATURE)
 
 
-def most_confident(probabilities: Array, share: float) -> Codes:
-    """The rows that make up the surest `share` of each pseudo-class."""
-    labels = probabilities.argmax(axis=1)
-    ranks = ranks_in_class(labels, -probabilities.max(axis=1))
-    return np.flatnonzero(ranks < share * np.bincount(labels)[labels])
+@attrs.define
+class PlainLabeller:
+    """The label of the nearest source row."""
+
+    y: Codes
+    graph: Graph
+    head: Any = None
+    neighbourhood: None = None
+
+    def __call__(self, source: Array, target: Array, weights: Array) -> Array:
+        self.head = fit_classifier("1nn", source, self.y, int(self.y.max()) + 1)
+        probabilities: Array = self.head.predict_proba(target)
+        return probabilities

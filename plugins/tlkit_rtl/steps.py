@@ -1,9 +1,12 @@
 """The closed-form steps of RTL that need no state. Columns are samples."""
 
 import numpy as np
-from scipy.linalg import lapack
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from tlkit import Array, Codes
+
+_CACHED_CELLS = 2**15
 
 
 def nearest_orthonormal(matrix: Array) -> Array:
@@ -20,26 +23,42 @@ def shrink_columns(matrix: Array, threshold: float) -> Array:
     return shrunk
 
 
-def keep_margin(scores: Array, labels: Codes) -> Array:
-    """The nearest matrix to `scores` in which each column's label leads the others by 1.
+def keep_margin(scores: Array, labels: Codes, columns: Codes) -> Array:
+    """The nearest matrix to `scores` in which, in these `columns`, the label leads the rest by 1.
 
     With v_j = r_j + 1 − r_l, each other score falls by max(v_j − Δ, 0), and the label's rises by
     their sum, Δ. That makes Δ the largest of (v_1 + … + v_k) / (k + 1) over the k largest v.
     Newton's method reaches it exactly, in fewer steps than there are classes.
     """
+    targets, step = scores.copy(), max(_CACHED_CELLS // len(scores), 1)
+    wanted = np.bincount(columns, minlength=len(labels)) > 0
+    for start in range(0, len(labels), step):
+        block = slice(start, start + step)
+        if wanted[block].any():
+            _move_to_margin(targets[:, block], labels[block], wanted[block])
+    return targets
+
+
+def _move_to_margin(scores: Array, labels: Codes, wanted: NDArray[np.bool_]) -> None:
     own = labels, np.arange(len(labels))
-    violations = np.maximum(scores + (1 - scores[own]), 0, order="C")
+    violations = (scores + (1 - scores[own])) * wanted
     violations[own] = 0
-    rise, count = np.zeros(len(labels)), -1
+    rise, count = violations.max(axis=0) / 2, -1
+    above, ones = np.empty_like(violations), np.ones(len(scores))
     for _ in scores:
-        above = violations > rise
-        counts = above.sum(axis=0, dtype=np.int32)
+        counts = ones @ np.greater(violations, rise, out=above)
         if count == (count := counts.sum()):
             break
-        rise = (violations * above).sum(axis=0) / (counts + 1)
-    targets: Array = scores + np.minimum(rise - violations, 0)
-    targets[own] += rise
-    return targets
+        rise = np.einsum("ij,ij->j", violations, above) / (counts + 1)
+    scores += np.minimum(rise - violations, 0)
+    scores[own] += rise
+
+
+def solve(positive_definite: Array, right_side: Array) -> Array:
+    """By Cholesky's method, which reads the lower triangle and overwrites it."""
+    factor = cho_factor(positive_definite, lower=True, overwrite_a=True, check_finite=False)
+    solution: Array = cho_solve(factor, right_side, check_finite=False)
+    return solution
 
 
 def svd_of_product(left: Array, right: Array) -> tuple[Array, Array, Array]:

@@ -1,112 +1,78 @@
-"""Running RTL: rounds of ADMM and pseudo-labelling, then ADMM alone until it converges."""
-
-import warnings
-from collections.abc import Callable
-from typing import Any
+"""From a task to a fitted model."""
 
 import numpy as np
 
-from tlkit import Array, Codes, ConvergenceWarning, Rng, Task
-from tlkit.numerics import Graph, fit_classifier, homophily, single_threaded
-from tlkit_rtl import Rtl
-from tlkit_rtl.admm import Admm, Weights
-from tlkit_rtl.features import FeatureMap, UnitRows, fit_features
-from tlkit_rtl.labeller import GraphLabeller, most_confident
-from tlkit_rtl.model import RtlModel
-
-# μ stays put during the rounds, since a large one would freeze W while the labels still change.
-_FIRST_MU, _GROWTH, _LARGEST_MU = 2.0, 2.0, 1e6
-_ITERATIONS_PER_ROUND = 3
-_TRACED = "objective", "reconstruction_residual", "copy_residual", "projection_residual"
-
-# From the source's rows in the learned space, their labels and the target's rows there, to the
-# target's probabilities and the classifier that gives them.
-Labeller = Callable[[Array, Codes, Array], tuple[Array, Any]]
+from tlkit import Array, Rng, Task, dense, is_sparse, stacked
+from tlkit.adapt.evidence import weigh
+from tlkit.adapt.scaling import Domains
+from tlkit.adapt.sparse import reduced
+from tlkit.numerics import Graph, single_threaded, stays_sparse
+from tlkit.parts import Chain, Sphere
+from tlkit_rtl import Rtl, rounds
+from tlkit_rtl.features import fit_features
+from tlkit_rtl.hedging import trust_in_rtl, unadapted_model
+from tlkit_rtl.labeller import GraphLabeller, PlainLabeller
+from tlkit_rtl.model import RtlModel, shares_of_lengths
 
 
 @single_threaded()
 def train(task: Task, settings: Rtl, rng: Rng) -> RtlModel:
-    known = np.empty(0, dtype=np.intp) if task.shots is None else task.shots.y
-    target = task.target.X if task.shots is None else np.vstack([task.shots.X, task.target.X])
-    rows, features, labeller, graph = prepare(task, target, known, settings, rng)
-    n_source, given = len(task.source), np.r_[task.source.y, known]
-    sparsity = np.sqrt(len(rows) / 3000) if settings.sparsity is None else settings.sparsity
-    admm = Admm(
-        rows.T,
-        n_source,
-        labels=np.pad(given, (0, len(rows) - len(given))),
-        admitted=np.arange(len(given)),
-        n_classes=task.n_classes,
-        width=min(settings.width or task.n_classes, task.n_classes, rows.shape[1]),
-        weights=Weights(settings.low_rank, sparsity, settings.error_weight),
-    )
-    trace: list[Array] = []
-    changes: list[int] = []
-
-    def iterate(mu: float) -> float:
-        residuals = admm.iterate(mu)
-        trace.append(np.r_[admm.objective(), residuals])
-        changes.append(0)
-        return float(residuals.max())
-
-    def label() -> tuple[Array, Any]:
-        embedded = admm.scores.T @ admm.P  # Equal to XᵀW in the end, and early on well ahead of it.
-        probabilities, classifier = labeller(
-            embedded[:n_source], task.source.y, embedded[n_source:]
-        )
-        return probabilities[len(known) :], classifier
-
-    for round_ in range(1, settings.rounds + 1):
-        for _ in range(_ITERATIONS_PER_ROUND):
-            iterate(_FIRST_MU)
-        probabilities, _ = label()
-        labels = np.r_[given, probabilities.argmax(axis=1)]
-        changes[-1] = int(np.sum(labels != admm.labels)) if round_ > 1 else len(probabilities)
-        admitted = most_confident(probabilities, 1 if settings.plain else round_ / settings.rounds)
-        admm.relabel(labels, np.r_[np.arange(len(given)), len(given) + admitted])
-
-    mu = _FIRST_MU
-    for _ in range(settings.iterations):
-        if (residual := iterate(mu)) < settings.tolerance:
-            break
-        mu = min(mu * _GROWTH, _LARGEST_MU)
-    else:
-        warnings.warn(
-            f"RTL did not converge: a residual is {residual:.1e} after {settings.iterations} "
-            "iterations. Raise `iterations` or `tolerance`.",
-            ConvergenceWarning,
-            stacklevel=5,
-        )
-    series = dict(zip(_TRACED, np.array(trace).T, strict=True))
-    series["label_changes"] = np.array(changes)
-    return RtlModel(features, admm.W, label()[1], graph, series, rows[:n_source] @ admm.W)
-
-
-def prepare(
-    task: Task, target: Array, known: Codes, settings: Rtl, rng: Rng
-) -> tuple[Array, FeatureMap | UnitRows, Labeller, Graph]:
-    """All rows as features, the target's feature map, the labeller and the target's graph."""
-    source = task.source
-    graph, anchors = Graph.fit(target, settings.neighbours, rng, first=len(known))
+    y, known = task.source.y, np.empty(0, np.intp) if task.shots is None else task.shots.y
+    raw = _dense_domains(task, settings.dimensions, rng)
+    evidence = weigh(raw.source, y, raw.target, rng)
+    labeller: GraphLabeller | PlainLabeller
     if settings.plain:
-        return UnitRows()(np.vstack([source.X, target])), UnitRows(), _by_source("1nn"), graph
-    rows, features, diagnosis = fit_features(source.X, source.y, target, settings.dimensions, rng)
-    if diagnosis.shares_only:  # The source's boundaries still hold, and rare classes need them.
-        weights = 1 + diagnosis.shares * len(source) / np.bincount(source.y)
-        return rows, features, _by_source("logistic", weights[source.y]), graph
-    # Neighbours are trusted in the target as far as they share labels in the source.
-    smoothing = homophily(source.X, source.y, settings.neighbours, rng)
-    labeller = GraphLabeller(
-        target, known, graph, anchors, smoothing, diagnosis.shares, settings.balance
+        features, slopes = Domains(raw.source, raw.target).through(Sphere()), None
+        labeller = PlainLabeller(y, Graph.fit(raw.target, settings.neighbours, rng)[0])
+    else:
+        shares = evidence.shares
+        features, slopes, signal = fit_features(raw, y, shares, settings.dimensions, rng)
+        labeller = GraphLabeller(raw, y, known, shares, signal, settings, rng)
+
+    admm = rounds.start(features, np.r_[y, known], task.n_classes, settings)
+    probabilities, trace = rounds.run(admm, labeller, len(y), settings)
+    embedded, (Z, E) = admm.X.T @ admm.W, admm.layer.solution()
+    head, neighbourhood = labeller.head, labeller.neighbourhood
+    trust = trust_in_rtl(raw, y, known, evidence, settings)
+    if settings.classifier is not None:
+        labels, neighbourhood = np.r_[y, probabilities.argmax(axis=1)], None
+        head = settings.fit_classifier(embedded, labels, task.n_classes, rng=rng)
+        trust = trust if hasattr(head, "predict_proba") else float(trust > 0.5)
+    return RtlModel(
+        reduction=Chain(raw.steps),
+        features=Chain(features.steps),
+        source_features=Chain(features.source_steps),
+        W=admm.W,
+        head=head,
+        graph=labeller.graph,
+        neighbourhood=neighbourhood,
+        relevance=_relevance(admm.W if slopes is None else slopes @ admm.W, raw, task),
+        trace=trace,
+        unadapted=unadapted_model(task, evidence, settings, rng) if trust < 1 else None,
+        trust=trust,
+        preferences=1 / evidence.shares if settings.balanced else 1.0,
+        explanation=f"RTL has {trust:.0%} of the vote, and an unadapted model the rest.",
+        P=admm.P,
+        E=E,
+        T=admm.T,
+        Z=Z,
+        adapted_source=embedded[: len(y)],
     )
-    return rows, features, labeller.label, graph
 
 
-def _by_source(kind: str, weights: Array | None = None) -> Labeller:
-    """Label with an ordinary classifier, trained on the source in the learned space."""
+def _dense_domains(task: Task, dimensions: int, rng: Rng) -> Domains:
+    """Shots are the target's first rows. Large sparse tables become their principal components."""
+    source = task.source.X
+    target = task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
+    if stays_sparse(source, target):
+        return reduced(source, target, dimensions, rng)
+    return Domains(*(dense(X) if is_sparse(X) else X for X in (source, target)))
 
-    def label(source: Array, y: Codes, target: Array) -> tuple[Array, Any]:
-        classifier = fit_classifier(kind, source, y, int(y.max()) + 1, weights)
-        return classifier.predict_proba(target), classifier
 
-    return label
+def _relevance(slopes: Array, raw: Domains, task: Task) -> Array:
+    if not raw.steps:
+        return shares_of_lengths(slopes)
+    scaler, projection = raw.steps[0].steps
+    relevance = np.zeros(task.source.X.shape[1])
+    relevance[scaler.columns] = shares_of_lengths(projection.matrix @ slopes)
+    return relevance

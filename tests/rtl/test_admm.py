@@ -13,23 +13,24 @@ from numpy.linalg import norm
 
 import dense_rtl
 from tlkit.testing import blobs
-from tlkit_rtl.admm import Admm, Weights
+from tlkit_rtl.admm import Admm, RobustAdmm, Weights
 from tlkit_rtl.steps import keep_margin
 
 MU = 0.7
 
 
-def start(width=8, classes=4, d=4, weights=(0.1, 0.3, 0.05), rows=40):
-    problem = blobs(width=width, classes=classes, rows=rows)
+def start(width=8, classes=4, d=4, weights=(0.1, 0.3, 0.05), solver=Admm):
+    problem = blobs(width=width, classes=classes, rows=40)
     (Xs, ys), (Xt, yt) = problem.source, problem.test
     X, labels = np.vstack([Xs, Xt[:30]]).T / 4, np.r_[ys, yt[:30]]
-    return Admm(X, len(ys), labels, np.arange(len(labels)), classes, d, Weights(*weights))
+    return solver(X, len(ys), labels, np.arange(len(labels)), classes, d, Weights(*weights))
 
 
-def dense(admm):
+def dense(layer):
     """Z, J and M2 in full."""
-    J, M2 = ((admm.U * values) @ admm.V.T for values in (admm.J_values, admm.M2_values))
-    return admm.Z.left @ admm.Z.right.T, J, M2
+    J, M2 = ((layer.U * values) @ layer.V.T for values in (layer.J_values, layer.M2_values))
+    parts = layer.Z.left @ layer.Z.right.T, J, M2
+    return [layer.source.expand(layer.target.expand(part).T).T for part in parts]
 
 
 @pytest.mark.parametrize(
@@ -38,34 +39,40 @@ def dense(admm):
         (8, 4, 4, (0.1, 0.3, 1.0)),
         (8, 4, 2, (0.1, 0.3, 1.0)),
         (8, 4, 4, (1e-3, 0.3, 1.0)),
-        (8, 4, 4, (2.0, 0.1, 0.02)),  # E is in use.
+        (8, 4, 4, (2.0, 0.1, 0.02)),  # E is in use from the start.
+        (8, 4, 4, (2.0, 0.1, 0.2)),  # And here only after some iterations.
         (100, 3, 3, (0.1, 0.3, 1.0)),
         (2, 3, 2, (0.1, 0.3, 1.0)),
     ],
 )
 def test_forty_iterations_agree_with_the_dense_transcription(width, classes, d, weights):
     admm = start(width, classes, d, weights)
-    reference = dense_rtl.iterates(admm.X_S, admm.X_T, admm.labels, classes, d, *weights)
+    X_S, X_T = np.split(admm.X, [40], axis=1)
+    reference = dense_rtl.iterates(X_S, X_T, admm.labels, classes, d, *weights)
     for step in itertools.islice(reference, 40):
         residuals = admm.iterate(step["mu"])
-        Z, J, M2 = dense(admm)
-        found = {"A": admm.A, "T": admm.T, "Z": Z, "J": J, "M2": M2}
+        (Z, J, M2), (factors, E) = dense(admm.layer), admm.layer.solution()
+        found = {"A": admm.A, "T": admm.T, "Z": Z, "J": factors.left @ factors.right.T, "M2": M2}
         for name, matrix in found.items():
             np.testing.assert_allclose(matrix, step[name], rtol=0, atol=1e-8, err_msg=name)
-        for ours, theirs in (admm.W.T, step["W"].T), (admm.E, step["E"]):
+        for ours, theirs in (admm.W.T, step["W"].T), (E, step["E"]):
             np.testing.assert_allclose(admm.P @ ours, step["P"] @ theirs, rtol=0, atol=1e-8)
-        assert residuals[1] == pytest.approx(norm(Z - J) / max(norm(J), 1), abs=1e-6)
-    assert admm.E.any() or weights[2] == 1
+        assert residuals["copy"] == pytest.approx(norm(Z - J) / max(norm(J), 1), abs=1e-6)
+    assert E.any() or weights[2] == 1
+
+
+def part_way(solver):
+    """With every variable in use."""
+    state = start(d=3, weights=(0.3, 0.3, 0.01), solver=solver)
+    for _ in range(4):
+        state.iterate(MU)
+    assert all(part.any() for part in (state.layer.E, state.layer.J_values, state.M3))
+    return state
 
 
 @pytest.fixture
 def admm():
-    """Part-way through a run, with every variable in use."""
-    state = start(d=3, weights=(0.3, 0.3, 0.01))
-    for _ in range(4):
-        state.iterate(MU)
-    assert all(part.any() for part in (state.E, state.J_values, state.M1, state.M3))
-    return state
+    return part_way(Admm)
 
 
 def assert_minimises(cost, point, project=lambda point: point):
@@ -76,8 +83,9 @@ def assert_minimises(cost, point, project=lambda point: point):
             assert cost(project(point + direction)) >= cost(point) - 1e-12
 
 
-def reconstruction(admm, W, Z, E):
-    return MU / 2 * norm(W.T @ (admm.X_T - admm.X_S @ Z) - E + admm.M1 / MU) ** 2
+def reconstruction(admm, W, Z, E, M1):
+    X_S, X_T = np.split(admm.X, [40], axis=1)
+    return MU / 2 * norm(W.T @ (X_T - X_S @ Z) - E + M1 / MU) ** 2
 
 
 def projection(admm, W, P, A):
@@ -85,10 +93,11 @@ def projection(admm, W, P, A):
 
 
 def test_step_1_minimises_its_quadratic_bound_and_so_lowers_its_sub_problem(admm):
-    before, Z = admm.W, dense(admm)[0]
+    before, layer = admm.W, admm.layer
+    Z = dense(layer)[0]
 
     def smooth(W):
-        return reconstruction(admm, W, Z, admm.E) + projection(admm, W, admm.P, admm.A)
+        return reconstruction(admm, W, Z, layer.E, layer.M1) + projection(admm, W, admm.P, admm.A)
 
     def exact(W):
         return smooth(W) + 0.3 * norm(W, axis=1).sum()
@@ -117,51 +126,92 @@ def test_step_3_minimises_over_A(admm):
 
 
 def test_steps_4_to_6_minimise_over_Z_then_E_then_J(admm):
-    _, J, M2 = dense(admm)
-    W = admm.W
-    B, target = W.T @ admm.X_S, W.T @ admm.X_T
+    layer, W = admm.layer, admm.W
+    (_, old_J, M2), old_E, M1 = dense(layer), layer.E, layer.M1
+    layer.iterate(MU, W)
+    Z, J, _ = dense(layer)
 
     def copy(Z, J):
         return MU / 2 * norm(Z - J + M2 / MU) ** 2
 
-    D, BZ = admm.update_Z(MU, B, target)
-    Z = dense(admm)[0]
-    assert_minimises(lambda Z: reconstruction(admm, W, Z, admm.E) + copy(Z, J), Z)
+    assert_minimises(lambda Z: reconstruction(admm, W, Z, old_E, M1) + copy(Z, old_J), Z)
+    assert_minimises(
+        lambda E: 0.01 * norm(E, axis=0).sum() + reconstruction(admm, W, Z, E, M1), layer.E
+    )
+    assert_minimises(lambda J: 0.3 * norm(J, "nuc") + copy(Z, J), J)
 
-    admm.update_E(MU, target - BZ)
-    assert_minimises(lambda E: 0.01 * norm(E, axis=0).sum() + reconstruction(admm, W, Z, E), admm.E)
 
-    admm.update_J(MU, B, D)
-    assert_minimises(lambda J: 0.3 * norm(J, "nuc") + copy(Z, J), dense(admm)[1])
+def leads(n_classes, label):
+    return np.delete(np.eye(n_classes)[label] - np.eye(n_classes), label, axis=0)
 
 
 @given(st.lists(st.floats(-3, 3).map(lambda x: round(x, 1)), min_size=2, max_size=6), st.data())
 def test_step_7_is_the_nearest_column_with_the_margin(scores, data):
     r, label = np.array(scores), data.draw(st.integers(0, len(scores) - 1))
-    leads = np.delete(np.eye(len(r))[label] - np.eye(len(r)), label, axis=0)
-    # The dual of min ½‖t − r‖² subject to leads @ t ≥ 1 is non-negative least squares.
-    shortfall = np.linalg.lstsq(leads, 1 - leads @ r)[0]
-    expected = r + leads.T @ scipy.optimize.nnls(leads.T, shortfall)[0]
-    np.testing.assert_allclose(
-        keep_margin(r[:, None], np.array([label]))[:, 0], expected, atol=1e-9
+    L = leads(len(r), label)
+    # The dual of min ½‖t − r‖² subject to L @ t ≥ 1 is non-negative least squares.
+    expected = r + L.T @ scipy.optimize.nnls(L.T, np.linalg.lstsq(L, 1 - L @ r)[0])[0]
+    found = keep_margin(np.c_[r, r], np.array([label, label]), np.array([1]))
+    np.testing.assert_allclose(found, np.c_[r, expected], atol=1e-9)
+
+
+@pytest.mark.parametrize("solver", [Admm, RobustAdmm])
+def test_step_8_drives_the_constraints_to_hold(solver):
+    admm = part_way(solver)
+    for mu in MU * 1.3 ** np.arange(70):
+        residuals = admm.iterate(mu)
+    Z, J, _ = dense(admm.layer)
+    rebuilt = reconstruction(admm, admm.W, Z, admm.layer.E, 0) ** 0.5
+    gaps = Z - J, admm.P @ admm.W.T - admm.A
+    assert max(rebuilt, *map(norm, gaps), *residuals.values()) < 1e-4
+
+
+def test_the_l21_steps_minimise_over_A_and_then_over_T_and_R_together():
+    admm, mu = part_way(RobustAdmm), 9.0
+
+    def regression(T, A, R):
+        return 3 / 2 * norm(T - A @ admm.X - R + admm.M4 / 3) ** 2
+
+    admm.update_A(mu)
+    assert_minimises(
+        lambda A: (
+            regression(admm.T, A, admm.R) + mu / 2 * norm(admm.P @ admm.W.T - A + admm.M3 / mu) ** 2
+        ),
+        admm.A,
+    )
+    admm.scores = admm.A @ admm.X
+    admm.update_T(mu)
+    assert 0 < np.count_nonzero(norm(admm.R, axis=0)) < len(admm.labels)
+    assert_minimises(
+        lambda both: norm(both[1], axis=0).sum() + regression(both[0], admm.A, both[1]),
+        np.array([admm.T, admm.R]),
+        lambda both: np.array([admm.targets_near(both[0]), both[1]]),
     )
 
 
-def test_step_8_drives_the_constraints_to_hold(admm):
-    for mu in MU * 1.3 ** np.arange(40):
-        residuals = admm.iterate(mu)
-    Z, J, _ = dense(admm)
-    gaps = admm.W.T @ (admm.X_T - admm.X_S @ Z) - admm.E, Z - J, admm.P @ admm.W.T - admm.A
-    assert max(*map(norm, gaps), *residuals) < 1e-4
+def test_the_l21_solver_reaches_the_linear_programme_of_two_classes():
+    """With two classes and no penalties, the loss is the hinge loss over √2."""
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    X = np.c_[rng.normal(size=(60, 2)) + y[:, None], np.ones(60)]
+    signed = X * (2 * y - 1)[:, None]
+    bounds = [(None, None)] * 3 + [(0, None)] * 60
+    costs, below = np.r_[np.zeros(3), np.ones(60)], -np.c_[signed, np.eye(60)]
+    best = scipy.optimize.linprog(costs, below, -np.ones(60), bounds=bounds).fun
+    admm = RobustAdmm(X.T, 40, y, np.arange(60), 2, 2, Weights(1e-6, 0))
+    for _ in range(500):
+        admm.iterate(2.0)
+    assert admm.loss() == pytest.approx(best / np.sqrt(2), rel=1e-3)
 
 
 def test_no_source_by_target_matrix_exists():
     rng, rows = np.random.default_rng(0), 8000
     X, labels = rng.normal(size=(5, 2 * rows)), rng.integers(3, size=2 * rows)
     tracemalloc.start()
-    admm = Admm(X, rows, labels, np.arange(2 * rows), 3, 3, Weights(0.1, 0.3))
+    admm = Admm(X, rows, labels, np.arange(2 * rows), 3, 3, Weights(0.1, 0.3, 1e-9))
     for _ in range(10):
         admm.iterate(MU)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    assert admm.layer.E.any()
     assert peak < rows * rows  # An eighth of one such matrix.

@@ -114,13 +114,16 @@ def homophily(X: Array, y: Codes, neighbours: int, rng: Rng, weights: Array | fl
     return walk_agreement(graph.walk(), y[rows])
 
 
-def walk_agreement(walk: Sparse, y: Codes, steps: int = 1) -> float:
-    """Cohen's κ between the labels where a walk starts and where it ends, cut off at 0."""
-    reached = labels = one_hot(y, y.max() + 1)
+def walk_agreement(walk: Sparse, y: Codes, steps: int = 1, weights: Array | None = None) -> float:
+    """Cohen's κ between the labels where a walk starts and where it ends, cut off at 0.
+
+    A walk counts as the product of the `weights` of its two ends.
+    """
+    reached = labels = one_hot(y, y.max() + 1) * (1 if weights is None else weights[:, None])
     for _ in range(steps):
         reached = walk @ reached
-    chance = np.sum(labels.mean(axis=0) ** 2)
-    agreement = np.sum(labels * reached) / len(y)
+    chance = np.sum((labels.sum(axis=0) / labels.sum()) ** 2)
+    agreement = np.sum(labels * reached) / (labels.sum(axis=1) @ reached.sum(axis=1))
     return float(np.clip((agreement - chance) / max(1 - chance, 1e-9), 0, 1))
 
 

@@ -1,0 +1,43 @@
+"""How far to believe RTL, and what answers for the rest."""
+
+from typing import Any
+
+import numpy as np
+
+from tlkit import Codes, Rng, Task, stacked
+from tlkit.adapt.evidence import Evidence
+from tlkit.adapt.scaling import Domains, too_few_rows
+from tlkit.adapt.unadapted import fit_unadapted
+from tlkit.numerics import fit_classifier
+from tlkit.parts import Vote
+from tlkit_rtl import Rtl
+
+_NEGLIGIBLE = 0.02  # A model with no more weight than this is left out.
+
+
+def trust_in_rtl(raw: Domains, y: Codes, known: Codes, evidence: Evidence, settings: Rtl) -> float:
+    """The weight of a change of measurement, raised as far as the source's rule errs on shots."""
+    if too_few_rows(raw.target, len(evidence.shares)):
+        return 0.0
+    if settings.plain or not settings.hedge:
+        return 1.0
+    doubt = 1 - evidence.measurement
+    if len(known):
+        rule = fit_classifier("logistic", raw.source, y, len(evidence.shares), unadapted=True)
+        doubt *= np.mean(rule.predict(raw.target[: len(known)]) == known)
+    return float(np.clip((1 - doubt - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE), 0, 1))
+
+
+def unadapted_model(task: Task, evidence: Evidence, settings: Rtl, rng: Rng) -> Any:
+    """Learns from the source, and from any shots, which together weigh half as much."""
+    X, y, weights = task.source.X, task.source.y, None
+    if (shots := task.shots) is not None:
+        weights = np.r_[np.ones(len(y)), np.full(len(shots), max(len(y) / len(shots) / 2, 1))]
+        X, y = stacked([X, shots.X]), np.r_[y, shots.y]
+    if settings.classifier is None:
+        model = fit_unadapted(X, y, task.n_classes, rng, weights)
+    else:
+        model = settings.fit_classifier(X, y, task.n_classes, weights, rng=rng, unadapted=True)
+    if shots is not None or not hasattr(model, "predict_proba"):
+        return model
+    return Vote({"source": model}, {"source": 1.0}, evidence.class_factors)
