@@ -1,7 +1,7 @@
 """Judging a solver without the target's labels.
 
-`held_out` scores by labels that were kept from the solver, and `outputs` by what it says about
-the unlabelled rows.
+`judge` scores by how well its labels suit both domains, `held_out` by labels that were kept from
+it, and `outputs` by its probabilities.
 """
 
 from __future__ import annotations
@@ -14,18 +14,40 @@ from tlkit import Paper, param
 
 
 @attrs.frozen(kw_only=True)
+class Plausibility(tlkit.Scorer):
+    """How plausible the predicted labels are, given the evidence of what changed.
+
+    As far as rows are measured as before, an unadapted model of the source judges the labels. As
+    far as the measurement changed, their consistency does, and that model after aligning columns.
+    """
+
+    name = "plausibility"
+
+    aligned_share: float = param(
+        0.33, "The aligned model's say, against that of consistency.", ge(0), le(1)
+    )
+
+    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
+        from tlkit_scorers.judge import judged
+
+        judge, predicted = judged(solver, task, rng)
+        return judge.plausibility(predicted, self.aligned_share)
+
+
+@attrs.frozen(kw_only=True)
 class Consistency(tlkit.Scorer):
     """How well the predicted labels suit both the target's neighbourhoods and the source's classes.
 
-    It takes one fit and reads only labels, so it puts all solvers on one scale, from 0 to 1.
+    It takes the classes to be clusters with the source's shares, and misleads where they are not.
     """
 
     name = "consistency"
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.outputs import consistency
+        from tlkit_scorers.judge import judged
 
-        return consistency(solver, task, rng)
+        judge, predicted = judged(solver, task, rng)
+        return judge.consistency(predicted)
 
 
 @attrs.frozen(kw_only=True)
@@ -112,19 +134,31 @@ class NeighbourhoodDensity(tlkit.Scorer):
 
 @attrs.frozen(kw_only=True)
 class ShotsCv(tlkit.Scorer):
-    """Cross-validated accuracy on the shots. A solver that uses no shots is fitted once."""
+    """Cross-validated accuracy on the shots, or for values 1 − squared error / source's variance.
+
+    A solver that uses no shots is fitted once.
+    """
 
     name = "shots-cv"
     needs_shots = True
+    responses = frozenset({"classes", "values"})
 
     folds: int = param(4, "Parts to divide the shots into.", ge(2))
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.held_out import accuracy_on_shots
+        from tlkit_scorers.held_out import score_on_shots
 
-        return accuracy_on_shots(solver, task, self.folds, rng)
+        return score_on_shots(solver, task, self.folds, rng)
 
 
 @tlkit.hookimpl
 def tlkit_scorers() -> list[type[tlkit.Scorer]]:
-    return [Consistency, Circular, ImportanceWeighted, Entropy, NeighbourhoodDensity, ShotsCv]
+    return [
+        Plausibility,
+        Consistency,
+        Circular,
+        ImportanceWeighted,
+        Entropy,
+        NeighbourhoodDensity,
+        ShotsCv,
+    ]

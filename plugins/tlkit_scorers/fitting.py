@@ -4,13 +4,13 @@ import numpy as np
 
 from tlkit import Array, Codes, Predictor, Rng, Solver, Task, UnsuitableTask
 
-_MOST_ROWS = 2000
+MOST_ROWS = 2000
 
 
 def fit(solver: Solver, task: Task, rng: Rng) -> Predictor:
     """The solver draws from a generator of its own, so every solver is judged on the same rows."""
     task = solver.needs.visible(task)
-    if reason := solver.needs.unmet(task):
+    if reason := solver.unmet(task):
         raise UnsuitableTask(f"{solver.name} {reason}.")
     return solver.fit(task, np.random.default_rng(rng.integers(2**63)))
 
@@ -20,7 +20,7 @@ def labels(model: Predictor, X: Array) -> Codes:
 
 
 def some_rows(count: int, rng: Rng) -> Codes:
-    return rng.permutation(count)[:_MOST_ROWS]
+    return rng.permutation(count)[:MOST_ROWS]
 
 
 def require_source_rows(task: Task) -> None:

@@ -1,10 +1,11 @@
-"""Scores that are accuracies on labels kept from the solver."""
+"""Scores that judge by labels that were kept from the solver."""
 
 import attrs
 import numpy as np
 
-from tlkit import Array, Labelled, Rng, Solver, Task, UnsuitableTask
-from tlkit.numerics import fit_classifier, folds_by_class, ranks_in_class
+from tlkit import Array, Classes, Codes, Labelled, Pairs, Rng, Solver, Task, UnsuitableTask
+from tlkit.adapt.ratios import by_discriminator
+from tlkit.numerics import folds_by_class, ranks_in_class
 from tlkit_scorers.fitting import fit, labels, require_source_rows, require_target_rows, some_rows
 
 
@@ -23,7 +24,9 @@ def circular_accuracy(solver: Solver, task: Task, share: float, rng: Rng) -> flo
         shots = kept.take(first & np.isin(kept.y, classes))
         shots = attrs.evolve(shots, y=np.searchsorted(classes, shots.y))
     source = Labelled(task.target.X, codes, columns=task.target.columns)
-    backward = fit(solver, Task(source, kept.unlabelled(), shots), rng)
+    pairs = None if task.pairs is None else Pairs(task.pairs.target, task.pairs.source)
+    rows = {"source": source, "target": kept.unlabelled(), "shots": shots, "pairs": pairs}
+    backward = fit(solver, attrs.evolve(task, **rows, response=Classes(classes)), rng)
     return float(np.mean(classes[labels(backward, held.X)] == held.y))
 
 
@@ -34,25 +37,53 @@ def weighted_accuracy(solver: Solver, task: Task, share: float, rng: Rng) -> flo
         raise UnsuitableTask(f"Importance weights need the same features, but {mismatch}.")
     kept, held = split_source(task, share, rng)
     model = fit(solver, attrs.evolve(task, source=kept), rng)
-    weights = density_ratio(held.X, kept.X, task.target.X, rng)
+    # The cap of √n times the mean (Ionides 2008) keeps one row from deciding the score.
+    target = task.target.X[some_rows(len(task.target), rng)]
+    weights = by_discriminator(held.X, target, bound=np.sqrt(len(held)))
+    weights = weights if held.weights is None else weights * held.weights
     return float(np.average(labels(model, held.X) == held.y, weights=weights))
 
 
-def accuracy_on_shots(solver: Solver, task: Task, folds: int, rng: Rng) -> float:
-    """Each shot is predicted by a model that did not have its label."""
+def score_on_shots(solver: Solver, task: Task, count: int, rng: Rng) -> float:
+    """Each shot is predicted by a model that had neither its label nor its twin in the source."""
     shots = task.shots
     if shots is None:
         raise UnsuitableTask("Cross-validation needs labelled target rows (shots).")
-    if solver.needs.shots == "unused":
-        return float(np.mean(labels(fit(solver, task, rng), shots.X) == shots.y))
-    if len(shots) < 2:
+    folds, pairs = _folds(shots, count, rng), solver.needs.relevant(task).pairs
+    twins = np.empty(0, int) if pairs is None else _positions(pairs.target, shots.X)
+    if solver.needs.shots == "unused" and (twins < 0).all():
+        folds = [np.arange(len(shots))]
+    elif len(shots) < 2:
         raise UnsuitableTask("Cross-validation needs 2 or more shots.")
-    right = 0
-    for held in folds_by_class(shots.y, folds, rng):
-        rest = shots.take(np.delete(np.arange(len(shots)), held))
-        model = fit(solver, attrs.evolve(task, shots=rest), rng)
-        right += int(np.sum(labels(model, shots.X[held]) == shots.y[held]))
-    return right / len(shots)
+    answers = np.empty_like(shots.y)
+    for held in folds:
+        rest = attrs.evolve(task, shots=shots.take(np.delete(np.arange(len(shots)), held)))
+        if pairs is not None:
+            kept = ~np.isin(twins, held)
+            rest = attrs.evolve(rest, pairs=pairs.take(kept) if kept.any() else None)
+        found = fit(solver, rest, rng).predict(shots.X[held])
+        answers[held] = np.reshape(found, answers[held].shape)
+    if task.response.kind == "classes":
+        return float(np.mean(answers == shots.y))
+    variances = (task.source if len(task.source) else shots).y.var(axis=0)
+    return float(1 - np.mean((answers - shots.y) ** 2 / np.where(variances > 0, variances, 1)))
+
+
+def _folds(shots: Labelled, count: int, rng: Rng) -> list[Codes]:
+    """Each class is spread over the folds. Of values, whole groups stay together."""
+    if shots.y.ndim == 1:
+        return folds_by_class(shots.y, count, rng)
+    units = np.arange(len(shots))
+    if shots.groups is not None and len(np.unique(shots.groups)) > 1:
+        units = np.unique(shots.groups, return_inverse=True)[1]
+    dealt = folds_by_class(np.zeros(units.max() + 1, np.intp), count, rng)
+    return [np.flatnonzero(np.isin(units, fold)) for fold in dealt]
+
+
+def _positions(rows: Array, among: Array) -> Codes:
+    """Where each row is among the others, or −1."""
+    places = {row.tobytes(): place for place, row in enumerate(among)}
+    return np.array([places.get(row.tobytes(), -1) for row in rows])
 
 
 def split_source(task: Task, share: float, rng: Rng) -> tuple[Labelled, Labelled]:
@@ -73,17 +104,3 @@ def split_source(task: Task, share: float, rng: Rng) -> tuple[Labelled, Labelled
     if not held.any():
         raise UnsuitableTask("No source row can be held out, as each class has only one.")
     return source.take(~held), source.take(held)
-
-
-def density_ratio(X: Array, source: Array, target: Array, rng: Rng) -> Array:
-    """p_target / p_source at each row, up to a factor, from the odds of a domain classifier.
-
-    Truncating at √n times the mean (Ionides 2008) keeps one row from deciding the score.
-    """
-    samples = [rows[some_rows(len(rows), rng)] for rows in (source, target)]
-    domains = np.repeat([0, 1], [len(rows) for rows in samples])
-    weights = 1 / np.bincount(domains)[domains]
-    classifier = fit_classifier("logistic", np.vstack(samples), domains, 2, weights)
-    ours, theirs = classifier.predict_proba(X).T + 1e-12
-    odds: Array = theirs / ours
-    return np.minimum(odds, np.sqrt(len(X)) * odds.mean())  # type: ignore[no-any-return]

@@ -1,23 +1,15 @@
-"""Scores that read only what a solver says about the unlabelled rows."""
+"""Scores that read only a solver's probabilities for the unlabelled rows."""
 
 import numpy as np
 from scipy.special import entr
 
 from tlkit import Array, Rng, Solver, Task, UnsuitableTask
 from tlkit.numerics import (
-    Graph,
-    Scaler,
-    kernel_labels,
     normalise_logs,
-    on_sphere,
     row_blocks,
-    typical_length,
     unit_rows,
-    walk_agreement,
 )
-from tlkit_scorers.fitting import fit, labels, require_target_rows, some_rows
-
-_NEIGHBOURS = 10
+from tlkit_scorers.fitting import fit, require_target_rows, some_rows
 
 
 def target_probabilities(solver: Solver, task: Task, rng: Rng) -> Array:
@@ -47,23 +39,3 @@ def neighbourhood_density(probabilities: Array, temperature: float) -> float:
         np.fill_diagonal(similarities[:, block], -np.inf)
         total += entr(normalise_logs(similarities)[0]).sum()
     return float(total / n_rows / np.log(n_rows - 1))
-
-
-def consistency(solver: Solver, task: Task, rng: Rng) -> float:
-    """√(neighbours' agreement × accuracy on the source of a rule learned from the labels)."""
-    require_target_rows(task, 2)
-    model = fit(solver, task, rng)
-    X = task.target.X[some_rows(len(task.target), rng)]
-    predicted = labels(model, X)
-    graph, anchors = Graph.fit(X, _NEIGHBOURS, rng)
-    smoothness = walk_agreement(graph.walk(), predicted[anchors], steps=3)
-    if task.feature_mismatch() or not len(task.source):
-        return smoothness
-    source = task.source.take(some_rows(len(task.source), rng))
-    carried = kernel_labels(_standardised(source.X), _standardised(X), predicted)
-    return float(np.sqrt(smoothness * np.mean(carried == source.y)))
-
-
-def _standardised(X: Array) -> Array:
-    rows = Scaler.fit(X)(X)
-    return on_sphere(rows.clip(-3, 3), typical_length(rows) / 2)

@@ -1,4 +1,5 @@
 import tracemalloc
+import types
 
 import attrs
 import numpy as np
@@ -7,18 +8,25 @@ import scipy.special
 import scipy.stats
 
 import tlkit
-from support import Centroids, MeanShift
-from tlkit.testing import blobs
-from tlkit_scorers.held_out import density_ratio, split_source
+from support import Centroids, MeanShift, recording
+from tlkit.testing import blobs, slope
+from tlkit_scorers.held_out import split_source
 from tlkit_scorers.outputs import certainty, neighbourhood_density
 
 REGISTRY = tlkit.Registry.discover()
 SCORERS = [name for name in REGISTRY.scorers if REGISTRY.origin(name).name == "scorers"]
-BY_LABELS = ["consistency", "circular", "shots-cv"]
+BY_LABELS = ["plausibility", "consistency", "circular", "shots-cv"]
 
 
 def task_of(problem):
     return tlkit.make_task(problem.source, problem.target, problem.shots)
+
+
+SUITED = [
+    name
+    for name, solver in REGISTRY.solvers.items()
+    if not solver().unmet(solver().needs.relevant(task_of(blobs())))
+]
 
 
 def score(scorer, solver, task):
@@ -34,6 +42,20 @@ class OneAnswer(tlkit.Solver):
 
 
 @attrs.frozen(kw_only=True)
+class Fixed(tlkit.Solver):
+    """One label for all rows, or else the sign of the second column."""
+
+    name = "fixed"
+    answer: int | None = tlkit.param(None, "The label.")
+
+    def fit(self, task, rng):
+        def predict(X):
+            return X[:, 1] > 0 if self.answer is None else np.full(len(X), self.answer)
+
+        return types.SimpleNamespace(predict=predict)
+
+
+@attrs.frozen(kw_only=True)
 class RemembersShots(tlkit.Solver):
     name = "remembers-shots"
     needs = tlkit.Needs(shots="required")
@@ -43,7 +65,7 @@ class RemembersShots(tlkit.Solver):
 
 
 @pytest.mark.filterwarnings("ignore::tlkit.ConvergenceWarning")
-@pytest.mark.parametrize("solver", [n for n in REGISTRY.solvers if not n.startswith("skada-")])
+@pytest.mark.parametrize("solver", [n for n in SUITED if not n.startswith("skada-")])
 def test_every_solver_with_every_scorer_on_tiny_data(solver):
     for rows, per_class in (3, 1), (12, 2):
         task, judged = task_of(blobs(rows=rows, per_class=per_class)), []
@@ -109,10 +131,74 @@ def test_formulas_against_scipy():
     assert neighbourhood_density(P, 0.05) == pytest.approx(expected.mean())
 
 
-def test_weights_follow_the_true_density_ratio():
-    rng, X = np.random.default_rng(0), np.linspace(-1, 2, 50)[:, None]
-    found = density_ratio(X, rng.normal(size=(3000, 1)), rng.normal(1, size=(2000, 1)), rng)
-    np.testing.assert_allclose(found, np.exp(X[:, 0] - 0.5), rtol=0.15)
+def test_importance_weights_favour_the_solver_that_is_right_where_the_target_lies():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 1))
+    task = tlkit.make_task((X, X[:, 0] > 0), rng.normal(1, size=(2000, 1)))
+    found = score("importance-weighted", Fixed(answer=1), task)
+    assert found == pytest.approx(scipy.stats.norm.cdf(1), abs=0.04)
+
+
+def test_plausibility_is_not_taken_in_by_smooth_labels_where_only_the_population_changed():
+    """Two clusters hide the classes, and an irrelevant column has moved."""
+    rng = np.random.default_rng(0)
+
+    def draw(offset):
+        X = rng.normal(size=(600, 4))
+        X[:, 1] += 8 * rng.integers(2, size=600) - 4
+        X[:, 3] += offset
+        return X, X[:, 0] + 0.3 * X[:, 1].clip(-1, 1) + rng.normal(size=600) > 0.8
+
+    task, sound = tlkit.make_task(draw(0), draw(0.7)[0]), REGISTRY.solvers["source-only"]()
+    assert score("consistency", Fixed(answer=None), task) > score("consistency", sound, task)
+    assert (
+        score("plausibility", Fixed(answer=None), task) < score("plausibility", sound, task) - 0.1
+    )
+
+
+def test_a_judge_is_reused_only_for_the_same_rows():
+    first, second = (task_of(blobs(shift=shift)) for shift in (8, 0))
+    scores = [score("plausibility", MeanShift(strength=0), t) for t in (first, second, first)]
+    assert scores[0] == scores[2] < scores[1] - 0.1
+
+
+@pytest.mark.parametrize("scorer", ["circular", "importance-weighted", "shots-cv"])
+def test_candidates_get_the_same_folds_whatever_they_draw(scorer):
+    def folds(draws):
+        seen = []
+
+        def fit(self, task, rng):
+            rng.random(draws)
+            seen.append((task.source.X.tolist(), task.shots.X.tolist()))
+            return MeanShift().fit(task, rng)
+
+        needs = tlkit.Needs(shots="optional")
+        solver = type("Spy", (tlkit.Solver,), {"name": "spy", "needs": needs, "fit": fit})
+        score(scorer, solver(), task_of(blobs()))
+        return seen
+
+    assert folds(0) == folds(100)
+
+
+def test_values_are_scored_by_the_squared_error_on_the_shots():
+    problem = slope()
+    (X, y), solver = problem.shots, REGISTRY.solvers["source-only"]()
+    errors = problem.fit(solver).predict(X) - y
+    expected = 1 - np.mean(errors**2) / np.var(problem.source[1])
+    assert score("shots-cv", solver, task_of(problem)) == pytest.approx(expected)
+    assert score("shots-cv", REGISTRY.solvers["slope-bias"](), task_of(problem)) > expected
+
+
+def test_a_held_out_shot_is_not_among_the_pairs():
+    problem, seen = slope(), []
+    X, y = problem.shots
+    task = tlkit.make_task(problem.source, shots=(X, y), pairs=(X + 1, X))
+    spy = recording(seen, pairs="required", unlabelled="unused", responses="values")
+    score("shots-cv", spy(), task)
+    assert sum(len(asked) for _, asked in seen) == len(X)
+    for given, asked in seen:
+        assert len(given.pairs) == len(X) - len(asked)
+        assert not np.isin(asked, given.pairs.target).any()
 
 
 def test_groups_stay_on_one_side_of_the_held_out_split():
