@@ -5,14 +5,15 @@ from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+import scipy
 
-from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense
+from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse
 from tlkit.numerics import fit_regressor, is_spectral, regression_scaler, stays_sparse
 from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
 from tlkit_values import panels, wording
 from tlkit_values.ensemble import Ensemble, Sample, combine
 from tlkit_values.experts import ridge_experts
-from tlkit_values.pairing import standardise
+from tlkit_values.pairing import standardise, widened
 from tlkit_values.views import View
 
 FitRegressor: TypeAlias = Callable[..., Any]  # A solver's `fit_regressor`.
@@ -23,40 +24,39 @@ _PRIOR_ERRORS = 1  # The source's error counts as so many shots in the width of 
 
 def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
     """Without a `regressor` it chooses the source's models itself."""
-    if task.pairs or not stays_sparse(task.source.X, task.target.X):
-        task = task.map_rows(dense)
+    is_large = not task.pairs and stays_sparse(task.source.X, task.target.X)
+    task = task.map_rows(scipy.sparse.csr_array if is_large else dense)
     steps: tuple[Map, ...] = ()
-    sentences = []
+    sentences, has_shots = [], bool(task.shots)
     if task.pairs:
         found = standardise(task)
         steps, sentences = found.steps, [found.sentence]
-        task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=found.pairs)
+        held_out = found.pairs if len(found.pairs) > 1 else None
+        task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=held_out)
     elif task.shots and task.feature_mismatch():
         task, sentences = _shots_alone(task), [wording.NOTHING_SHARED]
     if task.pretrained and not task.shots:
         head = task.pretrained.model
     else:
         head, said = _fit_head(task, rng, regressor)
-        sentences += said
+        sentences += said if has_shots else [*said, wording.of_intervals(task)]
     return Adapted(steps, head, explanation=" ".join(sentences), maps_to_source=bool(steps))
 
 
 def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Regression, list[str]]:
     fit = _fit_ensemble(task, rng, regressor)
     function, errors, sentences = fit.function, fit.errors, wording.of_ensemble(fit, task)
+    scatter = fit.sample.values.scale**2 * [c.scatter for c in fit.consensuses]
     if not task.shots:
-        scatter = fit.sample.values.scale**2 * [
-            c.scatter * bool(task.pairs) for c in fit.consensuses
-        ]
-        spread = np.sqrt(np.mean(errors**2, axis=0) + scatter * (1 + 1 / len(task.pairs or "1")))
-        return Regression(function, spread, float(len(errors))), sentences
+        head, n = Regression.around(function, errors), len(task.pairs or ())
+        return widened(head, scatter * (1 + 1 / n), n) if n else head, sentences
     if len(task.shots) >= _SHOTS_FOR_THEIR_OWN_MODEL:
         shots = fit.sample.shots
         assert shots is not None
         own = _fit_ensemble(_shots_alone(attrs.evolve(task, shots=shots)), rng, regressor, False)
         function, errors, shares = _blend(fit, own)
         sentences.append(wording.of_blend(shares))
-    expected = fit.sample.values.scale**2 * [c.loss + c.scatter for c in fit.consensuses]
+    expected = fit.sample.values.scale**2 * [c.loss for c in fit.consensuses] + scatter
     freedom = len(errors) + _PRIOR_ERRORS
     spread = np.sqrt((np.sum(errors**2, axis=0) + _PRIOR_ERRORS * expected) / freedom)
     return Regression(function, spread, float(freedom)), sentences
@@ -84,27 +84,31 @@ def _fit_ensemble(
     if task.pretrained:
         return _fit_around_model(task, rng)
     sample = Sample.of(task, Scaler.fit(task.source.y), rng, shuffle)
-    small, source = sample.task, sample.source
-    is_dense = not stays_sparse(task.source.X, task.target.X)
-    spectral = is_dense and is_spectral(small.source.X)
+    spectral = not is_sparse(task.source.X) and is_spectral(sample.task.source.X)
     if regressor:
-        head = regressor(source.X, source.y, rng, source.weights, source.groups)
-        like = None
-        if is_dense:
-            like = ridge_experts("", View.of(small, regression_scaler(small.source.X)))
-        errors = np.tile(head.spread, (len(small.source), 1))
-        models = [panels.given("the regressor", View.of(small, head.function), errors, like)]
-    elif not is_dense:
-        models = []
-    else:
-        models = (
-            panels.for_spectra(small, rng) if spectral else panels.for_tables(small, source, rng)
-        )
-    if not regressor and (not models or len(source) > len(small.source)):
+        return combine(_around_regressor(regressor, sample, rng), sample, spectral, rng)
+    small, source, panel = sample.task, sample.source, []
+    if spectral:
+        panel = panels.for_spectra(small, rng)
+    elif not is_sparse(source.X):
+        panel = panels.for_tables(small, source, rng)
+    if panel and small.shots and len(small.sources) > 1:
+        panel += panels.for_each_source(next(model for model in panel if model[0].view.kernel))
+    if not panel or len(source) > len(small.source):
         fit = fit_regressor("ridge", source.X, source.y, source.weights, source.groups)
         view, errors = View.of(small, fit.function), fit.errors[: len(small.source)]
-        models.append(panels.given("a linear model of all rows", view, errors, *models[:1]))
-    return combine(models, sample, spectral, rng)
+        panel.append(panels.given("a linear model of all rows", view, errors, *panel[:1]))
+    return combine(panel, sample, spectral, rng)
+
+
+def _around_regressor(regressor: FitRegressor, sample: Sample, rng: Rng) -> panels.Panel:
+    """The user's model is taken to be in doubt where ridge is."""
+    small, source, like = sample.task, sample.source, None
+    head = regressor(source.X, source.y, rng, source.weights, source.groups)
+    if not is_sparse(source.X):
+        like = ridge_experts("ridge", View.of(small, regression_scaler(small.source.X)))
+    errors = np.tile(head.spread, (len(small.source), 1))
+    return [panels.given("the regressor", View.of(small, head.function), errors, like)]
 
 
 def _fit_around_model(task: Task, rng: Rng) -> Ensemble:

@@ -36,9 +36,10 @@ class Consensus:
         answers = np.array([expert(expert.view.task.target.X) for expert in experts])
         means, products = answers.mean(axis=1), errors @ errors.T / errors.shape[1]
         loss, scatter = weights @ products @ weights, weights @ [e.scatter for e in experts]
-        sure = weights * [expert.knows_level for expert in experts] + 1e-300
+        drifts = np.array([expert.drift for expert in experts])
+        sure = weights * [expert.knows_level for expert in experts] / (drifts + 0.01) + 1e-300
         moved = np.average(means, weights=sure)
-        drift = np.average([e.drift for e in experts] + (means - moved) ** 2, weights=sure)
+        drift = np.average(drifts + (means - moved) ** 2, weights=sure)
         level, slope = moved, 1.0
         if n_target:
             level *= _real_share(moved, drift, 1 / n_target + 1 / errors.shape[1])

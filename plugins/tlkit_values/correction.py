@@ -29,16 +29,17 @@ _ROUNDS = (40, 768), (150, 32), (MOST_SHOTS, 4)
 class Correction:
     """Coefficients of 1 and of each centred model, then of the centred columns of each one's doubt.
 
-    `errors` are those of the first shots, each left out in turn.
+    `errors` are those of the shots, each left out in turn, and `weights` are the models' shares.
     """
 
     of_models: Array
     of_doubts: list[Array]
     errors: Array
+    weights: Array
 
 
 @attrs.frozen(eq=False)
-class _Draws:
+class Draws:
     """For each draw: the models' weights in the mean, the kernel terms' sizes, and the noise."""
 
     mixtures: Array
@@ -60,22 +61,23 @@ def correct(consensus: Consensus, y: Array, zero: float | None, rng: Rng) -> Cor
         + [U @ X.T for U, X in zip(uncertain, rows, strict=True)]
         + [X @ X.T for X in rows]
     )
-    draws, weights = _drawn(consensus, rng), np.ones(_ROUNDS[0][1])
+    draws, weights = _drawn(consensus, y, rng), np.ones(_ROUNDS[0][1])
     for count, kept in _ROUNDS:
         draws, part = draws.take(np.argsort(-weights, kind="stable")[:kept]), slice(count)
         given = kernels[:, part, part], y[part] - consensus.level, basis[part, 1:]
-        weights, duals, errors, surprises = _posterior(draws, *given)
+        weights, duals, errors, surprises = posterior(draws, *given)
         if count >= len(y):
             break
     # As under Student's t, a row that the others cannot explain counts for less.
     outlying = (_TAILS + surprises) / (_TAILS + 1)
-    weights, duals, _, _ = _posterior(draws, *given, outlying.clip(1))
+    weights, duals, _, _ = posterior(draws, *given, outlying.clip(1))
     by_term = (draws.sizes.T * weights) @ duals
     shaped, doubted, free = np.split(by_term, [len(shapes), len(shapes) + len(doubts)])
-    of_models = np.r_[consensus.level, weights @ draws.mixtures]
+    mixture = weights @ draws.mixtures
+    of_models = np.r_[consensus.level, mixture]
     of_models += np.einsum("tij,tj->i", shapes, shaped @ basis)
     terms = zip(doubted, uncertain, free, rows, strict=True)
-    return Correction(of_models, [a @ U + b @ X for a, U, b, X in terms], errors)
+    return Correction(of_models, [a @ U + b @ X for a, U, b, X in terms], errors, mixture)
 
 
 def _shapes(consensus: Consensus, zero: float | None) -> Array:
@@ -88,7 +90,7 @@ def _shapes(consensus: Consensus, zero: float | None) -> Array:
     return np.array([*(np.outer(line, line) for line in lines), disagreement])
 
 
-def _drawn(consensus: Consensus, rng: Rng) -> _Draws:
+def _drawn(consensus: Consensus, y: Array, rng: Rng) -> Draws:
     count, doubts = _ROUNDS[0][1], [expert.doubt for expert in consensus.experts]
 
     def around(median: float, width: float = 1.8) -> Array:
@@ -109,11 +111,17 @@ def _drawn(consensus: Consensus, rng: Rng) -> _Draws:
     ]
     losses = np.einsum("si,ij,sj->s", mixtures, consensus.products, mixtures)[:, None]
     noises = (losses + consensus.scatter / 2) * around(1.0, 0.7) + around(_FLOOR)
-    return _Draws(mixtures, np.hstack(sizes), noises)
+    draws = Draws(mixtures, np.hstack(sizes), noises)
+    # Some draws allow for values of quite another size, such as those in other units.
+    far, excess = slice(count // 10), max(y.var() / 4, 1)
+    draws.sizes[far] *= excess
+    draws.noises[far] *= excess
+    draws.sizes[far, [0, 2]] += [(y.mean() - consensus.level) ** 2, excess - 1]
+    return draws
 
 
-def _posterior(
-    draws: _Draws, kernels: Array, y: Array, models: Array, outlying: Array | float = 1.0
+def posterior(
+    draws: Draws, kernels: Array, y: Array, models: Array, outlying: Array | float = 1.0
 ) -> tuple[Array, Array, Array, Array]:
     """Each draw's weight and K⁻¹(y − mean); each row's held-out error and squared z-score."""
     K, diagonal = (

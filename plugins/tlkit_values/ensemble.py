@@ -54,10 +54,14 @@ class Sample:
 
 @attrs.frozen(eq=False)
 class Ensemble:
-    """A map from rows to values, with held-out errors on the first shots or else on the source."""
+    """A map from rows to values, with held-out errors on the first shots or else on the source.
+
+    `weights` are outputs × models.
+    """
 
     function: Map
     errors: Array
+    weights: Array
     consensuses: list[Consensus]
     sample: Sample
 
@@ -66,17 +70,20 @@ def combine(panel: Panel, sample: Sample, is_spectral: bool, rng: Rng) -> Ensemb
     task, values, outputs = sample.task, sample.values, len(panel[0])
     views = [view for model in panel for view in (model[0].view, model[0].doubt.view)]
     matrices = {view: np.zeros((view.task.target.X.shape[1], outputs)) for view in views}
-    offsets, errors, consensuses = np.zeros(outputs), [], []
+    offsets, corrections, consensuses = np.zeros(outputs), [], []
     for output in range(outputs):
         experts = [model[output] for model in panel]
         y, unit = task.source.y[:, output], np.eye(outputs)[output] * values.scale
         consensus = Consensus.of(experts, sample.n_target, is_spectral)
         if task.shots:
             zero, shots = -values.centre[output] / values.scale[output], task.shots.y[:, output]
-            found = correct(consensus, shots, zero if min(*y, *shots) >= zero else None, rng)
+            found = correct(
+                consensus, shots, zero if min(y.min(), shots.min()) >= zero else None, rng
+            )
         else:
-            held_out = consensus.weights @ [expert.errors for expert in experts]
-            found = Correction(np.r_[consensus.level, consensus.weights], [], held_out)
+            weights = consensus.weights
+            held_out = weights @ [expert.errors for expert in experts]
+            found = Correction(np.r_[consensus.level, weights], [], held_out, weights)
         offsets[output] = found.of_models[0]
         shares = consensus.slope * found.of_models[1:]
         for expert, mean, share in zip(experts, consensus.means, shares, strict=True):
@@ -86,8 +93,11 @@ def combine(panel: Panel, sample: Sample, is_spectral: bool, rng: Rng) -> Ensemb
             doubt = expert.doubt
             matrices[doubt.view][doubt.columns] += np.outer(coefficients, unit)
             offsets[output] -= doubt.centre @ coefficients
-        errors.append(found.errors)
+        corrections.append(found)
         consensuses.append(consensus)
     share = (values.centre + values.scale * offsets) / len(matrices)
     function = Sum([view.function(matrix, share) for view, matrix in matrices.items()])
-    return Ensemble(function, np.column_stack(errors) * values.scale, consensuses, sample)
+    errors = np.column_stack([found.errors for found in corrections]) * values.scale
+    return Ensemble(
+        function, errors, np.array([c.weights for c in corrections]), consensuses, sample
+    )

@@ -66,7 +66,7 @@ class Expert:
         if (pairs := self.view.task.pairs) is None:
             return self
         differences = self(pairs.target) - self(pairs.source)
-        scatter = differences.var(ddof=1) if len(pairs) > 1 else self.scatter
+        scatter = differences.var(ddof=1)
         offset = self.offset - differences.mean()
         return attrs.evolve(self, offset=offset, scatter=scatter, drift=scatter / len(pairs))
 
@@ -76,7 +76,7 @@ def trust(experts: Sequence[Expert]) -> Array:
 
     A few pairs measure the scatter roughly, so with them the weights are more even.
     """
-    power, share = (2, 0.5) if experts[0].view.task.pairs else (4, 0.3)
+    power, share = (2.5, 0.5) if experts[0].view.task.pairs else (4, 0.3)
     risks = np.array([np.mean(e.errors**2) + share * e.scatter + 1e-12 for e in experts])
     weights: Array = (risks.min() / risks) ** power
     return weights / weights.sum()
@@ -88,43 +88,40 @@ def ridge_experts(
     """Bayesian ridge regression on some columns of a view, for each output.
 
     It is asked to give both rows of a pair one value. The penalty minimises the held-out errors on
-    the source and on the pairs, plus `wariness` times Σᵢ (βᵢ δᵢ)² over the principal axes, where δ
-    is the move of the mean: what moved between the domains is likely to vary in the target too.
+    the source and on the pairs. Without pairs it adds `wariness` times Σᵢ (βᵢ δᵢ)² over the
+    principal axes, for the move δ of the mean: what moved is likely to vary in the target too.
     """
     source, pairs = view.task.source, view.task.pairs
-    X, target, nulls = source.X[:, columns], view.task.target.X[:, columns], None
-    middle = target.mean(axis=0)
-    if pairs is not None:
-        differences = pairs.target[:, columns] - pairs.source[:, columns]
-        nulls = _contrasts(differences) * np.sqrt(_PAIRS_WEIGHT)
+    X, target = source.X[:, columns], view.task.target.X[:, columns]
+    differences = pairs.target[:, columns] - pairs.source[:, columns] if pairs else 0 * X[:1]
+    nulls = _contrasts(differences) * np.sqrt(_PAIRS_WEIGHT)
     path = RidgePath.fit(X, source.y, source.weights, source.groups, nulls)
-    known = np.zeros(X.shape[1]) if pairs is None else differences.mean(axis=0)
-    move = middle - path.centre if pairs is None else known
-    along, deviations = move @ path.axes, target - middle
-    exposures = np.tensordot(along**2, path.coefficients**2, axes=1)
-    null_losses = path.null_losses / _PAIRS_WEIGHT
-    chosen = np.argmin(path.losses + null_losses / 2 + wariness * exposures, axis=0)
-    spreads, total = np.mean((deviations @ path.axes) ** 2, axis=0), np.mean(deviations**2, 0).sum()
+    centre = target.mean(axis=0)
+    move, moved = _variances((centre - path.centre)[None], path.axes)
+    spreads, total = _variances(target - centre, path.axes)
+    disagreement = path.null_losses / _PAIRS_WEIGHT
+    risks = disagreement / 2 if pairs else wariness * np.tensordot(move, path.coefficients**2, 1)
     experts = []
-    for output, best in enumerate(chosen):
-        errors, penalty = path.errors[:, best, output], path.penalties[best]
+    for output, best in enumerate(np.argmin(path.losses + risks, axis=0)):
+        errors, penalty = path.errors[:, best, output].copy(), path.penalties[best]
         learned = path.variances / (path.variances + penalty)
         noise = np.mean(errors**2) * max(1 - learned.sum() / len(X), 0.05)
         prior = noise / penalty / len(X)
-        scatter, drift = (
-            prior * (total - spreads @ learned),
-            prior * (move @ move - along**2 @ learned),
-        )
-        if pairs is not None:
-            scatter = null_losses[best, output] if len(pairs) > 1 else scatter
-            drift = scatter / len(pairs)
+        doubt = Doubt(view, columns, LowRank(path.axes, -prior * learned, prior), centre, total)
+        if pairs:
+            scatter, drift = disagreement[best, output] / [1, len(pairs)]
+        else:
+            scatter, drift = prior * np.abs([total - spreads @ learned, moved - move @ learned])
         weights = np.zeros(source.X.shape[1])
         weights[columns] = path.axes @ path.coefficients[:, best, output]
-        offset = path.level[output] - (path.centre + known) @ weights[columns]
-        doubt = Doubt(view, columns, LowRank(path.axes, -prior * learned, prior), middle, total)
-        variances = max(scatter, 0), max(drift, 0)
-        experts.append(Expert(name, view, weights, offset, errors.copy(), doubt, *variances))
+        offset = path.level[output] - (path.centre + differences.mean(axis=0)) @ weights[columns]
+        experts.append(Expert(name, view, weights, offset, errors, doubt, scatter, drift))
     return experts
+
+
+def _variances(rows: Array, axes: Array) -> tuple[Array, float]:
+    """The rows' mean squares along each axis, and in all directions together."""
+    return np.mean((rows @ axes) ** 2, axis=0), float(np.vdot(rows, rows)) / len(rows)
 
 
 def _contrasts(rows: Array) -> Array:

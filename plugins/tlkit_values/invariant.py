@@ -49,8 +49,8 @@ def _coefficients(
         gaps, axes = np.linalg.eigh(XX / n - target)
         gaps, along, weight = np.abs(gaps), axes.T @ Xy, invariance
         if weight is None:  # The two terms weigh the same at ordinary PLS's w.
-            misfit, mismatch = XX.trace() - 2 * size + yy, gaps @ (along / size) ** 2
-            weight = misfit / mismatch if mismatch > 1e-12 * XX.trace() / n else 0.0
+            misfit, mismatch = XX.trace() - size**2 / yy, gaps @ (along / yy) ** 2
+            weight = max(misfit, 0) / mismatch if gaps.max() > 1e-9 * XX.trace() / n else 0.0
         w = axes @ (along / (1 + weight / yy * gaps))
         w /= np.linalg.norm(w)
         ours, theirs = XX @ w, target @ w

@@ -1,12 +1,11 @@
 """External parameter orthogonalisation."""
 
-import attrs
 import numpy as np
 
 from tlkit import Array, EstimatingSolver, Pairs, Rng, Task
 from tlkit.numerics import fit_ridge, principal_axes
 from tlkit.parts import Adapted, Chain, LowRank, Regression
-from tlkit_values.pairing import Bridge
+from tlkit_values.pairing import Bridge, widened
 
 _ROWS_FOR_INTERVALS = 300
 
@@ -14,7 +13,7 @@ _ROWS_FOR_INTERVALS = 300
 def orthogonalisation(pairs: Pairs, components: int) -> LowRank:
     """Projects out the leading axes of the pairs' differences, their mean included."""
     axes, singular = principal_axes(pairs.target - pairs.source, components)
-    return LowRank(axes, -1.0 * (singular > 0), 1.0)
+    return LowRank(axes, -1.0 * (singular > 1e-9 * np.linalg.norm(pairs.source)), 1.0)
 
 
 def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: Rng) -> Adapted:
@@ -26,16 +25,16 @@ def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: R
     head = solver.fit_head(X, source.y, task.response, rng, weights=weights, groups=groups)
     if isinstance(head, Regression) and len(bridge.pairs) > 1:
         rows = source.take(rng.permutation(len(source))[:_ROWS_FOR_INTERVALS])
-        extra = _held_out_error(bridge.scaler(rows.X), rows.y, bridge.pairs, components)
-        head = attrs.evolve(head, spread=np.hypot(head.spread, extra))
+        squares = _held_out_squares(bridge.scaler(rows.X), rows.y, bridge.pairs, components)
+        head = widened(head, squares, len(bridge.pairs))
     return Adapted((*bridge.steps, *source_steps[1:]), head, source_steps)
 
 
-def _held_out_error(X: Array, Y: Array, pairs: Pairs, components: int) -> Array:
+def _held_out_squares(X: Array, Y: Array, pairs: Pairs, components: int) -> Array:
     """How far ridge's values for twins differ, when the projection was fitted without them."""
     folds, errors = np.arange(len(pairs)) % 5, []
     for fold in np.unique(folds):
         projection = orthogonalisation(pairs.take(folds != fold), components)
         differences = projection((pairs.target - pairs.source)[folds == fold])
         errors += list(differences @ fit_ridge(projection(X), Y).function.matrix)
-    return np.sqrt(np.mean(np.square(errors), axis=0))
+    return np.mean(np.square(errors), axis=0)

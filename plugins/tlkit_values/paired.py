@@ -54,7 +54,7 @@ class _Standardising(Recalibrating, tlkit.EstimatingSolver):
         return [self.components] if self.components else bridge.ranks()
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit.parts import Adapted
+        from tlkit.parts import Adapted, Regression
         from tlkit_values.pairing import Bridge, widened
 
         rows, bridge = task.source, self._bridge(Bridge.of(task))
@@ -65,7 +65,9 @@ class _Standardising(Recalibrating, tlkit.EstimatingSolver):
             head = self.fit_head(rows.X, rows.y, task.response, rng, **given)  # type: ignore[arg-type]
         measure = head.predict if task.response.kind == "values" else None
         found = bridge.best(self._candidates(bridge), measure)
-        head = widened(head, found.pairs)
+        if isinstance(head, Regression):
+            gaps = head.predict(found.pairs.target) - head.predict(found.pairs.source)
+            head = widened(head, (gaps**2).mean(axis=0), len(gaps))
         return Adapted(found.steps, head, explanation=found.sentence, maps_to_source=True)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -119,12 +119,14 @@ def described(components: int, anchored: bool = False) -> str:
     return f"{components} component{'s' * (components > 1)}{', anchored' * anchored}"
 
 
-def widened(head: Any, held_out: Pairs) -> Any:
-    """With intervals that also cover how far its values for twins differ."""
-    if not isinstance(head, Regression):
-        return head
-    extra = np.mean((head.predict(held_out.target) - head.predict(held_out.source)) ** 2, axis=0)
-    return attrs.evolve(head, spread=np.sqrt(head.spread**2 + extra))
+def widened(head: Regression, squares: Array, n_pairs: int) -> Regression:
+    """With intervals that also cover the mean `squares` by which its values for twins differ.
+
+    The degrees of freedom are Satterthwaite's, for the output that has fewest.
+    """
+    own, total = head.spread**2, head.spread**2 + squares + 1e-300
+    inverse = (own / total) ** 2 / head.freedom + (squares / total) ** 2 / max(n_pairs - 1, 1)
+    return Regression(head.function, np.sqrt(total), float(1 / max(inverse.max(), 1e-9)))
 
 
 def standardise(task: Task) -> Standardised:

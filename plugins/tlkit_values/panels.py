@@ -15,6 +15,7 @@ from tlkit_values.views import View, general_view, spectral_views, with_relevanc
 Panel: TypeAlias = list[list[Expert]]  # Models × outputs.
 
 _WARINESS = 0.01
+_MOST_SOURCES, _ROWS_OF_A_SOURCE = 12, 20
 _TREES = 48
 _ROWS_PER_TREE = 20_000
 _LEAVES_PER_TREE = 2500
@@ -53,7 +54,7 @@ def for_tables(task: Task, everything: Labelled, rng: Rng) -> Panel:
     view = with_relevance_kernel(held, importances, rng)
     curved = ridge_experts("a Gaussian process", view)
     forest = given("extra trees", scaled.through(trees), errors, curved)
-    models = [ridge_experts("ridge", scaled), ridge_experts("clipped ridge", held), curved, forest]
+    models = [ridge_experts("ridge", scaled), curved, forest]
     if task.shots is not None and task.pairs is None:
         models += [_after_alignment(experts, task) for experts in (curved, forest)]
     return models
@@ -100,6 +101,24 @@ def _after_alignment(experts: list[Expert], task: Task) -> list[Expert]:
     view = View.of(without_source, aligner, *old.steps).beside(*old.kernel)
     changes = {"name": f"{experts[0].name} on aligned columns", "view": view, "knows_level": False}
     return [attrs.evolve(expert, **changes) for expert in experts]  # type: ignore[arg-type]
+
+
+def for_each_source(like: list[Expert]) -> Panel:
+    """A model like these for each of several sources, so that shots can pick those that fit.
+
+    Their errors are those within their own source, repeated to the length of the others'.
+    """
+    view, models = like[0].view, []
+    sources = [item for item in view.task.sources.items() if len(item[1]) >= _ROWS_OF_A_SOURCE]
+    for name, rows in sorted(sources, key=lambda item: -len(item[1]))[:_MOST_SOURCES]:
+        own = attrs.evolve(view, task=attrs.evolve(view.task, source=rows))
+        model = []
+        for expert in ridge_experts(f"a model of the source {name}", own, like[0].doubt.columns):
+            errors = np.resize(expert.errors, len(view.task.source))
+            doubt = attrs.evolve(expert.doubt, view=view)
+            model.append(attrs.evolve(expert, view=view, errors=errors, doubt=doubt))
+        models.append(model)
+    return models
 
 
 def given(name: str, view: View, errors: Array, like: list[Expert] | None = None) -> list[Expert]:

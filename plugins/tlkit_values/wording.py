@@ -13,7 +13,7 @@ NOTHING_SHARED = (
 def of_ensemble(fit: Ensemble, task: Task) -> list[str]:
     """Weights are means over the outputs."""
     names = [expert.name for expert in fit.consensuses[0].experts]
-    weights = np.mean([consensus.weights for consensus in fit.consensuses], axis=0)
+    weights = fit.weights.mean(axis=0)
     sentences = []
     if len(names) > 1:
         first, second = (f"{names[at]} ({weights[at]:.0%})" for at in np.argsort(-weights)[:2])
@@ -29,8 +29,12 @@ def of_ensemble(fit: Ensemble, task: Task) -> list[str]:
             f"It adds {_listed(moves, '+')} to their values, as the likeliest error in their mean "
             "over the target; a few labelled target rows would settle that."
         )
+    return sentences
+
+
+def of_intervals(task: Task) -> str:
     widened = ", widened by the disagreement between twins" if task.pairs else ""
-    return [*sentences, f"Without labelled target rows, intervals describe the source{widened}."]
+    return f"Without labelled target rows, intervals describe the source{widened}."
 
 
 def of_blend(shares: Array) -> str:

@@ -9,6 +9,7 @@ from tlkit.core.arrays import Array, Codes
 from tlkit.numerics.projections import principal_axes
 
 _PENALTIES = np.logspace(-10, 2, 37)  # As shares of the rows' total variance.
+_TIE_BREAK = np.linspace(1.001, 1, len(_PENALTIES))[:, None]  # In favour of the larger penalty.
 
 
 @attrs.frozen(eq=False)
@@ -45,13 +46,12 @@ class RidgePath:
         nulls = X[:0] if nulls is None else nulls
         shares, n = shares_of(len(X), weights), len(X)
         centre, level = shares @ X, shares @ Y
-        rows, values = (
-            np.r_[X - centre, nulls],
-            np.r_[Y - level, np.zeros((len(nulls), len(level)))],
-        )
+        rows, values = np.r_[X, nulls], np.r_[Y - level, np.zeros((len(nulls), len(level)))]
+        rows[:n] -= centre
         all_shares = np.r_[shares, np.ones(len(nulls)) / max(len(nulls), 1)]
         axes, singular = principal_axes(rows * np.sqrt(all_shares)[:, None], min(rows.shape))
         scores, penalties = rows @ axes, _PENALTIES * (np.sum(singular**2) or 1.0)
+        del rows
         inverses = 1 / (singular[:, None] ** 2 + penalties)
         coefficients = inverses[:, :, None] * (scores.T @ (all_shares[:, None] * values))[:, None]
         leverages = all_shares[:, None] * (scores**2 @ inverses)
@@ -64,9 +64,7 @@ class RidgePath:
             np.tensordot(all_shares[part], errors[part] ** 2, axes=1)
             for part in (slice(n), slice(n, None))
         )
-        losses *= np.linspace(1.001, 1, len(penalties))[
-            :, None
-        ]  # A tie goes to the larger penalty.
+        losses *= _TIE_BREAK
         fields = axes, singular**2, penalties, coefficients, errors[:n], losses, null_losses
         return cls(centre, level, *fields)
 

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array, hstack, random_array
+from sklearn.neighbors import KNeighborsRegressor
+
+import tlkit
+from tlkit_values import ensemble
+
+
+def curved(rows, seed=0, noise=0.1):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (rows, 5))
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] / 2 + rng.normal(0, noise, rows)
+
+
+def fit(*rows, **given):
+    return tlkit.fit("auto-values", *rows, **given)
+
+
+def error(model, X, y):
+    return np.sqrt(np.mean((model.predict(X) - y) ** 2))
+
+
+def test_a_curved_table_gets_a_curved_model_and_source_intervals():
+    X, y = curved(400, 1)
+    model = fit(curved(150), X)
+    low, high = model.predict_interval(X)
+    assert error(model, X, y) < 0.13
+    assert np.mean((low < y) & (y < high)) == pytest.approx(0.9, abs=0.06)
+    assert "led by a Gaussian process" in model.explanation
+    assert "intervals describe the source" in model.explanation
+
+
+@pytest.mark.parametrize(
+    ("gain", "offset"), [(1, 0), (1, 2), (1.8, 0), (1, 273), (1000, 0), (-1, 0)]
+)
+def test_ten_shots_mend_any_gain_and_offset(gain, offset):
+    X, y = curved(200, 1)
+    y = gain * y + offset
+    assert error(fit(curved(150), X, (X[:10], y[:10])), X, y) < 0.17 * abs(gain)
+
+
+def test_one_mistyped_shot_does_little_harm():
+    X, y = curved(200, 1)
+    labels = y[:15] + 1 + 6 * (np.arange(15) == 3)
+    assert error(fit(curved(150), X, (X[:15], labels)), X, y + 1) < 0.25
+
+
+def test_many_shots_outweigh_a_source_that_misleads():
+    X, y = curved(400, 1)
+    model = fit(curved(100), shots=(X[:200, ::-1], y[:200]))
+    assert error(model, X[200:, ::-1], y[200:]) < 0.15
+
+
+def test_shots_pick_the_source_that_fits_and_say_so():
+    (X, y), (Xb, yb) = curved(200, 1), curved(150, 2)
+    model = fit({"near": curved(150), "far": (Xb[:, ::-1], yb)}, X, (X[:10], y[:10]))
+    assert error(model, X, y) < 0.2
+    assert "led by a model of the source near" in model.explanation
+
+
+def test_intervals_from_twenty_shots_cover_their_level():
+    source, covered = curved(60, noise=0.3), []
+    for seed in range(1, 13):
+        X, y = curved(220, seed, noise=0.6)
+        low, high = fit(source, shots=(X[:20], y[:20] + 1), regressor="ridge").predict_interval(X)
+        covered.append(np.mean((low < y + 1) & (y + 1 < high)))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.04)
+
+
+def test_new_values_on_the_same_instrument_are_not_taken_for_an_offset(lab):
+    old, new = lab.samples(60), lab.samples(100) + np.array([0, 0.3, 0, 0, 0])
+    X = lab.old(new)
+    assert error(fit((lab.old(old), old[:, 1]), X), X, new[:, 1]) < 0.01
+
+
+def test_an_instruments_offset_is_removed_without_labels(lab):
+    old, new = lab.samples(60), lab.samples(100)
+    source = lab.old(old), old[:, 1] + lab.rng.normal(0, 0.03, 60)
+    X = lab.old(new) + lab.rng.normal(0, 0.4, 80)
+    model = fit(source, X)
+    assert error(model, X, new[:, 1]) < 0.6 * error(fit(source), X, new[:, 1])
+    assert "likeliest error in their mean" in model.explanation
+
+
+def test_shots_and_pairs_work_together_for_several_outputs(lab):
+    source, pairs, X, y = lab.problem(pairs=6)
+    y = y + np.array([0.5, -0.2])  # The new laboratory's reference differs too.
+    assert error(fit(source, X, (X[:5], y[:5]), pairs=pairs), X, y) < 0.02
+
+
+def test_other_columns_need_shots_or_pairs():
+    X, y = curved(200, 1)
+    with pytest.raises(tlkit.UnsuitableTask, match="or pairs, because the source has 5"):
+        fit(curved(50), X[:, :3])
+    model = fit(curved(50), shots=(X[:100, :3], y[:100]))
+    assert error(model, X[100:, :3], y[100:]) < 0.15
+    assert "describe the source" not in model.explanation
+
+
+def test_the_users_regressor_is_the_one_source_model():
+    source, (X, _), own = curved(80), curved(9, 1), KNeighborsRegressor(3)
+    np.testing.assert_allclose(fit(source, regressor=own).predict(X), own.fit(*source).predict(X))
+
+
+def test_repeated_rows_of_a_group_do_not_narrow_the_intervals():
+    (Xs, ys), (X, y), rows = curved(50, noise=0.5), curved(400, 1, noise=0.5), np.arange(200) % 50
+    low, high = fit(tlkit.Domain(Xs[rows], ys[rows], groups=rows), X).predict_interval(X)
+    assert np.mean((low < y) & (y < high)) > 0.8
+
+
+def test_rows_without_weight_are_ignored():
+    (Xs, ys), (X, y), weights = curved(200), curved(100, 1), np.arange(200) % 2
+    assert error(fit(tlkit.Domain(Xs, ys + 9 * (1 - weights), weights=weights), X), X, y) < 0.15
+
+
+def test_rows_beyond_the_sample_still_count(monkeypatch):
+    monkeypatch.setattr(ensemble, "_SOURCE_ROWS", 30)
+    X = np.random.default_rng(0).normal(size=(700, 40))
+    y = X.sum(axis=1)
+    model = fit((X[:600], y[:600]))
+    assert error(model, X[600:], y[600:]) < 0.01
+    assert "a linear model of all rows (100%)" in model.explanation
+
+
+def test_large_sparse_rows_are_corrected_as_they_are():
+    rng = np.random.default_rng(0)
+    signal = rng.random((1200, 5))
+    X = hstack([csr_array(signal), random_array((1200, 40_000), density=1e-4, rng=rng)], "csr")
+    y = signal.sum(axis=1)
+    model = fit((X[:600], y[:600]), X[600:], (X[600:610], y[600:610] + 2))
+    assert error(model, X[600:], y[600:] + 2) < 0.1
