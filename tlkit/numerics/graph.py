@@ -21,7 +21,7 @@ Sparse = scipy.sparse.csr_array
 _MOST_ANCHORS = 3000  # Further rows only look up anchors, which keeps the cost linear.
 _AXES = 48
 _SHARPNESS = 5.0
-_SPREADING_STEPS = 20
+_SPREADING_STEPS, _SETTLED = 20, 1e-3
 _ONE_WAY = 0.1  # The weight of a link that only one of its ends chose, against a mutual one.
 
 
@@ -132,10 +132,13 @@ def spread_beliefs(walk: Sparse, votes: Array, trust: float, known: Codes, label
 
     The rows `known` pass on their one-hot `labels` instead.
     """
-    beliefs = votes.copy()
-    for _ in range(_SPREADING_STEPS):
+    beliefs, own, followed = votes.copy(), (1 - trust) * votes, trust * walk
+    for step in range(1, _SPREADING_STEPS + 1):
         beliefs[known] = labels
-        beliefs = (1 - trust) * votes + trust * (walk @ beliefs)
+        beliefs = followed @ beliefs
+        beliefs += own
+        if trust**step < _SETTLED:
+            break
     return beliefs
 
 
