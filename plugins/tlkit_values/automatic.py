@@ -97,7 +97,7 @@ def _fit_ensemble(
     if not panel or len(source) > len(small.source):
         fit = fit_regressor("ridge", source.X, source.y, source.weights, source.groups)
         view, errors = View.of(small, fit.function), fit.errors[: len(small.source)]
-        panel.append(panels.given("a linear model of all rows", view, errors, *panel[:1]))
+        panel.append(panels.given("a linear model of all rows", view, errors))
     return combine(panel, sample, spectral, rng)
 
 
