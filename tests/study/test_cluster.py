@@ -5,12 +5,17 @@ import os
 import socket
 import subprocess
 import sys
+import types
 
 import attrs
+import numpy as np
 import pytest
 
 import tlkit
+from study.helpers import dataset_of
+from tlkit.testing import slope
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 PLUGIN = """
 import time, tlkit
@@ -87,6 +92,30 @@ def test_a_worker_that_lacks_a_plugin_is_named_before_the_run(client):
         with pytest.raises(tlkit.InputError, match=r"tcp://127.0.0.1:\d+ lacks the plugin rtl"):
             tlkit.compare("rtl", scheduler=address, progress=lambda *step: done.append(step))
     assert not done
+
+
+def test_dask_s_own_scheduler_address_is_used_and_pairs_and_sources_arrive(client):
+    problem, rng = slope(), np.random.default_rng(0)
+    X, y = problem.source
+    domains = {
+        name: tlkit.Domain(X + rng.normal(size=X.shape), y, samples=np.arange(len(y)))
+        for name in "abc"
+    }
+
+    class Counts(tlkit.Solver):
+        name = "counts"
+        needs = tlkit.Needs(responses={"values"}, pairs="required")
+
+        def fit(self, task, rng):
+            assert (list(task.sources), len(task.pairs)) == (["a", "b"], 10)
+            return types.SimpleNamespace(predict=lambda X: X[:, 0] + task.pairs.target.mean())
+
+    study = {"dataset": dataset_of(domains), "tasks": "a+b:c", "baselines": False, "repeats": 1}
+    address = {"scheduler-address": client.scheduler.address}
+    with distributed.get_task_stream(client) as stream, dask.config.set(address):
+        [there] = tlkit.compare(Counts, **study, engine="dask").trials
+    assert (there.status, there.scores) == ("ok", tlkit.compare(Counts, **study).trials[0].scores)
+    assert stream.data
 
 
 def test_without_a_scheduler_it_runs_plugin_files_altered_rows_and_timeouts(tmp_path):

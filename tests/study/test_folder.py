@@ -131,11 +131,77 @@ def test_a_class_from_a_notebook_is_not_reused_once_what_it_refers_to_changes():
 
 
 @pytest.mark.usefixtures("no_report")
-def test_a_damaged_outcome_is_made_again():
+def test_a_damaged_split_or_outcome_is_made_again():
     fits()
-    damaged = Path("out", tlkit.load_results("out").trials[0].files[1])
-    damaged.write_bytes(damaged.read_bytes()[:200])
+    trial = tlkit.load_results("out").trials[0]
+    for damaged in (Path("out", name) for name in trial.files):
+        damaged.write_bytes(damaged.read_bytes()[:200])
     assert fits() == 1
+    assert len(tlkit.load_results("out").predictions(trial)["truth"]) == 300
+
+
+@pytest.mark.usefixtures("no_report")
+def test_after_an_interrupted_run_the_earlier_study_is_not_shown_as_its_own():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    fits()
+    with pytest.raises(KeyboardInterrupt):
+        tlkit.compare("coral", source="s.npz", target="t.npz", out="out", progress=interrupt)
+    result = shell("report", "out")
+    assert (result.exit_code, "has not finished" in result.stderr) == (2, True)
+    assert "constant" in Path("out/previous-results.json").read_text()
+    assert tlkit.compare(config="out", out="out").trials[0].method == "coral"
+    assert not list(Path("out").glob("previous-*"))
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("start", [fits, lambda: shutil.copytree(FIXTURE, "out")])
+def test_a_study_file_that_was_edited_is_kept(start):
+    start()
+    study = Path("out/study.toml")
+    study.write_text(edited := study.read_text().replace("seed = [\n    0,", "seed = [\n    5,"))
+    Path("out/references.bib").write_text("mine")
+    for options in ("--config", "out"), ("coral", *FILES):
+        scores(*options, "--out", "out")
+        assert (study.read_text(), Path("out/references.bib").read_text()) == (edited, "mine")
+    assert "coral" in Path("out/study-as-run.toml").read_text()
+
+
+@pytest.mark.usefixtures("no_report")
+def test_no_input_is_replaced():
+    fits()
+    Path("out/trials.csv").write_text(table := "a,label\n0,x\n1,y\n2,x\n3,y\n")
+    Path("t.csv").write_text(table + "4,x\n")
+    result = shell("compare", "coral", "--source=out/trials.csv", "--target=t.csv", "--out=out")
+    assert (result.exit_code, Path("out/trials.csv").read_text()) == (2, table)
+
+
+@pytest.mark.usefixtures("no_report")
+def test_data_on_another_drive_is_recorded_by_its_whole_path(monkeypatch):
+    def as_on_windows(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", as_on_windows)
+        first = tlkit.compare("coral", source="s.npz", target="t.npz", out="out")
+    assert tlkit.compare(config="out").trials[0].scores == first.trials[0].scores
+
+
+@pytest.mark.usefixtures("no_report")
+def test_an_estimator_s_parameters_however_deep_decide_what_is_reused():
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+    from sklearn.svm import SVC
+
+    def outcome(step=np.tanh, C=1):
+        pipeline = make_pipeline(FunctionTransformer(step), SVC(C=C))
+        study = {"source": "s.npz", "target": "t.npz", "out": "out", "baselines": False}
+        return tlkit.compare(pipeline, **study).trials[0].files[1]
+
+    names = [outcome(), outcome(C=2), outcome(lambda X: X), outcome(lambda X: -X), outcome()]
+    assert (len(set(names)), names[0]) == (4, names[-1])
+    assert "given in Python" in shell("compare", "--config", "out").stderr
 
 
 @pytest.mark.usefixtures("no_report")

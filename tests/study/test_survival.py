@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pathlib
 import signal
 import subprocess
 import sys
@@ -124,6 +125,25 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_worker_that_grows_or_is_killed_between_trials_costs_none():
+    class Hoards(tlkit.Solver):
+        name = "hoards"
+
+        def fit(self, task, rng):
+            sys.hoard = np.ones(45 * 2**20)  # More than a pool lets its workers grow.
+            model = tlkit.fit("source-only", (task.source.X, task.source.y), classifier="1nn")
+            if not os.path.exists("killed") and hasattr(sys, "has_worked"):
+                pathlib.Path("killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            sys.has_worked = True
+            return model
+
+    study = {"source": "s.npz", "target": "t.npz", "baselines": False}
+    trials = tlkit.compare(Hoards, **study, repeats=3, jobs=1).trials
+    assert [trial.status for trial in trials] == ["ok"] * 3
+    assert pathlib.Path("killed").exists()
 
 
 def test_what_cannot_reach_a_worker_is_refused_with_the_remedy():

@@ -147,3 +147,28 @@ def test_the_shell_tunes_a_fit_and_saves_the_choice(tmp_path):
         shell("compare", "coral", *files, "--tune=circular", "--format=json").stdout
     )
     assert [metric["name"] for metric in document["metrics"]] == ["circular"]
+
+
+def test_all_methods_and_settings_are_judged_on_the_same_folds():
+    draws = []
+
+    class Draws(tlkit.Scorer):
+        name = "draws"
+
+        def score(self, solver, task, rng):
+            draws.append(rng.random())
+            return 0.0
+
+    tlkit.compare([Searched, "coral"], source=PROBLEM.source, target=PROBLEM.test[0], tune=Draws)
+    assert len(draws) > 6
+    assert len(set(draws)) == 1
+
+
+def test_the_table_says_how_many_settings_each_method_tried():
+    results = tlkit.compare(
+        [Searched, {"name": MeanShift, "label": "plain"}], **DATA, tune=Strongest
+    )
+    assert {s.method: s.candidates for s in results.summary} == {"mean-shift": 3, "plain": 1}
+    assert " tried " in str(results)
+    assert "Not tuned, as no parameter was left to search: plain." in str(results)
+    assert list(results.to_frame()["mean-shift.strength"]) == [3, 1]
