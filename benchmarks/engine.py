@@ -1,8 +1,9 @@
 """The comparison engine: speed-up, overhead, memory and the report.
 
-python benchmarks/engine.py [speed_up] [overhead] [memory] [report]
+python benchmarks/engine.py [speed_up] [overhead] [memory] [report] [speed]
 """
 
+import sys
 import tempfile
 import time
 import types
@@ -43,20 +44,26 @@ def speed_up() -> None:
     print_table(["Job", "1 worker, s", "2 workers, s", "Speed-up"], rows)
 
 
-def overhead() -> None:
+def overhead(trials: int = 1200, dask: bool = True) -> None:
     def milliseconds(methods: int, **options: Any) -> str:
         """Between the 200th trial and the last, so without start-up and the report."""
         times = []
-        compare(methods, 1200 // methods, **options, progress=lambda *_: times.append(time.time()))
+        compare(
+            methods, trials // methods, **options, progress=lambda *_: times.append(time.time())
+        )
         return f"{1000 * (times[-1] - times[199]) / (len(times) - 200):.2f}"
 
     def row(methods: int) -> list[object]:
         with tempfile.TemporaryDirectory() as out:
-            options = {}, {"out": out}, {"out": out}, {"engine": "dask"}
+            options = {}, {"out": out}, {"out": out}, *[{"engine": "dask"}] * dask
             return [methods, *(milliseconds(methods, **option) for option in options)]
 
     header = "Methods per split", "ms per trial", "With `--out`", "Resumed", "On Dask"
-    print_table(header, map(row, (1, 8)))
+    print_table(header[: 4 + dask], map(row, (1, 8)))
+
+
+def speed() -> None:
+    overhead(trials=800, dask=False)
 
 
 def memory() -> None:
@@ -83,4 +90,4 @@ def report() -> None:
 
 
 if __name__ == "__main__":
-    main(speed_up, overhead, memory, report)
+    main(speed_up, overhead, memory, report, *[speed] * ("speed" in sys.argv))

@@ -35,7 +35,7 @@ def study(tasks, evaluator="accuracy"):
     methods = dict.fromkeys(trial.method for trial in trials)
     findings = Findings(
         **dict.fromkeys(["data", "protocol", "preprocessing", "seeds", "estimated"], ""),
-        **dict.fromkeys(["settings", "versions", "data_hashes", "agreement"], {}),  # noqa: RUF024
+        **{name: {} for name in ("settings", "versions", "data_hashes", "agreement")},
         metrics=[Metric(evaluator.name, evaluator.higher_is_better, False, evaluator.has_units)],
         entries=[Entry(label=m, kind="solver", name=m, family=m, parameters={}) for m in methods],
         conditions=[Condition(name="", parameters={})],

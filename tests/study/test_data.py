@@ -105,7 +105,7 @@ def test_means_over_tasks_in_different_units_are_ratios_to_the_baseline():
 def test_an_estimator_is_a_baseline():
     from sklearn.svm import SVC
 
-    results = tlkit.compare(["coral", SVC(), SVC(C=1e-4)], **DATA, baselines=False)
+    results = tlkit.compare(["coral", SVC(), SVC(gamma=1e3)], **DATA, baselines=False)
     found = {summary.method: summary for summary in results.summary}
     assert (found["coral"].baseline, found["svc-2"].baseline) == ("svc", "svc")
     expected = SVC().fit(*PROBLEM.source).score(*PROBLEM.test)

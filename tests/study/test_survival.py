@@ -134,7 +134,7 @@ def test_a_worker_that_grows_or_is_killed_between_trials_costs_none():
         def fit(self, task, rng):
             sys.hoard = np.ones(45 * 2**20)  # More than a pool lets its workers grow.
             model = tlkit.fit("source-only", (task.source.X, task.source.y), classifier="1nn")
-            if not os.path.exists("killed") and hasattr(sys, "has_worked"):
+            if not pathlib.Path("killed").exists() and hasattr(sys, "has_worked"):
                 pathlib.Path("killed").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
             sys.has_worked = True

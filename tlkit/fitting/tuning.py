@@ -16,7 +16,7 @@ from tlkit.core.task import Task
 from tlkit.registry import Registry
 
 ORACLE = "oracle"  # Choosing by the hidden labels. It is no plugin, as no plugin can see them.
-DEFAULT_SCORERS = {"classes": "consistency", "values": "shots-cv"}
+DEFAULT_SCORERS = {"classes": "plausibility", "values": "shots-cv"}
 
 
 def scorer_named(given: Any, registry: Registry, response: str = "classes") -> Scorer:

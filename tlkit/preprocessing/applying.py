@@ -27,8 +27,7 @@ def preprocess(
     source_maps: list[RowMap] = []
     target_maps: list[RowMap] = []
     for step in steps:
-        raw, task = task, task if getattr(step, "sparse", False) else task.map_rows(dense)
-        first = [] if task.target.X is raw.target.X and task.source.X is raw.source.X else [Dense()]
+        task = task if getattr(step, "sparse", False) else task.map_rows(dense)
         source, seen = task.source, seen_of_target(task)
         if is_joint := getattr(step, "joint", False):
             on_source = on_target = step.fit(stacked([source.X, seen]))
@@ -37,8 +36,8 @@ def preprocess(
         task = task.map_rows(on_source, on_target)
         if source.origins is not None and not is_joint:
             task = attrs.evolve(task, source=attrs.evolve(source, X=_by_origin(step, source)))
-        source_maps.append(Chain([*first, on_source]))
-        target_maps.append(Chain([*first, on_target]))
+        source_maps.append(on_source)
+        target_maps.append(on_target)
     return task, source_maps, target_maps
 
 
@@ -56,13 +55,8 @@ def _by_origin(step: Preprocessing, source: Labelled) -> Array:
     return stacked(parts)[np.concatenate(members).argsort()]
 
 
-@stored("dense")
-@attrs.frozen
-class Dense:
-    """Widens sparse or single-precision rows."""
-
-    def __call__(self, X: Array) -> Array:
-        return dense(X)
+class Dense:  # UNUSED
+    pass
 
 
 @stored("preprocessed")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -18,6 +18,8 @@ from tlkit.core.stored import stored
 @attrs.frozen
 class UnitRows:
     """Divides each row by its norm of some `order`."""
+
+    takes_sparse: ClassVar[bool] = True
 
     order: int
 

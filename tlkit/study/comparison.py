@@ -97,11 +97,11 @@ def compare(
     plan = Plan.of(study, registry)
     runner, hashes = engine_for(study, plan, registry), provenance.data_hashes(plan, study.hashes)
     out = None if study.out is None else Path(study.out)
-    folder, tally = out and Folder(out), Tally(plan)
+    folder, tally = Folder(out) if out else None, Tally(plan)
     with folder.opened([*study.files, *plan.folders]) if folder else contextlib.nullcontext():
         if folder:
             folder.begin(provenance.resolved_study(study, plan, registry, hashes, folder.path))
-        Run(plan, folder and Cache(folder.path, registry), tally.add, progress).on(runner)
+        Run(plan, Cache(out, registry) if out else None, tally.add, progress).on(runner)
         findings = assemble(study, plan, tally, registry, hashes)
         results = Results.of(findings, folder=out, spreads=tally.spreads, plan=plan)
         if folder:

@@ -146,8 +146,9 @@ class Folder:
         study, results = self.path / STUDY, self.path / _RESULTS
         with contextlib.suppress(OSError, ValueError):
             text = study.read_text("utf-8")
-            is_older = study.stat().st_mtime <= results.stat().st_mtime
-            return is_older and "[hashes]" in text and tomli_w.dumps(tomllib.loads(text)) == text
+            if study.stat().st_mtime <= results.stat().st_mtime and text.startswith("methods"):
+                is_of_format_1 = "entries" not in json.loads(results.read_bytes())
+                return is_of_format_1 and tomli_w.dumps(tomllib.loads(text)) == text
         return False
 
     def _check_format(self) -> None:

@@ -13,7 +13,7 @@ def wrapped(entries: Sequence[Any]) -> Iterator[Any]:
     seen: Counter[str] = Counter()
     for entry in entries:
         table = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
-        estimator = table.get("name")
+        estimator: Any = table.get("name")
         if not _is_estimator(estimator):
             yield entry
             continue

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from tlkit.core.arrays import Array, sealed
+from tlkit.core.arrays import Array, dense, sealed
 from tlkit.core.dataset import Preprocessing
 from tlkit.core.task import RowMap, Task
 from tlkit.preprocessing.applying import preprocess
@@ -21,8 +21,8 @@ class Inputs:
     def prepared(self) -> "Prepared":
         task, on_source, on_target = preprocess(self.task.anonymous(), self.steps)
         rows = self.rows
-        for change in on_target:
-            rows = change(rows)
+        for step, change in zip(self.steps, on_target, strict=True):
+            rows = change(rows if getattr(step, "sparse", False) else dense(rows))
         return Prepared(task, sealed(rows), on_source, on_target)
 
 

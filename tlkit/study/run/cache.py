@@ -35,7 +35,8 @@ class Cache:
 
     def files_for(self, round_: Round, jobs: Mapping[str, Job]) -> dict[str, tuple[str, ...]]:
         """The names of each job's split, which it writes, and of its outcome."""
-        inputs, split, files = round_.inputs, self._write_split(round_), {}
+        inputs, split = round_.inputs, self._write_split(round_)
+        files: dict[str, tuple[str, ...]] = {}
         shared = digest(inputs.rows), self._of_steps(round_.transfer)
         for label, job in jobs.items():
             task = inputs.task if inputs.steps else job.method.relevant(inputs.task)

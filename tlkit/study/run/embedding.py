@@ -23,6 +23,8 @@ def embed_before(source: Array, target: Array) -> Array:
 
 def embed_after(predictor: Any, source: Array, target: Array) -> Array | None:
     """As `embed_before`, in the model's space. None if it has no such space."""
+    if is_sparse(target) and target.shape[1] > _MOST_COLUMNS:  # It could be as wide, and dense.
+        return None
     try:
         rows = [predictor.transform(target[sample(target.shape[0])])]
         as_is = getattr(predictor, "maps_to_source", False)

@@ -43,8 +43,11 @@ def _model(solver: Solver, fitted: Any, inputs: Prepared, round_: Round) -> Mode
     task, transfer = round_.inputs.task, round_.transfer
     filled = sum(isinstance(step, FillMedians) for step in transfer.preprocessing[:1])
     if inputs.on_target[filled:]:
-        maps = Chain(inputs.on_source[filled:]), Chain(inputs.on_target[filled:])
-        fitted = Preprocessed(*maps, fitted)
+        maps = (
+            [Chain([m]) for m in side[filled:]] for side in (inputs.on_source, inputs.on_target)
+        )
+        on_source, on_target = map(Chain, maps)  # Each inner chain widens sparse rows if it must.
+        fitted = Preprocessed(on_source, on_target, fitted)
     source, target = Schema.of_numbers(task.source.columns, task.source.X.shape[1]), None
     if schemas := transfer.schemas:
         source = schemas[next(iter(transfer.sources))].filled_from(task.source.X)

@@ -53,7 +53,7 @@ class Noise:
             covariances += [influence @ influence.T, repeats @ repeats.T / max(count**2 - count, 1)]
             known = [spread for term in terms for spread in term.spreads if spread]
             units, rows, groups = np.min(
-                [(s.units, s.rows, s.groups) for s in known] or [[1] * 3], 0
+                [(s.units, s.rows, s.groups) for s in known] or [(1, 1, 1)], 0
             )
             freedoms += [max(units - 1, 1), max(count - 1, 1)]
             weight = sum(term.weight for term in terms)

@@ -15,11 +15,11 @@ _NAME = (
 # "Surname, Surname and Surname, Title, perhaps with a comma, Venue, 2018."
 _CITATION = re.compile(
     rf"(?P<author>{_NAME}(?:, {_NAME})* and (?:{_NAME}|others)|[^,]+), "
-    r"(?P<title>.+?)(?:, (?P<venue>[^\sa-z].*?))?, (?P<year>\d{4})(?: \((?P<note>.*)\))?\.?"
+    r"(?P<title>.+?)(?:, (?P<venue>[^\sa-z][^,]*?))?,? (?P<year>\d{4})(?: \((?P<note>.*)\))?\.?"
 )
 _CONFERENCE = re.compile(
     r"\b(AAAI|ICML|ICLR|ICCV|ECCV|CVPR|ICDM|N(eur)?IPS|IJCAI|ACL|KDD|AISTATS"
-    r"|ACM Multimedia|Conference|Proceedings|Workshops?)\b"
+    r"|ACM Multimedia|Conference|Workshops?)\b"
 )
 
 
