@@ -1,0 +1,288 @@
+"""The figures of docs/values.md: python benchmarks/values.py [methods corn coverage speed peers].
+
+`speed` needs chemotools and pycaltransfer. `peers` runs diPLSlib and ADAPT, which need older
+packages, in the interpreters that $DIPLS_PYTHON and $ADAPT_PYTHON name.
+"""
+
+import functools
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import field
+import numpy as np
+from common import main, print_table, seconds
+from scipy.spatial.distance import cdist
+from scipy.stats import gmean
+from sklearn.compose import make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import tlkit
+from tlkit import Array, numerics
+from tlkit_values import orthogonal, standardisation
+
+WITHOUT_LABELS = "auto", "di-pls", "source-only"
+WITH_SHOTS = (
+    "auto",
+    "gp-correction",
+    "slope-bias",
+    "tradaboost-r2",
+    "feature-augmentation",
+    "pooled",
+)
+WITH_PAIRS = "auto", "ds", "pds", "sst", "epo"
+
+
+def rmse(predictions: Array, y: Array) -> Any:
+    return np.sqrt(np.mean((predictions - y) ** 2, axis=0))
+
+
+def fitted(method: str, task: field.ValueTask, **given: Any) -> tlkit.Model:
+    unlabelled = task.test[0] if task.paired else task.pool[0]
+    return tlkit.fit(method, task.source, unlabelled, response="values", **given)
+
+
+def first(task: field.ValueTask, count: int, kind: str) -> dict[str, Any]:
+    """The first rows of the pool, as shots or as pairs."""
+    rows = task.pool if kind == "shots" else (task.source[0], task.pool[0])
+    return {kind: (rows[0][:count], rows[1][:count])} if count else {}
+
+
+def methods() -> None:
+    """Each method's RMSE as a share of the field benchmark's reference."""
+    tasks = list(field.value_tasks())
+
+    def share(method: str, count: int, kind: str) -> str:
+        ratios = []
+        for task in (task for task in tasks if task.paired or kind == "shots"):
+            given, (X, y) = first(task, count, kind), task.test
+            ours = rmse(fitted(method, task, **given).predict(X), y)
+            ratios.append(ours / rmse(field.ridge(task.source, X, **given), y))
+        return f"{gmean(ratios):.2f}"
+
+    for names, counts, kind in (
+        (WITHOUT_LABELS, [0], "shots"),
+        (WITH_SHOTS, [5, 20], "shots"),
+        (WITH_PAIRS, [5, 10], "pairs"),
+    ):
+        rows = ([name, *(share(name, count, kind) for count in counts)] for name in names)
+        print_table(["Method", *(f"{count} {kind}" for count in counts)], rows)
+
+
+def kennard_stone(X: Array, count: int) -> list[int]:
+    """The two rows farthest apart, then in turn the row farthest from those chosen."""
+    distances = cdist(X, X)
+    chosen = list(divmod(int(distances.argmax()), len(X)))
+    while len(chosen) < count:
+        chosen.append(int(distances[chosen].min(axis=0).argmax()))
+    return chosen
+
+
+def load(dataset: str) -> list[tlkit.Domain]:
+    return list(tlkit.Registry.discover().datasets[dataset]().load().domains.values())
+
+
+def corn() -> None:
+    """From m5, with 7 standards and 4 interleaved folds: the mean RMSE of the four contents."""
+    old, *others = load("corn")
+
+    def error(method: str, new: tlkit.Domain) -> str:
+        predictions = np.empty(old.y.shape)
+        for held in (np.arange(80) % 4 == fold for fold in range(4)):
+            X, chosen = old.X[~held], kennard_stone(old.X[~held], 7)
+            pairs = None if method == "source-only" else (X[chosen], new.X[~held][chosen])
+            predictions[held] = tlkit.fit(method, (X, old.y[~held]), pairs=pairs).predict(
+                new.X[held]
+            )
+        return f"{rmse(predictions, old.y).mean():.3f}"
+
+    rows = ([name, *(error(name, new) for new in others)] for name in (*WITH_PAIRS, "source-only"))
+    print_table(["Method", *(new.name for new in others)], rows)
+
+
+def coverage() -> None:
+    """The share of the true values, in percent, that lie in auto's 90% intervals."""
+    settings = (5, "shots"), (20, "shots"), (10, "pairs"), (0, "shots")
+    found: dict[str, list[list[float]]] = {}
+    for task in field.value_tasks():
+        (X, y), row = task.test, []
+        for count, kind in settings:
+            if kind == "pairs" and not task.paired:
+                row.append(np.nan)
+                continue
+            low, high = fitted("auto", task, **first(task, count, kind)).predict_interval(X)
+            row.append(100 * np.mean((low <= y) & (y <= high)))
+        found.setdefault(task.collection, []).append(row)
+    means = {name: np.mean(rows, axis=0) for name, rows in found.items()}
+    means["Mean"] = np.nanmean(list(means.values()), axis=0)
+    header = ["Collection", *(f"{count} {kind}" for count, kind in settings)]
+    print_table(header, ([name, *row] for name, row in means.items()))
+
+
+def side_by_side(name: str, ours: Callable[[], Array], theirs: Callable[[], Array]) -> list[str]:
+    times = seconds(ours, 3), seconds(theirs, 3)
+    return compared(name, ours(), theirs(), *times)
+
+
+def compared(
+    name: str, ours: Array, theirs: Array, our_time: float, their_time: float
+) -> list[str]:
+    gap = np.abs(ours - theirs.reshape(ours.shape)).max() / ours.std()
+    times = (f"{1000 * time:.1f}" for time in (our_time, their_time))
+    return [name, f"{gap:.0e}", *times, f"{their_time / our_time:.1f}×"]
+
+
+HEADER = "Against", "Largest difference", "tlkit, ms", "Peer, ms", "Speed"
+
+
+def speed() -> None:
+    """Fit on 30 pairs or 325 rows of tablets and apply to 330, at equal settings; then auto."""
+    from chemotools import adaptation
+    from pycaltransfer import caltransfer
+
+    old, new = load("tablets")
+    Xs, ys, X = old.X[:325], old.y[:325], new.X[325:]
+    pairs = tlkit.Pairs(old.X[:30], new.X[:30])
+
+    def of_chemotools(transformer: Any) -> Callable[[], Array]:
+        return lambda: transformer.fit(pairs.target, X_source=pairs.source).transform(X)
+
+    def of_pycaltransfer(fit: Any, rank: int, with_offset: bool = True) -> Callable[[], Array]:
+        def apply(matrix: Array, offset: Array) -> Array:
+            return X @ matrix + with_offset * offset
+
+        return lambda: apply(*fit(pairs.source, pairs.target, rank))
+
+    def of_tlkit(fit: Any, *settings: Any) -> Callable[[], Array]:
+        return lambda: fit(pairs, *settings)(X)
+
+    def regression(fit: Any) -> Callable[[], Array]:
+        return lambda: fit(Xs, ys[:, None]).function(X)
+
+    penalties = np.logspace(-10, 2, 37) * Xs.var(axis=0).sum() * len(Xs)
+    chosen = int(numerics.fit_pls(Xs, ys[:, None]).chosen[0])
+    search = GridSearchCV(PLSRegression(scale=False), {"n_components": range(1, chosen + 7)}, cv=10)
+
+    def searched_pls() -> Array:
+        search.fit(Xs, ys)  # Its folds differ, so the choice is tlkit's.
+        return PLSRegression(chosen, scale=False).fit(Xs, ys).predict(X)
+
+    sst = of_tlkit(standardisation.spectral_space, 5)
+    jobs = {
+        "pycaltransfer's DS": (
+            of_tlkit(standardisation.direct, 10, False),
+            of_pycaltransfer(caltransfer.ds_pc_transfer_fit, 10),
+        ),
+        "chemotools' PDS": (
+            of_tlkit(standardisation.piecewise, 12, 2, False),
+            of_chemotools(adaptation.PiecewiseDirectStandardization(12, 2, scale=False)),
+        ),
+        "chemotools' SST": (sst, of_chemotools(adaptation.SpectralSpaceTransform(5))),
+        "pycaltransfer's SST": (sst, of_pycaltransfer(caltransfer.sst, 5)),
+        "pycaltransfer's EPO": (
+            of_tlkit(orthogonal.orthogonalisation, 4),
+            of_pycaltransfer(caltransfer.epo_fit, 4, with_offset=False),
+        ),
+        "scikit-learn's RidgeCV": (
+            regression(numerics.fit_ridge),
+            lambda: RidgeCV(penalties).fit(Xs, ys).predict(X),
+        ),
+        "scikit-learn's PLS in a grid search": (regression(numerics.fit_pls), searched_pls),
+    }
+    print_table(HEADER, (side_by_side(name, *both) for name, both in jobs.items()))
+    shapes = (500, 700, True), (10_000, 200, True), (100_000, 200, True)
+    shapes += (500, 20, False), (10_000, 20, False), (100_000, 20, False)
+    print_table(["Rows", "Columns", "Kind", "Seconds to fit"], (scale(*shape) for shape in shapes))
+
+
+def scale(rows: int, width: int, is_spectral: bool) -> list[str]:
+    """auto with as many unlabelled rows, and 20 shots."""
+    X = np.random.default_rng(0).normal(size=(2 * rows, width))
+    y = np.sin(X[:, 0]) + X[:, 1] + X[:, 2] / 10
+    if is_spectral:
+        peaks = np.exp(-(((np.linspace(0, 1, width) - np.linspace(0, 1, 12)[:, None]) / 0.1) ** 2))
+        X = X[:, :12] @ peaks + X / 100
+    source, target = (X[:rows], y[:rows]), X[rows:] + 0.3
+    job = functools.partial(tlkit.fit, "auto", source, target, (target[:20], y[rows:][:20]))
+    elapsed = seconds(job, 3 if rows <= 500 else 1)
+    return [f"{rows:,}", str(width), "spectra" if is_spectral else "table", f"{elapsed:.2f}"]
+
+
+PEER = """
+import sys, time, numpy as np
+from sklearn.linear_model import Ridge
+before = time.perf_counter()
+{imports}
+importing = time.perf_counter() - before
+Xs, ys, X, y = np.load(sys.argv[1]).values()
+for _ in range(2):
+    start = time.perf_counter()
+    answers = {model}.predict(X)
+np.savez(sys.argv[1], answers, time.perf_counter() - start, importing)
+"""
+
+
+def peers() -> None:
+    """Fit on 325 rows of tablets and predict 330, of which 20 are shots where they are used."""
+    old, new = load("tablets")
+    scaler = numerics.regression_scaler(old.X[:325])
+    Xs, ys, X, y = scaler(old.X[:325]), old.y[:325], scaler(new.X[325:]), new.y[325:]
+
+    def row(name: str, variable: str, imports: str, model: str, method: str, **given: Any) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            file, code = Path(folder, "arrays.npz"), PEER.format(imports=imports, model=model)
+            np.savez(file, Xs, ys, X, y)
+            subprocess.run(
+                [os.environ[variable], "-c", code, file], check=True, capture_output=True
+            )
+            theirs, their_time, importing = np.load(file).values()
+
+        def ours() -> Array:
+            return tlkit.fit(method, (Xs, ys), X, response="values", **given).predict(X)
+
+        times = seconds(ours, 3), float(their_time)
+        return [*compared(name, ours(), theirs, *times), float(importing)]
+
+    shots, fit = (X[:20], y[:20]), ".fit(Xs, ys, X[:20], y[:20])"
+    # ADAPT has no column that tells the domain.
+    copies = make_column_transformer(("passthrough", slice(3 * X.shape[1])))
+    rows = [
+        row(
+            "diPLSlib's di-PLS",
+            "DIPLS_PYTHON",
+            "from diPLSlib.models import DIPLS",
+            "DIPLS(A=8, l=1000).fit(Xs, ys[:, None], Xs, X)",
+            "di-pls",
+            components=8,
+            invariance=1000,
+        ),
+        row(
+            "ADAPT's TrAdaBoostR2",
+            "ADAPT_PYTHON",
+            "from adapt.instance_based import TrAdaBoostR2",
+            f"TrAdaBoostR2(Ridge(), verbose=0){fit}",
+            "tradaboost-r2",
+            shots=shots,
+            regressor=Ridge(),
+        ),
+        row(
+            "ADAPT's FA",
+            "ADAPT_PYTHON",
+            "from adapt.feature_based import FA",
+            f"FA(Ridge(), verbose=0){fit}",
+            "feature-augmentation",
+            shots=shots,
+            regressor=make_pipeline(copies, Ridge()),
+        ),
+    ]
+    print_table([*HEADER, "Peer's import, s"], rows)
+
+
+if __name__ == "__main__":
+    main(methods, corn, coverage, speed, peers)
