@@ -9,7 +9,7 @@ import pytest
 
 import tlkit
 from support import MeanShift, shell
-from tlkit.testing import blobs
+from tlkit.testing import blobs, slope
 
 PROBLEM = blobs(shift=8, seed=1)
 DATA = {"source": PROBLEM.source, "target": PROBLEM.test, "baselines": False}
@@ -172,3 +172,12 @@ def test_the_table_says_how_many_settings_each_method_tried():
     assert " tried " in str(results)
     assert "Not tuned, as no parameter was left to search: plain." in str(results)
     assert list(results.to_frame()["mean-shift.strength"]) == [3, 1]
+
+
+def test_values_are_tuned_on_the_shots_and_no_classifier_is_searched():
+    problem = slope()
+    data = {"source": problem.source, "target": problem.test, "baselines": False, "repeats": 1}
+    [trial] = tlkit.compare(
+        {"name": "pooled", "regressor": ["pls", "ridge"]}, **data, tune="default"
+    ).trials
+    assert (trial.tuning, trial.candidates, list(trial.chosen)) == ("shots-cv", 2, ["regressor"])

@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
@@ -13,6 +13,7 @@ from tlkit.core.errors import InputError, UnsuitableTask, describe
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
+from tlkit.fitting.classifying import EstimatingSolver
 from tlkit.registry import Registry
 
 ORACLE = "oracle"  # Choosing by the hidden labels. It is no plugin, as no plugin can see them.
@@ -28,6 +29,14 @@ def scorer_named(given: Any, registry: Registry, response: str = "classes") -> S
     name = DEFAULT_SCORERS[response] if given == "default" else given
     scorer: Scorer = registry.resolve(name, Scorer.kind)
     return scorer
+
+
+def search_space(
+    solver: Solver, response: str, fixed: Collection[str]
+) -> dict[str, tuple[Any, ...]]:
+    """The solver's, without the choice of the last step that this kind of response does not use."""
+    idle = ["classifier" if response == "values" else "regressor"]
+    return solver.space(fixed=[*fixed, *idle] if isinstance(solver, EstimatingSolver) else fixed)
 
 
 def estimate(scorer: Scorer, solver: Solver, task: Task, rng: Rng) -> float:

@@ -9,6 +9,7 @@ import attrs
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
+from tlkit.fitting.tuning import search_space
 from tlkit.study.plan.components import Part
 
 
@@ -35,10 +36,10 @@ class Method:
         return {name: None for name in offered if {getattr(n, name) for n in needs} == {"unused"}}
 
 
-def methods_of(part: Part[Solver], tuner: Any) -> dict[str, Method]:
+def methods_of(part: Part[Solver], tuner: Any, response: str) -> dict[str, Method]:
     """Swept values are separate methods, unless they are there to be searched."""
     if tuner is None:
         return {label: Method(solver) for label, solver in part.labelled_variants().items()}
-    space = {**part.component.space(fixed=part.given), **part.swept}
+    space = {**search_space(part.component, response, part.given), **part.swept}
     part.component.grid(space)  # Refuses values that do not go together.
     return {part.label: Method(part.component, space, tuner if space else None)}

@@ -82,7 +82,9 @@ class Plan:
                 if name in registry.solvers and name not in parts.resolved:
                     solvers.append(parts.add(name, Solver.kind))
         parts.refuse_unused_settings()
-        methods = {label: m for part in solvers for label, m in methods_of(part, tuner).items()}
+        methods = {
+            label: m for part in solvers for label, m in methods_of(part, tuner, response).items()
+        }
         if study.against not in (None, defaults.ALL, *methods):
             raise unknown("method", str(study.against), methods)
         found = conditions, seeds, evaluators, ranker, parts.resolved, opening

@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from tlkit.store.atomic import write_text
 from tlkit.study.records import Findings
 from tlkit.study.views import notes, paper, tables
-from tlkit.tables.text import printable
+from tlkit.tables.pages import render_page
 
 
 def write_report(results: Findings, path: Path) -> None:
@@ -23,13 +21,5 @@ def notebook_view(results: Findings) -> str:
 
 
 def _render(template: str, results: Findings, **values: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    values |= {"results": results, "tables": tables, "paper": paper, "notes": notes}
-    return environment.get_template(template).render(**values)
+    helpers = {"tables": tables, "paper": paper, "notes": notes}
+    return render_page(__package__, template, results=results, **helpers, **values)

@@ -54,7 +54,7 @@ def scale(metric: Metric) -> int:
 def digits(metric: Metric, *values: float) -> int:
     """After the point. A score with units may have any size, and keeps four figures."""
     size = max(map(abs, values))
-    if metric.percentage or not metric.has_units or not size:
+    if metric.percentage or not metric.has_units or size < 1e-12:
         return 2 if metric.percentage else 4
     return min(max(3 - math.floor(math.log10(size)), 0), 12)
 
@@ -78,8 +78,12 @@ def margin(interval: Interval | None) -> float | None:
 def ends(metric: Metric, interval: Interval | None, sign: str = "") -> str:
     if interval is None:
         return "-"
-    places = max(digits(metric, *interval) - 1, 0)
-    return f"[{', '.join(f'{scale(metric) * end:{sign}.{places}f}' for end in interval)}]"
+    fewest = max(digits(metric, *interval) - 1, 0)
+    for places in range(fewest, fewest + 4):  # As many as it takes to tell the ends apart.
+        low, high = (f"{scale(metric) * end:{sign}.{places}f}" for end in interval)
+        if low != high:
+            break
+    return f"[{low}, {high}]"
 
 
 def p_value(p: float | None) -> str:

@@ -13,6 +13,15 @@ from tlkit.study.views import wording
 from tlkit.tables.text import printable
 
 BLUE, GREY = "#2b6cb0", "#718096"
+_COLOURS = [
+    *(f"C{n}" for n in range(10)),
+    "black",
+    "navy",
+    "darkred",
+    "darkgreen",
+    "gold",
+    "indigo",
+]
 MOST_PANELS, ACROSS = 12, 4
 
 
@@ -57,7 +66,7 @@ def score_label(results: Findings) -> str:
 def look(results: Findings, method: str) -> dict[str, Any]:
     """A method has one colour and one marker in every chart."""
     position = list(results.entries_of("solver")).index(method)
-    return {"color": f"C{position % 10}", "marker": "os^Dv<>PX"[position % 9]}
+    return {"color": _COLOURS[position % len(_COLOURS)], "marker": "os^Dv<>PX"[position % 9]}
 
 
 def panels(
