@@ -13,7 +13,7 @@ from .report import Report
 
 # Those that fit 2,000 + 2,000 rows in about a second.
 QUICK = "coral", "linear-ot", "sa", "ot", "ot-labels", "gaussian", "discriminator", "neighbours"
-BEST = ("linear-ot", "both"), ("coral", "both"), ("discriminator", "both")
+BEST = "neighbours", "linear-ot", "coral"
 
 
 def skada(method: str, classifier: str, only: Collection[str] = ()) -> Report:

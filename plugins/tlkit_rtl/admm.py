@@ -12,7 +12,7 @@ import numpy as np
 from tlkit import Array, Codes, require_memory
 from tlkit.numerics import one_hot
 from tlkit_rtl.reconstruction import Reconstruction
-from tlkit_rtl.steps import keep_margin, nearest_orthonormal, shrink_columns, solve
+from tlkit_rtl.steps import keep_margin, nearest_orthonormal, relative, shrink_columns, solve
 
 _SHORTEST_ROW = 1e-8
 _SMALL_RESIDUAL = 0.1  # Of the margin.
@@ -78,7 +78,7 @@ class Admm:
         self.update_T(mu)
         gap = self.P @ self.W.T - self.A
         self.M3 += mu * gap
-        return {"reconstruction": reconstruction, "copy": copy, "projection": _share(gap, self.A)}
+        return {"reconstruction": reconstruction, "copy": copy, "projection": relative(gap, self.A)}
 
     def update_W(self, mu: float) -> None:
         """Step 1: one reweighted least-squares step."""
@@ -136,7 +136,7 @@ class RobustAdmm(Admm):
         residuals = super().iterate(mu)
         gap = self.T - self.scores - self.R
         self.M4 = self.M4 + mu**0.5 * gap
-        return residuals | {"regression": _share(gap, self.T)}
+        return residuals | {"regression": relative(gap, self.T)}
 
     def update_A(self, mu: float) -> None:
         nu = mu**0.5
@@ -156,7 +156,3 @@ class RobustAdmm(Admm):
         """The L2,1 loss is least squares in which each column weighs 1 / its residual's length."""
         lengths: Array = np.linalg.norm(self.T - self.scores, axis=0)
         return 1 / np.maximum(lengths, _SMALL_RESIDUAL)
-
-
-def _share(gap: Array, whole: Array) -> float:
-    return float(np.linalg.norm(gap) / max(np.linalg.norm(whole), 1))

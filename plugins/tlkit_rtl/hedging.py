@@ -10,12 +10,14 @@ from tlkit.adapt.scaling import Domains, too_few_rows
 from tlkit.adapt.unadapted import fit_unadapted
 from tlkit.numerics import fit_classifier
 from tlkit.parts import Vote
-from tlkit_rtl import Rtl
+from tlkit_rtl.settings import Settings
 
 _NEGLIGIBLE = 0.02  # A model with no more weight than this is left out.
 
 
-def trust_in_rtl(raw: Domains, y: Codes, known: Codes, evidence: Evidence, settings: Rtl) -> float:
+def trust_in_rtl(
+    raw: Domains, y: Codes, known: Codes, evidence: Evidence, settings: Settings
+) -> float:
     """The weight of a change of measurement, raised as far as the source's rule errs on shots."""
     if too_few_rows(raw.target, len(evidence.shares)):
         return 0.0
@@ -28,7 +30,7 @@ def trust_in_rtl(raw: Domains, y: Codes, known: Codes, evidence: Evidence, setti
     return float(np.clip((1 - doubt - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE), 0, 1))
 
 
-def unadapted_model(task: Task, evidence: Evidence, settings: Rtl, rng: Rng) -> Any:
+def unadapted_model(task: Task, evidence: Evidence, settings: Settings, rng: Rng) -> Any:
     """Learns from the source, and from any shots, which together weigh half as much."""
     X, y, weights = task.source.X, task.source.y, None
     if (shots := task.shots) is not None:

@@ -17,8 +17,8 @@ from tlkit.numerics import (
     walk_agreement,
 )
 from tlkit.parts import Affine, Chain, Map, Scaler, Softmax, Sphere
-from tlkit_rtl import Rtl
 from tlkit_rtl.model import Neighbourhood
+from tlkit_rtl.settings import Settings
 
 _TEMPERATURE = 0.1
 _SOURCE_SHOTS = 4  # Beside labelled target rows, a source class mean counts as this many.
@@ -50,7 +50,7 @@ class GraphLabeller:
         known: Codes,
         shares: Array,
         signal: Array,
-        settings: Rtl,
+        settings: Settings,
         rng: Rng,
     ) -> None:
         self._y, self._known = y, one_hot(known, len(shares))

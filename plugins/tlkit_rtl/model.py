@@ -87,10 +87,10 @@ class RtlModel:
         codes: Codes
         if hasattr(self.head, "predict_proba"):
             codes = (self._probabilities(X) * self.preferences).argmax(axis=1)
+        elif self.trust:
+            codes = self.head.predict(self.transform(X))
         else:
-            codes = (
-                self.head.predict(self.transform(X)) if self.trust else self.unadapted.predict(X)
-            )
+            codes = self.unadapted.predict(X)
         return codes
 
     def _embedding(self, features: Chain) -> Chain:

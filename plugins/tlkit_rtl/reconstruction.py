@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from tlkit import Array
-from tlkit_rtl.steps import shrink_columns, solve, svd_of_product
+from tlkit_rtl.steps import relative, shrink_columns, solve, svd_of_product
 
 
 class Factored(NamedTuple):
@@ -73,8 +73,8 @@ class Reconstruction:
 
     def iterate(self, mu: float, W: Array) -> tuple[float, float]:
         """Returns the residuals of the reconstruction and of Z = J, each relative to its size."""
-        B = W.T @ self.source.coordinates
-        D = self.update_Z(mu, B, W.T @ self.target.coordinates)
+        B, target = W.T @ self.source.coordinates, W.T @ self.target.coordinates
+        D = self.update_Z(mu, B, target)
         if self.target.is_compressed and self._overflows(D, self.error / mu):
             D = self._leave_span(D)
         # C − BZ = D, so this is step 5's WᵀX_T − BZ + M1/μ.
@@ -84,8 +84,7 @@ class Reconstruction:
         copy_gap = self.update_J(mu, B, D)
         gap = unexplained - self.E - self.M1 / mu
         self.M1 = self.M1 + mu * gap
-        sizes = np.sqrt(np.sum(W * (self.target_gram @ W))), np.linalg.norm(self.J_values)
-        return float(np.linalg.norm(gap) / max(sizes[0], 1)), float(copy_gap / max(sizes[1], 1))
+        return relative(gap, target), relative(np.array(copy_gap), self.J_values)
 
     def update_Z(self, mu: float, B: Array, target: Array) -> Array:
         """Step 4 by Woodbury's identity: Z = J − M2/μ + BᵀD. Returns D."""

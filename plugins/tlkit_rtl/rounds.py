@@ -9,8 +9,8 @@ import numpy as np
 from tlkit import Array, Codes, ConvergenceWarning, UnsuitableTask
 from tlkit.adapt.pseudo_labels import most_confident
 from tlkit.adapt.scaling import Domains
-from tlkit_rtl import Rtl
 from tlkit_rtl.admm import Admm, RobustAdmm, Weights
+from tlkit_rtl.settings import Settings
 
 # μ stays put during the rounds, since a large one would freeze W while the labels still change.
 _FIRST_MU, _GROWTH, _LARGEST_MU = 2.0, 2.0, 1e6
@@ -21,7 +21,7 @@ SOLVERS = {"squared": Admm, "l21": RobustAdmm}
 Labeller = Callable[[Array, Array, Array], Array]
 
 
-def start(features: Domains, given: Codes, n_classes: int, settings: Rtl) -> Admm:
+def start(features: Domains, given: Codes, n_classes: int, settings: Settings) -> Admm:
     """The solver, with the labels `given` for the first rows."""
     rows = features.rows
     most = min(n_classes, rows.shape[1])
@@ -43,7 +43,7 @@ def start(features: Domains, given: Codes, n_classes: int, settings: Rtl) -> Adm
 
 
 def run(
-    admm: Admm, labeller: Labeller, n_source: int, settings: Rtl
+    admm: Admm, labeller: Labeller, n_source: int, settings: Settings
 ) -> tuple[Array, dict[str, Array]]:
     """The target's last probabilities, and the trace."""
     given, series = admm.labels[admm.admitted], defaultdict(list)
@@ -56,7 +56,8 @@ def run(
         return max(residuals.values())
 
     def label(W: Array) -> Array:
-        return labeller(*np.split(admm.X.T @ W, [n_source]), admm.credence()[:n_source])
+        source, target = np.split(admm.X.T @ W, [n_source])
+        return labeller(source, target, admm.credence()[:n_source])
 
     for round_ in range(1, settings.rounds + 1):
         for _ in range(_ITERATIONS_PER_ROUND):

@@ -54,6 +54,11 @@ def _move_to_margin(scores: Array, labels: Codes, wanted: NDArray[np.bool_]) -> 
     scores[own] += rise
 
 
+def relative(gap: Array, whole: Array) -> float:
+    """The size of a constraint's residual."""
+    return float(np.linalg.norm(gap)) / max(float(np.linalg.norm(whole)), 1)
+
+
 def solve(positive_definite: Array, right_side: Array) -> Array:
     """By Cholesky's method, which reads the lower triangle and overwrites it."""
     factor = cho_factor(positive_definite, lower=True, overwrite_a=True, check_finite=False)

@@ -1,5 +1,7 @@
 """From a task to a fitted model."""
 
+from typing import cast
+
 import numpy as np
 
 from tlkit import Array, Rng, Task, dense, is_sparse, stacked
@@ -8,15 +10,16 @@ from tlkit.adapt.scaling import Domains
 from tlkit.adapt.sparse import reduced
 from tlkit.numerics import Graph, single_threaded, stays_sparse
 from tlkit.parts import Chain, Sphere
-from tlkit_rtl import Rtl, rounds
+from tlkit_rtl import rounds
 from tlkit_rtl.features import fit_features
 from tlkit_rtl.hedging import trust_in_rtl, unadapted_model
 from tlkit_rtl.labeller import GraphLabeller, PlainLabeller
 from tlkit_rtl.model import RtlModel, shares_of_lengths
+from tlkit_rtl.settings import Settings
 
 
 @single_threaded()
-def train(task: Task, settings: Rtl, rng: Rng) -> RtlModel:
+def train(task: Task, settings: Settings, rng: Rng) -> RtlModel:
     y, known = task.source.y, np.empty(0, np.intp) if task.shots is None else task.shots.y
     raw = _dense_domains(task, settings.dimensions, rng)
     evidence = weigh(raw.source, y, raw.target, rng)
@@ -66,13 +69,14 @@ def _dense_domains(task: Task, dimensions: int, rng: Rng) -> Domains:
     target = task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
     if stays_sparse(source, target):
         return reduced(source, target, dimensions, rng)
-    return Domains(*(dense(X) if is_sparse(X) else X for X in (source, target)))
+    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
+    return Domains(source, target)
 
 
 def _relevance(slopes: Array, raw: Domains, task: Task) -> Array:
     if not raw.steps:
         return shares_of_lengths(slopes)
-    scaler, projection = raw.steps[0].steps
+    scaler, projection = cast(Chain, raw.steps[0]).steps
     relevance = np.zeros(task.source.X.shape[1])
     relevance[scaler.columns] = shares_of_lengths(projection.matrix @ slopes)
     return relevance
