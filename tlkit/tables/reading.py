@@ -16,7 +16,7 @@ from tlkit.tables.formats.frames import is_frame, table_of_frame, table_of_matri
 from tlkit.tables.formats.grid import Known
 from tlkit.tables.formats.opening import plain_name
 from tlkit.tables.labels import names_in
-from tlkit.tables.layout import Layout
+from tlkit.tables.layout import Layout, counts_up
 from tlkit.tables.options import FileOptions
 from tlkit.tables.places import Place, files_in, is_path, places_of
 from tlkit.tables.sheet import Sheet, sheet_of
@@ -115,7 +115,8 @@ def _with_labels(table: Table, place: Place, known: Known) -> Table:
         if (ours != theirs).any():
             problem = f", unlike that row of {table.where}. Put both files in one order."
             raise other.refusal(columns[0], ours != theirs, problem)
-    columns = [column for column in columns[shared:] if column.name]
+    numbered = len(columns) > 1 and len(other.rows) > 2 and counts_up(columns[0])
+    columns = [column for column in columns[shared or numbered :] if column.name]
     if not other.named:
         names = ["label"] if len(columns) == 1 else [f"label[{n}]" for n in range(len(columns))]
         columns = [column.named(name) for column, name in zip(columns, names, strict=True)]

@@ -36,8 +36,9 @@ def read_arrays(path: Path, suffix: str, part: str | None, known: Known, as_labe
     if X.ndim == 1 and not X.dtype.names:
         X = X[:, None]
     options = known.options
-    twin = re.sub("[xX](?=[^.xX]*$)", "Y", name)  # Ycal goes with Xcal.
-    usual = [twin, *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
+    for theirs in _among([_twin(other) for other in arrays if _twin(other) != other], arrays):
+        del arrays[theirs]
+    usual = [_twin(name), *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
     scope = name[: name.rfind(".") + 1]
     labels = _among(options.labels, arrays, scope) or _among(usual, arrays, scope)[:1]
     if not labels:
@@ -114,6 +115,11 @@ def _among(wanted: Sequence[str], arrays: Mapping[str, Any], scope: str = "") ->
     names = list(arrays)
     found = locate([*(scope + name for name in wanted), *wanted], names)
     return [names[position] for position in found.values()]
+
+
+def _twin(name: str) -> str:
+    """The labels of Xcal are Ycal, and of no other matrix."""
+    return re.sub("[xX](?=[^.xX]*$)", "Y", name)
 
 
 def _is_vector(array: Any) -> bool:

@@ -56,7 +56,8 @@ def find_start(where: str, rows: Sequence[Row], known: Known) -> tuple[int, Row 
     filled = [sum(map(bool, row)) for row in rows]
     start, options = 0, known.options
     while start < len(rows) - 1 and filled[start] == 1 and max(filled) > 1:
-        if is_number(cell := tidy(max(rows[start]))) or cell in MISSING:
+        cell, is_beside_index = tidy(max(rows[start])), max(filled) == 2 and not rows[start][0]
+        if is_number(cell) or cell in MISSING or is_beside_index:
             break
         start += 1
     header = None
@@ -83,7 +84,7 @@ def _best_header(where: str, rows: Sequence[Row], start: int, known: Known) -> t
         columns = _columns(row, below, {*MISSING, *known.options.missing})
         recurs = any(cell in cells for cell, cells in columns if not is_number(cell))
         verdict = True if names and not recurs else _is_header(row, columns)
-        is_full = 2 * filled > fullest
+        is_full = 2 * filled > fullest or (fullest == 2 and not row[0])
         if scores and any(map(is_number, row)) and names <= max(scores.values())[0]:
             verdict = verdict and not names and filled > max(scores.values())[1] + 1
         if verdict and (is_full or names):
