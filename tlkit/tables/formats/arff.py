@@ -8,7 +8,7 @@ import attrs
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import Notation
 from tlkit.tables.formats.grid import Known
-from tlkit.tables.formats.opening import open_lines
+from tlkit.tables.formats.opening import open_text
 from tlkit.tables.table import Table
 
 _WORD = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}%]+"""
@@ -19,8 +19,8 @@ def read_arff(path: Path, known: Known) -> Table:
     names: list[str] = []
     levels: list[list[str]] = []
     rows = []
-    with open_lines(path, known.options.encoding) as lines:
-        for line in map(str.strip, lines):
+    with open_text(path, known.options.encoding) as lines:
+        for line in (line.strip().removeprefix("\ufeff") for line in lines):
             if attribute := _ATTRIBUTE.match(line):
                 names += _words(attribute[1])
                 levels.append(_words(attribute[2]) if attribute[2].startswith("{") else [])

@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import io
-import itertools
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -37,13 +36,10 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def open_lines(path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Its lines, whichever way they end."""
-    with (
-        open_bytes(path) as file,
-        io.TextIOWrapper(file, encoding or _encoding_of(path)) as text,
-    ):
-        yield itertools.chain([text.readline().removeprefix("\ufeff")], text)
+def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+    """Whichever way its lines end."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding or _encoding_of(path)) as text:
+        yield text
 
 
 def _encoding_of(path: Path) -> str:

@@ -10,13 +10,13 @@ import numpy as np
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import Notation, tidy
 from tlkit.tables.formats.frames import columns_of
-from tlkit.tables.formats.opening import open_lines
+from tlkit.tables.formats.opening import open_text
 from tlkit.tables.table import Table
 
 
 def read_records(path: Path, encoding: str | None, notation: Notation) -> Table:
-    with open_lines(path, encoding) as lines:
-        values = list(_values("".join(lines)))
+    with open_text(path, encoding) as file:
+        values = list(_values(file.read().removeprefix("\ufeff")))
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
     if not all(isinstance(value, dict) for value in values):
