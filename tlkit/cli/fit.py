@@ -49,8 +49,10 @@ def fit(
         settings, label=label, group=group, ignore=ignore, domain=domain, pair_by=pair_by
     )
     parts = [registry.resolve(method, Solver.kind), shared.FILES]
-    parts += [scorer_named(tune, registry)] if tune else []
+    parts += [scorer_named(tune, registry, response or "classes")] if tune else []
     solver, options, *scorer = shared.configure(given, *parts)
+    # Which scorer is the default depends on the labels, so it stays a name unless it was set.
+    chooser = scorer[0] if scorer and scorer[0] != parts[-1] else tune
     fixed = {k: v for k, v in solver.settings().items() if f"{solver.name}.{k}" in given}
     if bool(source) == bool(earlier):
         raise InputError("Give either --source or --from.")
@@ -68,14 +70,15 @@ def fit(
             response=response and response.value,
             seed=seed,
             registry=registry,
-            tune=next(iter(scorer), None),
+            tune=chooser,
             **fixed,
         )
     for warning in caught:
         shared.say(f"Warning: {warning.message}")
-    if scorer:
-        chosen = [f"{name}={spell(getattr(model.solver, name))}" for name in solver.space(fixed)]
-        shared.say(f"{scorer[0].name} chose {', '.join(chosen)}" if chosen else "Nothing to tune")
+    if chooser:
+        name = scorer_named(chooser, registry, model.response.kind).name
+        chosen = [f"{key}={spell(getattr(model.solver, key))}" for key in solver.space(fixed)]
+        shared.say(f"{name} chose {', '.join(chosen)}" if chosen else "Nothing to tune")
     if model.explanation:
         shared.say(model.explanation)
     model.save(out)

@@ -24,14 +24,6 @@ class Format(enum.StrEnum):
     json = "json"
 
 
-class ResultsFormat(enum.StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
-    markdown = "markdown"
-    latex = "latex"
-
-
 class ResponseKind(enum.StrEnum):
     classes = "classes"
     values = "values"

@@ -36,10 +36,12 @@ def require_distinct(names: Sequence[str], where: str) -> None:
 def locate(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     """The position in `names` of each wanted column that is there. An exact name wins."""
     exact = {name: position for position, name in enumerate(names)}
-    claimed = set(wanted)
-    unclaimed = {} if claimed <= exact.keys() else exact
+    claimed = dict.fromkeys(wanted)
+    unclaimed = {} if claimed.keys() <= exact.keys() else exact
     loose = {_key(name): position for name, position in unclaimed.items() if name not in claimed}
-    found = {name: exact[name] if name in exact else loose.pop(_key(name), None) for name in wanted}
+    found = {
+        name: exact[name] if name in exact else loose.pop(_key(name), None) for name in claimed
+    }
     return {name: position for name, position in found.items() if position is not None}
 
 

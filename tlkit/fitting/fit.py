@@ -65,7 +65,8 @@ def fit(
         source = solver.adopt(trained)
     earlier = trained if isinstance(trained, Model) else None
     inputs = inputs_from_keywords(source, target, shots, earlier=earlier, **given)
-    scorer, whole = None if tune is None else scorer_named(tune, registry), inputs.task
+    whole = inputs.task
+    scorer = None if tune is None else scorer_named(tune, registry, whole.response.kind)
     # Shots that only the scorer uses are no mistake.
     offered = solver.needs.relevant(whole) if scorer and scorer.needs_shots else whole
     if reason := solver.unmet(offered):

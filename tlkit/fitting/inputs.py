@@ -8,7 +8,7 @@ import numpy as np
 
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
-from tlkit.core.labels import Labels, as_labels
+from tlkit.core.labels import Labels
 from tlkit.core.response import Response
 from tlkit.core.rows import Pairs
 from tlkit.core.task import Pretrained, Task
@@ -127,9 +127,9 @@ def read_inputs(
         source, target, pairs = rows or source, reading.target(), reading.pairs()
     if weights is not None or origins is not None:
         used = np.concatenate([sheet.labelled for sheet in sheets["source"]]) if schemas else None
-        source = _marked(Domain.of(source, "source"), weights, origins, used)
+        source = Domain.of(source, "source").marked(_at(weights, used), _at(origins, used))
     elif isinstance(source, Domain) and source.weights is not None:
-        source = _marked(source, source.weights, None, None)
+        source = source.marked(source.weights)
     found = task_of(source, target, shots, pairs=pairs, response=response)
     ours, theirs = (
         Schema.of_numbers(r.columns, r.X.shape[1]) for r in (found.source, found.target)
@@ -137,22 +137,8 @@ def read_inputs(
     return Inputs(found, *(schemas or (old or ours, theirs)), sheets)
 
 
-def _marked(source: Domain, weights: Any, origins: Any, labelled: Any) -> Domain:
-    """With a weight or an origin for each row as it was given. Rows of weight 0 are dropped."""
-    rows = np.ones(len(source.y), bool) if labelled is None else labelled
-    if weights is not None:
-        weights = as_labels(weights, len(rows), source.name, "weight")[rows]
-        source = source._with(
-            weights=Domain(np.zeros((len(weights), 1)), weights, weights=weights).weights
-        )
-    if origins is not None:
-        source = source._with(
-            origins=as_labels(origins, len(rows), source.name, "domain")[rows].astype(str)
-        )
-    if source.weights is None or (kept := source.weights > 0).all():
-        return source
-    fields = {
-        name: getattr(source, name)
-        for name in ("X", "y", "groups", "samples", "weights", "origins")
-    }
-    return source._with(**{name: v[kept] for name, v in fields.items() if v is not None})
+def _at(values: Any, used: Any) -> Any:
+    """The entries of the rows that have labels. A wrong length is left for `Domain` to refuse."""
+    if values is None or used is None or len(values) != len(used):
+        return values
+    return np.asarray(values)[used]

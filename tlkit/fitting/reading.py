@@ -122,10 +122,10 @@ class Reading:
             for name in self._pool
             if self._pool[name] is s
         }
-        shots = {str(n): domains[s] for n, s in enumerate(self.sheets["shots"]) if s in domains}
+        shots = {s.table.where: domains[s] for s in self.sheets["shots"] if s in domains}
         return (
             Domain.pooled(sources) if sources else None,
-            Domain.pooled(shots)._with(origins=None, name="shots") if shots else None,
+            Domain.pooled(shots) if shots else None,
         )
 
     def target(self) -> NamedRows | None:

@@ -28,7 +28,10 @@ def require_clear_marks(table: Table, column: Column) -> None:
         raise _unclear_mark(table, column)
 
 
-def require_agreement(schema: Schema, sheet: Sheet, options: FileOptions) -> None:
+def require_agreement(
+    schema: Schema, sheet: Sheet, options: FileOptions, source: Sheet | None = None
+) -> None:
+    """The `source` shows the size of its numbers, if the schema has no fills yet."""
     table, used = sheet.table, set(schema.features)
     styles = {name: style for style, names in schema.styles.items() for name in names}
     declared = {c.name for reference in options.categorical for c in table.select(reference)}
@@ -42,8 +45,9 @@ def require_agreement(schema: Schema, sheet: Sheet, options: FileOptions) -> Non
         elif style == "maybe-thousands" and style_of(column) == "whole" and not options.decimal:
             problem = f", but the source's numbers there are written like 4.200. {_GIVE_DECIMAL}"
             raise table.refusal(column, np.abs(column.numbers) >= 100, problem)
-        elif (style == "percent") != (column.style == "percent") and schema.fills is not None:
-            ours = abs(schema.fills[schema.origins.index(column.name)])
+        elif (style == "percent") != (column.style == "percent"):
+            fills = medians(schema.encode(source)) if source else schema.fills
+            ours = 0 if fills is None else abs(fills[schema.origins.index(column.name)])
             theirs = abs(medians(column.numbers[:, None], np.nan)[0])
             if (theirs > 20 * ours > 0) if style == "percent" else (ours > 20 * theirs > 0):
                 problem = ", but only one of the files has percent signs there, and 12% is 0.12."

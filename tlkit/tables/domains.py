@@ -157,7 +157,11 @@ def labels_of(
 def domain_of(sheet: Sheet, schema: Schema, X: Array, labels: Any) -> Domain:
     """`X` is the sheet's matrix, and may have gaps."""
     if isinstance(labels, Domain):
-        return labels._with(X=Domain(X, labels.y, gaps=True).X, columns=schema.columns)
+        if X.shape == labels.X.shape and labels.columns == schema.columns:
+            return labels
+        kept = {key: getattr(labels, key) for key in ("groups", "samples", "weights", "outputs")}
+        domain = Domain(X, labels.y, columns=schema.columns, name=labels.name, gaps=True, **kept)
+        return domain.marked(origins=labels.origins)
     weights = sheet.keys.get("weights")
     return Domain(
         X,
@@ -189,7 +193,8 @@ def report(sheet: Sheet, schema: Schema, labels: Any, without_label: str) -> Non
     facts = [f"{len(table.rows)} rows", f"{len(used) or schema.width} features"]
     notes = [without_label] if labels is None and sheet.labels and sheet.labelled.any() else []
     if labels is not None and sheet.labels:
-        kind = "values" if labels.dtype.kind == "f" else f"{len(np.unique(labels))} classes"
+        count = len(np.unique(labels))
+        kind = "values" if labels.dtype.kind == "f" else f"{count} class{'es' * (count != 1)}"
         facts.append(f"{kind} in column {listing(repr(column.name) for column in sheet.labels)}")
         if count := np.count_nonzero(~sheet.labelled):
             notes.append(f"{count} rows without a label {without_label}")

@@ -52,7 +52,7 @@ def schemas_for(
         for schema, others in (alone, apart), (first, later):
             for sheet in others:
                 if _is_related(sheet, schema):
-                    require_agreement(schema, sheet, options)
+                    require_agreement(schema, sheet, options, next(iter(pool.values()), None))
     return schemas, _schema(later, options, dropped, first) if later else first
 
 

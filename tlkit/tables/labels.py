@@ -78,9 +78,10 @@ def _are_numbers(columns: Sequence[Column], response: str | None, like: Labels |
     if not all((np.abs(column.numbers) < 2**53).all() for column in columns):
         return False
     for column in (column for column in columns if column.texts is not None and like is None):
-        names, distinct = set(map(_name, column.words)), np.unique(column.numbers).tolist()
+        distinct = np.unique(column.numbers).tolist()
         if column.has_fractions and response is None and len(distinct) > _MOST_CODES:
             continue
+        names = set(map(_name, column.words))
         if len(names) > len(distinct) or any(name[0].isalpha() for name in names):
             return False
         if column.has_fractions and response == "classes":  # 1.10 stays 1.10.

@@ -12,7 +12,7 @@ from tlkit.core.errors import InputError, listing
 from tlkit.tables.cells import as_number
 from tlkit.tables.layout import Layout, counts_up
 from tlkit.tables.options import FileOptions
-from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, Column, Mask, Table
+from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, SAMPLE_NAMES, Column, Mask, Table
 
 _INDEX = re.compile(r"|unnamed: 0(\.\d+)?|__index_level_\d+__|rownames", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"id|index|row|no\.?|#", re.IGNORECASE)
@@ -168,6 +168,10 @@ def _keys(
             column = table.columns[position]
             if column not in (*labels, *keys.values()) and column.name not in features:
                 keys.setdefault("group", column)
+    # In a table, a column of this name mostly just counts the rows.
+    for column in (c for c in table.columns if c.name in table.aside and c.name in SAMPLE_NAMES):
+        if column not in (*labels, *keys.values()) and column.name not in options.ignore:
+            keys.setdefault("pair_by", column)
     return keys
 
 

@@ -14,6 +14,7 @@ from tlkit.core.errors import InputError, unknown
 
 LABEL_NAMES = ("label", "labels", "class", "y", "target")
 GROUP_NAMES = ("group", "groups")
+SAMPLE_NAMES = ("sample", "samples")
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 
 Mask = NDArray[np.bool_]
@@ -187,8 +188,8 @@ class Table:
 
 def referred_to(reference: str, names: Sequence[str], by_position: bool = True) -> list[int]:
     """The column with this name, those of a vector such as `emb[0]`, or one at a position."""
-    if found := list(locate([reference.strip()], names).values()):
-        return found
+    for found in locate([reference.strip()], names).values():
+        return [position for position, name in enumerate(names) if name == names[found]]
     if by_position and reference == "last":
         return [len(names) - 1][: len(names)]
     if by_position and reference.isdecimal() and 1 <= int(reference) <= len(names):

@@ -15,7 +15,7 @@ from tlkit.store.archive import read_archive
 from tlkit.tables.cells import Notation
 from tlkit.tables.formats.frames import columns_of, table_of_matrix
 from tlkit.tables.formats.grid import Known
-from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, Table
+from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, SAMPLE_NAMES, Table
 
 _FEATURES = "X", "fts", "feas", "fea", "features", "data"
 _ENDINGS = {
@@ -25,43 +25,48 @@ _ENDINGS = {
 
 
 def read_arrays(path: Path, suffix: str, part: str | None, known: Known, as_labels: bool) -> Table:
-    """The features, and beside them each array that has an entry for every row."""
+    """The features, and beside them each vector that has an entry for every row."""
     arrays = {name: a for name, a in _load(path, suffix).items() if a.ndim and 0 not in a.shape}
     where, notation = f"{path}:{part}" if part else str(path), Notation(known.options.decimal)
     name = _chosen(path, arrays, part, known.role, as_labels)
     X, first_class = arrays.pop(name), int(suffix == ".mat")
     if as_labels:
-        y = _per_row(X, first_class)
-        return table_of_matrix(where, y.reshape(len(y), -1), notation)
+        X = _simplest(X, first_class)
     if X.ndim == 1 and not X.dtype.names:
         X = X[:, None]
-    options = known.options
-    for theirs in _among([_twin(other) for other in arrays if _twin(other) != other], arrays):
-        del arrays[theirs]
-    usual = [_twin(name), *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
-    scope = name[: name.rfind(".") + 1]
-    labels = _among(options.labels, arrays, scope) or _among(usual, arrays, scope)[:1]
-    if not labels:
-        keys = _among(
-            [*options.keys, *options.ignore, *known.verbatim, *GROUP_NAMES], arrays, scope
-        )
-        others = {key: array for key, array in arrays.items() if key not in keys}
-        fitting = [key for key, array in others.items() if X.shape[0] in array.shape]
-        turned = [key for key, a in others.items() if X.shape[-1] in a.shape and _repeats(a)]
-        labels = (fitting or turned) if len(fitting or turned) == 1 else []
-    if labels and X.shape[0] not in arrays[labels[0]].shape:
-        if X.shape[-1] not in (shape := arrays[labels[0]].shape):
+    theirs = _among([_twin(other) for other in arrays if _twin(other) != other], arrays)
+    others = [] if as_labels else [key for key in arrays if key not in theirs]
+    arrays = {key: _simplest(arrays[key], first_class) for key in others}
+    labels = _labels(name, X.shape, arrays, known)
+    if labels and X.shape[0] not in (shape := arrays[labels[0]].shape):
+        if X.shape[-1] not in shape:
             raise InputError(f"{where}: {X.shape[0]} rows, but {labels[0]!r} has shape {shape}.")
         X = X.T
-    count = X.shape[0]
     beside = {
-        key: _per_row(array if array.shape[0] == count else array.T, first_class)
+        key: array if array.shape[0] == X.shape[0] else array.T
         for key, array in arrays.items()
-        if count in array.shape and array.ndim <= 2 and (key in labels or _is_vector(array))
+        if X.shape[0] in array.shape and (array.ndim == 1 or key in labels)
     }
     columns = columns_of(beside.items(), notation)
     names = [c.name for c in columns if c.name in labels or c.name.rpartition("[")[0] in labels]
     return table_of_matrix(where, X, notation).beside(columns, names)
+
+
+def _labels(name: str, shape: Sequence[int], arrays: Mapping[str, Any], known: Known) -> list[str]:
+    """For the matrix `name`: those that are named, have a usual name, or alone fit its shape."""
+    options, scope = known.options, name[: name.rfind(".") + 1]
+    usual = [_twin(name), *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
+    if found := _among(options.labels, arrays, scope) or _among(usual, arrays, scope)[:1]:
+        return found
+    given = [*options.keys, *options.ignore, *GROUP_NAMES, *SAMPLE_NAMES]
+    keys = _among(given, arrays, scope)
+    vectors = {
+        k: a for k, a in arrays.items() if a.ndim == 1 and k.startswith(scope) and k not in keys
+    }
+    found = [key for key, vector in vectors.items() if len(vector) == shape[0]]
+    # Labels repeat, unlike wavelengths or the names of columns.
+    found = found or [k for k, v in vectors.items() if len(set(v.tolist())) < len(v) == shape[-1]]
+    return found if len(found) == 1 else []
 
 
 def _load(path: Path, suffix: str) -> dict[str, Any]:
@@ -126,11 +131,6 @@ def _is_vector(array: Any) -> bool:
     return (array.ndim == 1 and not array.dtype.names) or (array.ndim == 2 and 1 in array.shape)
 
 
-def _repeats(array: Any) -> bool:
-    """As labels do, and wavelengths or the names of columns do not."""
-    return not is_sparse(array) and len(set(array.ravel().tolist())) < array.size
-
-
 def _is_one_hot(array: Any) -> bool:
     if array.ndim != 2 or array.dtype.kind not in "biuf" or _is_vector(array):
         return False
@@ -139,9 +139,10 @@ def _is_one_hot(array: Any) -> bool:
     return bool(is_binary and any((ones.sum(axis=axis) == 1).all() for axis in (0, 1)))
 
 
-def _per_row(array: Any, first_class: int) -> Any:
-    """A vector, or rows × outputs. One-hot rows give the number of their class."""
-    array = dense(array) if is_sparse(array) else array
+def _simplest(array: Any, first_class: int) -> Any:
+    """A vector where it can be one. One-hot rows give the number of their class."""
     if _is_one_hot(array):
-        return array.argmax(axis=int((array.sum(axis=1) == 1).all())) + first_class
-    return array.ravel() if _is_vector(array) else array
+        return np.ravel(array.argmax(axis=int((array.sum(axis=1) == 1).all()))) + first_class
+    if not _is_vector(array):
+        return array
+    return (dense(array) if is_sparse(array) else array).ravel()

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import IO
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import Mark, Notation, is_number
@@ -138,7 +136,9 @@ class _Parser:
         """A sample shows which columns are plain numbers. `ValueError` if the rest disagrees."""
         count = min(max(_SAMPLE_CELLS // self.width, 5), 200)
         starts = {text.rfind("\n", 0, at) + 1 for at in range(0, len(text), len(text) // count + 1)}
-        lines = filled_lines("".join(text[n : text.index("\n", n) + 1] for n in starts), self.delimiter)
+        lines = filled_lines(
+            "".join(text[n : text.index("\n", n) + 1] for n in starts), self.delimiter
+        )
         cells = ["\n".join(c) + "\n" for c in zip(*split(lines, self.delimiter), strict=True)]
         if len(cells) != self.width:
             raise ValueError

@@ -83,7 +83,8 @@ def _best_header(where: str, rows: Sequence[Row], start: int, known: Known) -> t
         filled, names = sum(map(bool, row)), known.names_in(row)
         columns = _columns(row, below, {*MISSING, *known.options.missing})
         recurs = any(cell in cells for cell, cells in columns if not is_number(cell))
-        verdict = True if names and not recurs else _is_header(row, columns)
+        has_index = not row[0] and all(other[0] for other in below) and not any(map(is_number, row))
+        verdict = True if (names or has_index) and not recurs else _is_header(row, columns)
         is_full = 2 * filled > fullest or (fullest == 2 and not row[0])
         if scores and any(map(is_number, row)) and names <= max(scores.values())[0]:
             verdict = verdict and not names and filled > max(scores.values())[1] + 1

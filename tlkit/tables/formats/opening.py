@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import io
+import logging
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import IO
 
 from tlkit.core.errors import InputError
 
+_log = logging.getLogger(__name__)
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _UNPACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -53,4 +55,7 @@ def _encoding_of(path: Path) -> str:
         sample = sample.removesuffix(b"\n")
     # Its ranking is by language, which says little of a table, so the first that fits is taken.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    if encoding == "cp1252":
+        _log.info("%s: read as Windows-1252. If its text looks wrong, give files.encoding.", path)
+    return encoding

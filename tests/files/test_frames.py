@@ -1,0 +1,158 @@
+"""Python takes what the shell takes, and `fit` builds the features that `compare` does."""
+
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import tlkit
+from tlkit.tables.domains import read_suite
+from tlkit.tables.options import FileOptions
+
+LIBRARIES = {"pandas": lambda table: table, "polars": pl.from_pandas, "arrow": pa.table}
+
+
+def patients(seed=0, rows=40):
+    rng = np.random.default_rng(seed)
+    ill = np.arange(rows) % 2 == 0
+    table = pd.DataFrame(
+        {
+            "age": pd.array(rng.integers(20, 80, rows), "Int64"),
+            "marker": (rng.normal(size=rows) + 6 * ill).round(2),
+            "smokes": rng.random(rows) < 0.5,
+            "town": rng.choice(["Köln", "Leeds"], rows),
+            "state": np.where(ill, "ill", "well"),
+        }
+    )
+    table.loc[3, ["age", "marker", "town"]] = None
+    return table
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_frame_gives_the_task_and_the_answers_of_its_file(library):
+    source, target = patients(), patients(1).drop(columns="state").iloc[:, ::-1]
+    source.to_csv("s.csv")
+    target.to_csv("t.csv")
+    expected = tlkit.make_task("s.csv", "t.csv", label="state")
+    source, target = map(LIBRARIES[library], (source, target))
+    found = tlkit.make_task(source, target, label="state")
+    assert found.source.columns == ("age", "marker", "smokes", "town=Köln", "town=Leeds")
+    for part in "source", "target":
+        np.testing.assert_equal(getattr(found, part).X, getattr(expected, part).X)
+    model = tlkit.fit("coral", source, target, label="state")
+    np.testing.assert_equal(model.predict_proba(target), model.predict_proba("t.csv"))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_column_of_embeddings(library):
+    vectors = np.random.default_rng(0).normal(size=(40, 3))
+    table = pd.DataFrame({"emb": list(vectors), "other": list(-vectors), "label": [0, 1] * 20})
+    table.to_parquet("a.parquet")
+    for source in LIBRARIES[library](table), "a.parquet":
+        rows = tlkit.make_task(source, ignore="other").source
+        assert (rows.columns, rows.X.tolist()) == (("emb[0]", "emb[1]", "emb[2]"), vectors.tolist())
+
+
+@pytest.mark.parametrize(
+    "names", [[400, 402], [400.5, 402.0], [("a", 1), ("a", 2)], [0, 1], [1, 2], ["a", "A"]]
+)
+def test_columns_match_by_name_whatever_its_type(names):
+    table = patients().dropna()
+    X = table[["marker", "age"]].set_axis(pd.Index(names), axis=1)
+    model = tlkit.fit("source-only", (X, table["state"]))
+    assert model.predict(X.iloc[:, ::-1]).tolist() == table["state"].tolist()
+
+
+def test_a_frame_after_an_array_keeps_its_names():
+    table = patients().dropna()
+    X = table[["marker", "age"]].astype(float)
+    model = tlkit.fit("coral", (X.to_numpy(), table["state"]), X)
+    assert model.predict(X.iloc[:, ::-1]).tolist() == table["state"].tolist()
+
+
+@pytest.mark.parametrize("labels", [["ill", "well"], [0, 1], [False, True], ["1", "2"]])
+def test_labels_keep_their_type_and_are_never_features(labels, caplog):
+    table = patients().assign(state=labels * 20)
+    given = (table, table["state"]), (table, table["state"].tolist())
+    models = [tlkit.fit("source-only", source) for source in given]
+    assert "ignored: 'state'" in caplog.text
+    for model in *models, tlkit.fit("source-only", table, label="state"):
+        assert repr(model.classes.tolist()) == repr(labels)
+        assert not any("state" in name for name in model.columns)
+
+
+def test_a_large_float32_frame_is_not_widened():
+    X = pd.DataFrame(np.random.default_rng(0).random((2**16, 64), np.float32)).add_prefix("f")
+    assert tlkit.make_task((X, np.arange(2**16) % 2)).source.X.dtype == np.float32
+
+
+def sites():
+    parts = {name: patients(seed) for seed, name in enumerate("ABC")}
+    parts["B"].loc[:4, "town"] = "York"
+    parts["C"].loc[:30, "age"] = None
+    return parts
+
+
+@pytest.mark.parametrize("form", ["column", "folder", "mapping", "list"])
+def test_fit_builds_the_features_that_compare_does(form):
+    source, domain = sites(), None
+    Path("sites").mkdir()
+    Path("sites/README.txt").write_text("Three sites.")
+    source["A"].to_csv("sites/A.csv.gz")
+    source["B"].iloc[:, ::-1].to_parquet("sites/B.parquet")
+    source["C"].to_excel("sites/C.xlsx")
+    if form == "column":
+        source, domain = pd.concat([part.assign(site=n) for n, part in source.items()]), "site"
+    elif form != "mapping":
+        source = "sites" if form == "folder" else sorted(Path("sites").glob("?.*"))
+    compared = read_suite(source, None, FileOptions(label="state", domain=domain)).domains
+    task = tlkit.make_task(source, label="state", domain=domain, task="C+B:A")
+    expected = "marker", "smokes", "town=Köln", "town=Leeds", "town=York"
+    assert {task.source.columns, task.target.columns, compared["B"].columns} == {expected}
+    for name, rows in (task.sources | {"A": task.target}).items():
+        known = ~np.isnan(compared[name].X)
+        np.testing.assert_equal(rows.X[known], compared[name].X[known])
+    assert (list(task.sources), task.shots) == (["B", "C"], None)
+
+
+def test_a_file_without_labels_in_a_folder_is_the_target():
+    Path("sites").mkdir()
+    patients().drop(columns="state").to_csv("sites/new.csv")
+    patients(1).to_csv("sites/old.csv")
+    assert read_suite("sites", None, FileOptions(label="state")).tasks == [("old", "new")]
+
+
+def test_weights_and_domains_as_columns_or_as_arrays():
+    table = patients().assign(w=[0, 1, 2, 3] * 10, site=["A"] * 20 + ["B"] * 20)
+    table.loc[1, "state"] = None
+    named = tlkit.make_task(table, label="state", weights="w", domain="site").source
+    bare = table.drop(columns=["w", "site"])
+    given = tlkit.make_task(bare, label="state", weights=table["w"], domain=table["site"]).source
+    for rows in named, given:
+        assert rows.weights.tolist() == ([1, 2, 3] * 10)[1:]
+        assert rows.origins.tolist() == ["A"] * 14 + ["B"] * 15
+
+
+def test_rows_are_paired_by_their_ids_and_repeats_are_averaged():
+    source = pd.DataFrame({"s": ["p", "q", "r", "t"], "a": [1, 2, 3, 4], "y": [0.5, None, 2, 3]})
+    target = pd.DataFrame({"s": ["r", "new", "q", "q", None], "a": [30, 0, 19, 21, 5]})
+    pairs = tlkit.make_task(source, target, pair_by="s").pairs
+    assert (pairs.source.tolist(), pairs.target.tolist()) == ([[2], [3]], [[20], [30]])
+    with pytest.raises(tlkit.InputError, match="No value of the column 's'"):
+        tlkit.make_task(source, target[1:2], pair_by="s")
+
+
+def test_a_parameter_of_the_method_goes_before_a_keyword_of_the_same_name():
+    @attrs.frozen(kw_only=True)
+    class Own(tlkit.Solver):
+        name, needs = "own", tlkit.Needs(unlabelled="unused")
+        weights: str = tlkit.param("uniform", "How neighbours count.")
+
+        def fit(self, task, rng):
+            return self
+
+    assert tlkit.fit(Own, patients(), label="state", weights="far").solver.weights == "far"
