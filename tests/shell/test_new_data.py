@@ -97,12 +97,12 @@ def test_half_filled_suggestions_are_shots(suffix):
     np.savez("t", X=Xt)
     files = f"--source s.{suffix} --target t.{suffix}"
     run(f"suggest {files} -n 8 --out todo.csv")
-    todo = pd.read_csv("todo.csv")
+    todo = pd.read_csv("todo.csv", header=0 if suffix == "csv" else None)
     rows = np.abs(todo.iloc[:, -7:-1].to_numpy()[:, None] - Xt).sum(axis=2).argmin(axis=1)
     for name, part in {"one.csv": slice(0, 3), "two.csv": slice(3, 5)}.items():
         filled = todo.copy()
         filled.iloc[part, -1] = yt[rows[part]]
-        filled.to_csv(name, index=False)
+        filled.to_csv(name, index=False, header=suffix == "csv")
     notes = run(f"fit pooled {files} --shots one.csv --shots two.csv --out m").stderr
     assert "5 rows without a label are not used" in notes
     model = tlkit.fit("pooled", (X, y), Xt, (Xt[rows[:5]], yt[rows[:5]]))

@@ -42,7 +42,7 @@ def fit(
 ) -> None:
     """Fit one method on your files and save the model."""
     from tlkit.fitting.saving import require_saveable
-    from tlkit.fitting.tuning import scorer_named
+    from tlkit.fitting.tuning import scorer_named, search_space
 
     registry = shared.load_registry(plugin)
     given = shared.file_settings(
@@ -77,7 +77,8 @@ def fit(
         shared.say(f"Warning: {warning.message}")
     if chooser:
         name = scorer_named(chooser, registry, model.response.kind).name
-        chosen = [f"{key}={spell(getattr(model.solver, key))}" for key in solver.space(fixed)]
+        space = search_space(solver, model.response.kind, fixed)
+        chosen = [f"{key}={spell(getattr(model.solver, key))}" for key in space]
         shared.say(f"{name} chose {', '.join(chosen)}" if chosen else "Nothing to tune")
     if model.explanation:
         shared.say(model.explanation)

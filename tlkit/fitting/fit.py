@@ -11,7 +11,7 @@ from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.fitting.inputs import Inputs, inputs_from_keywords
 from tlkit.fitting.model import Model
-from tlkit.fitting.tuning import choose, scorer_named
+from tlkit.fitting.tuning import choose, scorer_named, search_space
 from tlkit.registry import Registry, installed
 from tlkit.tables.reading import needs_reading
 
@@ -76,7 +76,8 @@ def fit(
     if scorer:
         if reason := scorer.unmet(whole) or ("needs source rows" if whole.pretrained else None):
             raise InputError(f"The scorer {scorer.name} {reason}.")
-        solver = choose(solver.candidates(fixed=parameters), scorer, whole, rng_for(seed, "fit"))
+        candidates = solver.grid(search_space(solver, whole.response.kind, parameters))
+        solver = choose(candidates, scorer, whole, rng_for(seed, "fit"))
     return _fitted(solver, inputs, earlier, seed)
 
 
