@@ -1,7 +1,7 @@
 """EM transfer beside the authors' package, which is used as a black box.
 
 pip install em-transfer-learning==1.0.0
-python benchmarks/em.py [accuracy] [local_accuracy] [recalibration] [updates]
+python benchmarks/em.py [accuracy] [pictures] [local_accuracy] [recalibration] [updates]
                         [agreement] [speed] [scale]
 """
 
@@ -14,6 +14,7 @@ import attrs
 import numpy as np
 from common import (
     HELD_OUT_EMG,
+    accuracies,
     gaussian_classes,
     in_fresh_process,
     main,
@@ -87,6 +88,16 @@ def accuracy() -> None:
     methods = [Package(), "recentred-lda", "target-only", *map(shots_alone, VARIANTS), *VARIANTS]
     names = [getattr(method, "name", method) for method in methods]
     print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=10))
+
+
+def pictures() -> None:
+    methods = ["recentred-lda", "target-only", shots_alone("em-slgmm"), "em-slgmm"]
+    settings = ("digits", 2, 10), ("digits", 8, 10), ("office-caltech-surf", 3, 1)
+    rows = []
+    for dataset, shots, repeats in settings:
+        study = {"dataset": dataset, "settings": {"few-shot.shots": shots}, "repeats": repeats}
+        rows.append([dataset, shots, *(100 - found for found in accuracies(methods, **study))])
+    print_table(["Dataset", "Shots", *(getattr(m, "name", m) for m in methods)], rows)
 
 
 def local_accuracy() -> None:
@@ -270,4 +281,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(accuracy, local_accuracy, recalibration, updates, agreement, speed, scale)
+    main(accuracy, pictures, local_accuracy, recalibration, updates, agreement, speed, scale)

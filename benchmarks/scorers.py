@@ -1,28 +1,90 @@
-"""Each scorer's regret: the points of accuracy that its choice loses against the oracle's.
+"""How well each scorer chooses without the target's labels.
 
-python benchmarks/scorers.py
-
-To keep it short, it samples the tasks, each domain's rows and each solver's candidates.
+python benchmarks/scorers.py [on_field] [on_suites] [speed]
 """
 
 import contextlib
+import time
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import attrs
+import auto_weights
+import field
 import numpy as np
-from common import ALL_SUITES, print_table, splits
+from common import ALL_SUITES, gaussian_classes, main, print_table, splits
 
 import tlkit
-from tlkit.numerics import ranks_in_class, single_threaded
+from tlkit.adapt.evidence import Evidence
+from tlkit.numerics import ranks_in_class
+from tlkit_scorers.judge import Judge
 
 SOLVERS = "source-only coral sa tca jda gfk meda spl linear-ot reweight rtl".split()  # noqa: SIM905
+CANDIDATES_ON_FIELD = {
+    "Those that `compare` runs": ["source-only", "auto", "rtl", "meda", "jda", "coral"],
+    "The same without `auto`": ["source-only", "rtl", "meda", "jda", "coral"],
+    "Five classic methods": ["source-only", "coral", "linear-ot", "sa", "tca", "jda"],
+}
+ALIGNED_SHARES = 0, 0.15, 0.33, 0.5
 TASKS, ROWS, CANDIDATES, SHOTS = 3, 500, 4, 3
 REGISTRY = tlkit.Registry.discover()
-SCORERS = [scorer() for scorer in REGISTRY.scorers.values()]
+SCORERS = [REGISTRY.resolve(n) for n in REGISTRY.scorers if REGISTRY.origin(n).name == "scorers"]
 
 Table = dict[str, list[dict[str, float]]]  # By solver and candidate: accuracy, and every score.
+
+
+def field_table(case: field.ClassTask, log_odds: Any) -> dict[str, dict[Any, float]]:
+    """Each solver's accuracy and scores. For a number, the evidence is weighed by `log_odds`."""
+    task, table = tlkit.make_task(case.source, case.Xt), {}
+    judge = Judge.of(task, np.random.default_rng(0))
+    evidence, *beliefs = judge.beliefs
+    left_out = attrs.evolve(judge)
+    vars(left_out)["beliefs"] = (
+        Evidence.of(evidence.signs, evidence.source_shares, log_odds),
+        *beliefs,
+    )
+    for name in dict.fromkeys(n for names in CANDIDATES_ON_FIELD.values() for n in names):
+        model = tlkit.fit(name, case.source, case.Xt)
+        predicted = model.predict(judge.task.target.X)
+        table[name] = {share: left_out.plausibility(predicted, share) for share in ALIGNED_SHARES}
+        table[name]["plausibility"] = judge.plausibility(predicted, SCORERS[0].aligned_share)
+        table[name]["consistency"] = judge.consistency(predicted)
+        table[name]["accuracy"] = 100 * np.mean(model.predict(case.Xt) == case.yt)
+    return table
+
+
+def on_field() -> None:
+    """Points gained over always choosing source-only, as means over collections."""
+    cases, log_odds = list(field.class_tasks()), auto_weights.each_left_out()
+    tables = [field_table(case, log_odds[case.collection]) for case in cases]
+    origins = np.array([case.collection for case in cases])
+
+    def gains(names: list[str], chooser: Any) -> tlkit.Array:
+        chosen = (
+            max((table[name] for name in names), key=lambda r: r[chooser]) for table in tables
+        )
+        pairs = zip(chosen, tables, strict=True)
+        return np.array(
+            [row["accuracy"] - table["source-only"]["accuracy"] for row, table in pairs]
+        )
+
+    def mean(found: tlkit.Array, without: str = "") -> float:
+        return float(np.mean([found[origins == name].mean() for name in set(origins) - {without}]))
+
+    rows = []
+    for title, names in CANDIDATES_ON_FIELD.items():
+        by_share = [gains(names, share) for share in ALIGNED_SHARES]
+        best = {name: max(by_share, key=lambda found: mean(found, name)) for name in set(origins)}
+        left_out = np.array([best[name][at] for at, name in enumerate(origins)])
+        choices = {"plausibility, each collection left out": left_out}
+        choices |= {
+            name: gains(names, name) for name in ("plausibility", "consistency", "accuracy")
+        }
+        for name, found in choices.items():
+            heart = found[np.char.startswith(origins, "heart")].mean()
+            rows.append([title, name, mean(found), 100 * np.mean(found < -3), found.min(), heart])
+    print_table(["Candidates", "Chosen by", "Gain", "% losing 3", "Worst task", "Heart"], rows)
 
 
 @attrs.frozen(kw_only=True)
@@ -89,9 +151,10 @@ def among_solvers(table: Table, chooser: str) -> float:
     return regret([rows[0] for rows in table.values()], chooser)
 
 
-def main() -> None:
+def on_suites() -> None:
+    """Regret: the points lost against choosing by the labels, on samples of the suites."""
     rng = np.random.default_rng(0)
-    with single_threaded(), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", tlkit.ConvergenceWarning)
         tables = [[table_for(split, rng) for split in sampled(suite, rng)] for suite in ALL_SUITES]
     for title, loss, first in (
@@ -105,5 +168,19 @@ def main() -> None:
         print_table([title, *ALL_SUITES, "Mean"], sorted(rows, key=lambda row: row[-1]))
 
 
+def speed() -> None:
+    """The first solver that is judged on a task pays for what the others can reuse."""
+    source, (X, _) = gaussian_classes(30, 5, 5000, 5000)
+    task, rows = tlkit.make_task(source, X), []
+    for seed, scorer in enumerate(s for s in SCORERS if not s.needs_shots):
+        times = []
+        for name in "source-only", "coral":
+            start = time.perf_counter()
+            scorer.score(REGISTRY.resolve(name), task, np.random.default_rng(seed))
+            times.append(1000 * (time.perf_counter() - start))
+        rows.append([scorer.name, *times])
+    print_table(["5,000 × 30", "First solver, ms", "Second, ms"], rows)
+
+
 if __name__ == "__main__":
-    main()
+    main(on_field, on_suites, speed)

@@ -15,6 +15,7 @@ _ROWS_PER_PASS, _MOST_PASSES = 100, 5  # A few rows would only confirm their own
 # When shots of all classes show a move. Fewer classes must show more, as they can replace less.
 _FAR, _OFTEN_WRONG = 0.5, 0.3
 _NEARER_SOURCE = 1.5
+_TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
 
 
 def recalibrate(model: SourceModel | Transfer, task: Task, settings: EmTransfer) -> Transfer:
@@ -70,16 +71,16 @@ def _extended(
     fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: Codes, unlabelled: Array
 ) -> Transfer:
     """Shots of a few familiar classes would tilt the map, so they only correct their own."""
-    both = attrs.evolve(memory, X=np.vstack([memory.X, X]), y=np.r_[memory.y, y])
+    both = memory.extended(X, y)
     if np.isin(memory.y, y).all() or not np.isin(y, memory.y).all():
         model = fitter.from_shots(both.X, both.y, unlabelled, memory.unlabelled)
         change = "the map was fitted to the old and the new ones"
     elif len(unlabelled) and fitter.weight:
         model = _updated(fitter, attrs.evolve(earlier, memory=both), unlabelled)
         change = "it was updated with them and the unlabelled rows"
-    elif (earlier.predict(X) == y).all():
+    elif np.mean(earlier.predict(X) != y) <= _TOLERATED:
         model = attrs.evolve(earlier, memory=both.bounded())
-        change = "it labels them all right, so they are only kept for later"
+        change = "it labels them well, so they are only kept for later"
     else:
         model = attrs.evolve(earlier, memory=both.bounded())
         model = fitter.corrected(model, *_weighted_rows(fitter, earlier, both), memory.plan.basis)
@@ -104,18 +105,16 @@ def _has_moved(fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: C
     means, places = class_means(view(X), found)[given] @ whitening, own.means @ whitening
 
     def distance(to: Array, doubt: Array | float) -> float:
-        squares = ((means - to[given]) ** 2).sum(axis=1) - len(whitening) * (
-            1 / sizes[given] + doubt
-        )
+        by_chance = len(whitening) * (1 / sizes[given] + doubt)
+        squares = ((means - to[given]) ** 2).sum(axis=1) - by_chance
         return max(float(np.average(squares, weights=sizes[given])), 0)
 
     labels = own.label_table.argmax(axis=1)
     gaps = np.where(labels[given, None] == labels, np.inf, squared_distances(places[given], places))
     gap = from_source = float(gaps.min(axis=1).mean())
     if fitter.same_features:
-        from_source = distance(
-            view(source.coordinates.restore(source.mixture.means)) @ whitening, 0
-        )
+        unmoved = view(source.coordinates.restore(source.mixture.means))
+        from_source = distance(unmoved @ whitening, 0)
     move = distance(places, 0 if own.widths is None else own.widths[given] - 1)
     coverage = len(np.unique(y)) / own.label_table.shape[1]
     wrong = np.mean((earlier.predict(X) != y) & np.isin(y, memory.y))

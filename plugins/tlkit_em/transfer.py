@@ -164,10 +164,8 @@ class Fitter:
         mapping = Affine(plan.prior.matrix + plan.basis @ slopes, plan.prior.offset + offset)
         if settings.penalty is None and settings.intercept is not False and not settings.paper:
             mapping = _stretched(mapping, *_dilution(mixture, solution))
-        trace, kept = (
-            {"objective": solution.objective},
-            None if settings.paper else memory.bounded(),
-        )
+        trace = {"objective": solution.objective}
+        kept = None if settings.paper else memory.bounded()
         model = Transfer(self.source, mapping, plan.name, plan.penalty, trace, memory=kept)
         return self.corrected(model, X, solution.memberships, plan.basis)
 

@@ -128,3 +128,20 @@ def test_stand_ins_have_the_moments_of_the_rows(classes):
     np.testing.assert_allclose(class_means(rows, memberships), class_means(X, labels), atol=1e-8)
     found = np.cov(rows.T, aweights=memberships.sum(axis=1), bias=True)
     np.testing.assert_allclose(found, np.cov(X.T, bias=True))
+
+
+def test_shots_that_it_gets_wrong_correct_their_class_and_leave_the_map():
+    earlier = tlkit.fit("em-slgmm", SOURCE, shots=armband(8, 1.5, seed=1))
+    X, y = armband(100, 1.5, seed=2, classes=[0])
+    weak = 0.45 * X + 0.55 * np.log(0.2)
+    model = tlkit.fit("em-slgmm", earlier, shots=(weak[:30], y[:30]), moved=False)
+    assert np.mean(model.predict(weak) == 0) > np.mean(earlier.predict(weak) == 0) + 0.2
+    assert np.array_equal(model.fitted.H, earlier.fitted.H)
+
+
+def test_shots_do_not_pile_up():
+    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(20, 1.5, seed=0))
+    for seed in range(1, 5):
+        model = tlkit.fit("em-slgmm", model, shots=(latest := armband(20, 1.5, seed)))
+    assert np.bincount(model.fitted.memory.y).tolist() == [50] * 5
+    assert np.array_equal(model.fitted.memory.X[-100:], latest[0])
