@@ -10,7 +10,7 @@ from tlkit_em.clusters import cluster_each_class
 from tlkit_em.glvq import glvq_cost
 from tlkit_em.limits import require_room
 from tlkit_em.prototypes import Prototypes
-from tlkit_em.solvers import Metric
+from tlkit_em.settings import Metric
 
 # Local distances to all of many prototypes would take nearly all the time. So each row meets only
 # its nearest rivals, which are listed anew in each round.

@@ -7,7 +7,7 @@ from tlkit import Array, Codes, Task, UnsuitableTask
 from tlkit.numerics import class_means, squared_distances, tamed
 from tlkit_em.memory import Memory, Summary
 from tlkit_em.model import Transfer
-from tlkit_em.solvers import EmTransfer
+from tlkit_em.settings import Settings
 from tlkit_em.source import SourceModel
 from tlkit_em.transfer import Fitter
 
@@ -18,7 +18,7 @@ _NEARER_SOURCE = 1.5
 _TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
 
 
-def recalibrate(model: SourceModel | Transfer, task: Task, settings: EmTransfer) -> Transfer:
+def recalibrate(model: SourceModel | Transfer, task: Task, settings: Settings) -> Transfer:
     source, earlier = (model.source, model) if isinstance(model, Transfer) else (model, None)
     fitter = Fitter(source, settings, not task.feature_mismatch(), task.target.columns)
     X, shots = tamed(task.target.X) if len(task.target) else task.target.X, task.shots

@@ -1,15 +1,16 @@
-"""The parameters and steps that the EM solvers are put together from."""
+"""The steps that the EM solvers are put together from."""
 
 from __future__ import annotations
 
 import abc
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import attrs
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, le
 
 import tlkit
 from tlkit import param
+from tlkit_em.settings import Metric, Reduces, Settings
 
 if TYPE_CHECKING:
     from tlkit_em.model import Transfer
@@ -20,16 +21,13 @@ PAPER = tlkit.Paper(
     "application for bionic hand prostheses, Neurocomputing 298, 2018.",
     "arXiv:1711.09256",
 )
-Metric = Literal["euclidean", "diagonal", "matrix", "local"]
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class TrainsSource(tlkit.Solver):
+class TrainsSource(Reduces):
     """A solver whose first step, or only step, is to train a source model."""
 
     papers = (PAPER,)
-
-    dimensions: int = param(128, "Wider data is reduced to this many principal components.", ge(1))
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         return self.train_source(task.source, rng, self.dimensions)
@@ -135,7 +133,7 @@ class Recalibrates(TrainsSource):
     def adopt(self, model: object) -> tlkit.Pretrained:
         from tlkit_em.foreign import adopt
 
-        for_transfer = {parameter.name for parameter in EmTransfer.parameters()}
+        for_transfer = {parameter.name for parameter in Settings.parameters()}
         for given in self.parameters():
             if given.name not in for_transfer and getattr(self, given.name) != given.default:
                 raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
@@ -149,29 +147,8 @@ class Recalibrates(TrainsSource):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmTransfer(Recalibrates):
+class EmTransfer(Settings, Recalibrates):
     """Trains or adopts a source model, then learns the map from the target to it."""
-
-    paper: bool = param(
-        False, "The paper's algorithm: no scaling, and auto is H0 = 0, λ = 1e-5, the map alone."
-    )
-    penalty: float | None = param(None, "λ, the pull of H towards H0; auto asks the shots.", gt(0))
-    prior: Literal["zero", "identity", "rescaled"] | None = param(
-        None, "H0. Rescaled is the identity after matching each feature's spread."
-    )
-    intercept: bool | None = param(None, "Whether the map has a constant term.")
-    unlabelled_weight: float | None = param(
-        None,
-        "All unlabelled rows together count as this many shots; auto is 100.",
-        ge(0),
-        search=(None, 400.0),
-    )
-    correct: bool | None = param(None, "Correct each class after the map; auto is yes.")
-    moved: bool | None = param(
-        None, "Whether to drop an earlier calibration, as the sensor moved; auto asks the shots."
-    )
-    iterations: int = param(50, "Most EM steps.", ge(1))
-    tolerance: float = param(1e-5, "For changes in responsibility, and for the M-step.", gt(0))
 
     needs = tlkit.Needs(shots="required", unlabelled="optional", same_features=False)
 

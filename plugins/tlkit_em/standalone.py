@@ -5,7 +5,8 @@ from __future__ import annotations
 import attrs
 
 import tlkit
-from tlkit_em.solvers import Metric, Recalibrates, TrainsMixture, TrainsPrototypes
+from tlkit_em.settings import Metric
+from tlkit_em.solvers import Recalibrates, TrainsMixture, TrainsPrototypes
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -14,7 +14,7 @@ from tlkit_em.limits import require_room
 from tlkit_em.memory import Memory, Plan, Summary
 from tlkit_em.model import Transfer
 from tlkit_em.selection import Judge
-from tlkit_em.solvers import EmTransfer
+from tlkit_em.settings import Settings
 from tlkit_em.source import SourceModel
 from tlkit_em.unlabelled import assign, under_own_shares
 
@@ -29,7 +29,7 @@ class Fitter:
     """Fits maps to one source model."""
 
     source: SourceModel
-    settings: EmTransfer
+    settings: Settings
     same_features: bool
     columns: tuple[str, ...] | None
 
@@ -157,7 +157,9 @@ class Fitter:
             centre = features.mean(axis=0)
             features = np.column_stack([features - centre, np.ones(len(features))])
             penalties = np.append(penalties, 0)
-        answers, limits = _answers(plan.prior, X), (settings.iterations, settings.tolerance)
+        # Stand-ins only approximate the rows, so an exact solution would be wasted on them.
+        limits = settings.iterations, settings.tolerance ** (0.5 if len(settled) else 1)
+        answers = _answers(plan.prior, X)
         solution = run_em(mixture, features, answers, penalties, memory.y, settled, start, *limits)
         slopes = solution.D[:width]
         offset = solution.D[width] - centre @ slopes if plan.intercept else 0

@@ -11,7 +11,7 @@ from tlkit import Array, UnsuitableTask
 from tlkit.numerics import Affine, Scaler, normalise_logs, principal_axes
 from tlkit.parts import Mixture
 from tlkit_em.model import Transfer
-from tlkit_em.solvers import EmTransfer
+from tlkit_em.settings import Settings
 from tlkit_em.source import SourceModel
 
 _PENALTY = 1.0
@@ -20,7 +20,7 @@ _STEPS_PER_ITERATION = 4  # Of L-BFGS, for each step that EM would have been all
 
 
 def likeliest_map(
-    source: SourceModel, X: Array, same_features: bool, settings: EmTransfer
+    source: SourceModel, X: Array, same_features: bool, settings: Settings
 ) -> Transfer:
     """The better of the optima nearest to the identity, and to matching each feature's moments."""
     X, coordinates = X[:: -(-len(X) // _MOST_ROWS)], source.coordinates

@@ -15,7 +15,7 @@ import tlkit
 from support import EM_VARIANTS, MeanShift, shell
 from tlkit import parts
 from tlkit.export import to_onnx
-from tlkit.preprocessing.applying import Dense, Preprocessed
+from tlkit.preprocessing.applying import Preprocessed
 from tlkit.preprocessing.steps import UnitRows
 from tlkit.testing import blobs, slope
 
@@ -93,7 +93,6 @@ def forest(kind, y, **options):
 
 LINEAR = parts.Affine(rng.normal(size=(6, 4)), rng.normal(size=4))
 MAPS = [
-    Dense(),
     UnitRows(1),
     parts.Banded(np.array([0, 0, 1, 2, 3, 3]), rng.normal(size=(6, 3)), rng.normal(size=6)),
     parts.Clip(np.arange(6.0), -1.0),

@@ -10,7 +10,7 @@ import numpy as np
 from tlkit import parts
 from tlkit.core.arrays import Array, dense
 from tlkit.export.graph import Tensor
-from tlkit.preprocessing.applying import Dense, Preprocessed
+from tlkit.preprocessing.applying import Preprocessed
 from tlkit.preprocessing.steps import UnitRows
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,7 +61,6 @@ def _translates(table: dict[type, Any], cls: type) -> Callable[[F], F]:
 _map, _head = (functools.partial(_translates, table) for table in (_MAPS, _HEADS))
 
 _MAPS |= {
-    Dense: lambda part, X: X,
     parts.Affine: lambda part, X: X @ part.matrix + part.offset,
     parts.Chain: lambda part, X: functools.reduce(lambda x, s: mapped(s, x), part.steps, X),
     parts.Clip: lambda part, X: X.clip(part.low, part.limit),
