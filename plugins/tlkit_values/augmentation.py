@@ -18,7 +18,8 @@ def fit_augmented(solver: EstimatingSolver, task: Task, rng: Rng) -> Adapted:
     weights = np.concatenate(
         [np.ones(len(rows)) if rows.weights is None else rows.weights for rows in (source, shots)]
     )
-    if task.response.kind == "classes" or any(map(solver.has_own_estimator, ("classes", "values"))):
+    is_own = solver.has_own_estimator("classes") or solver.has_own_estimator("values")
+    if task.response.kind == "classes" or is_own:
         head = solver.fit_head(X, y, task.response, rng, weights=weights, judged_on=is_shot)
     else:  # Scaling the copies again would free the target's own from their share of the penalty.
         fit = fit_regressor(str(solver.regressor), X, y, weights, scale=False)

@@ -25,7 +25,8 @@ _PRIOR_ERRORS = 1  # The source's error counts as so many shots in the width of 
 def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
     """Without a `regressor` it chooses the source's models itself."""
     is_large = not task.pairs and stays_sparse(task.source.X, task.target.X)
-    task = task.map_rows(scipy.sparse.csr_array if is_large else dense)
+    alike: Any = scipy.sparse.csr_array if is_large else dense
+    task = task.map_rows(alike)
     steps: tuple[Map, ...] = ()
     sentences, has_shots = [], bool(task.shots)
     if task.pairs:

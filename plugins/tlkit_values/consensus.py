@@ -50,7 +50,9 @@ class Consensus:
             spread = sureness * weights @ answers.var(axis=1) + (1 - sureness) * explained
             level *= 1 + sureness**2 * min(loss, 1)
             slope = (explained / spread) ** (0.4 * scatter / (scatter + 0.05))
-        return cls(experts, weights, means, slope, level, products, scatter, moved**2 + drift)
+        return cls(
+            experts, weights, means, slope, level, products, float(scatter), moved**2 + drift
+        )
 
     @property
     def loss(self) -> float:

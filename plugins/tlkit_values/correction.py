@@ -11,7 +11,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Rng
+from tlkit import Array, Codes, Rng
 from tlkit_values.consensus import Consensus
 
 # The prior's medians. Those of the offset, gain, slope, linear term and floor of the noise are
@@ -46,7 +46,7 @@ class Draws:
     sizes: Array
     noises: Array
 
-    def take(self, chosen: Array) -> Self:
+    def take(self, chosen: Codes) -> Self:
         return type(self)(self.mixtures[chosen], self.sizes[chosen], self.noises[chosen])
 
 
@@ -94,7 +94,8 @@ def _drawn(consensus: Consensus, y: Array, rng: Rng) -> Draws:
     count, doubts = _ROUNDS[0][1], [expert.doubt for expert in consensus.experts]
 
     def around(median: float, width: float = 1.8) -> Array:
-        return median * np.exp(width * rng.standard_t(5, (count, 1)).clip(-5, 5))
+        logs: Array = width * rng.standard_t(5, (count, 1)).clip(-5, 5)
+        return median * np.exp(logs)
 
     tilts = _TILT * rng.random((count, 1)) * rng.standard_normal((count, len(doubts)))
     mixtures = consensus.weights * np.exp(tilts)
@@ -124,13 +125,10 @@ def posterior(
     draws: Draws, kernels: Array, y: Array, models: Array, outlying: Array | float = 1.0
 ) -> tuple[Array, Array, Array, Array]:
     """Each draw's weight and K⁻¹(y − mean); each row's held-out error and squared z-score."""
-    K, diagonal = (
-        np.tensordot(draws.sizes, kernels, axes=1),
-        (slice(None), *np.diag_indices(len(y))),
-    )
-    K[diagonal] += draws.noises * outlying + 1e-9 * np.abs(K).max(axis=(1, 2))[:, None]
+    K, rows = np.tensordot(draws.sizes, kernels, axes=1), np.arange(len(y))
+    K[:, rows, rows] += draws.noises * outlying + 1e-9 * np.abs(K).max(axis=(1, 2))[:, None]
     residuals, inverses = y - draws.mixtures @ models.T, np.linalg.inv(K)
-    duals, precisions = (inverses @ residuals[:, :, None])[:, :, 0], np.abs(inverses[diagonal])
+    duals, precisions = (inverses @ residuals[:, :, None])[:, :, 0], np.abs(inverses[:, rows, rows])
     evidence = -(np.abs(np.sum(duals * residuals, axis=1)) + np.linalg.slogdet(K)[1]) / 2
     # Leaving a row out also takes its share of the evidence away.
     squares = duals**2 / precisions
@@ -141,4 +139,5 @@ def posterior(
 
 def _normalised(logs: Array) -> Array:
     weights = np.exp(logs - logs.max(axis=0))
-    return weights / weights.sum(axis=0)
+    shares: Array = weights / weights.sum(axis=0)
+    return shares

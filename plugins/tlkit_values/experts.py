@@ -79,7 +79,7 @@ def trust(experts: Sequence[Expert]) -> Array:
     power, share = (2.5, 0.5) if experts[0].view.task.pairs else (4, 0.3)
     risks = np.array([np.mean(e.errors**2) + share * e.scatter + 1e-12 for e in experts])
     weights: Array = (risks.min() / risks) ** power
-    return weights / weights.sum()
+    return weights / float(weights.sum())
 
 
 def ridge_experts(
@@ -127,4 +127,5 @@ def _variances(rows: Array, axes: Array) -> tuple[Array, float]:
 def _contrasts(rows: Array) -> Array:
     """Helmert's: one row fewer, independent of each other and of the mean."""
     counts = np.arange(1, len(rows))[:, None]
-    return (rows[1:] - rows.cumsum(axis=0)[:-1] / counts) * np.sqrt(counts / (counts + 1))
+    gaps: Array = rows[1:] - rows.cumsum(axis=0)[:-1] / counts
+    return gaps * np.sqrt(counts / (counts + 1))

@@ -37,4 +37,4 @@ def _held_out_squares(X: Array, Y: Array, pairs: Pairs, components: int) -> Arra
         projection = orthogonalisation(pairs.take(folds != fold), components)
         differences = projection((pairs.target - pairs.source)[folds == fold])
         errors += list(differences @ fit_ridge(projection(X), Y).function.matrix)
-    return np.mean(np.square(errors), axis=0)
+    return np.asarray(np.mean(np.square(errors), axis=0))

@@ -83,23 +83,19 @@ class Bridge:
 
         It must have less than `margin` times the squared error of the best one before it.
         """
-        judged, least, chosen = (
-            self.pairs.take(np.arange(len(self.pairs))[:_MOST_JUDGED]),
-            np.inf,
-            [],
-        )
-        measured = (lambda rows: measure(self.unscaler(rows))) if measure else (lambda rows: rows)
-        wanted = measured(judged.source)
-        for name, candidate in candidates.items():
-            rows = held_out(candidate, judged)
-            rows = rows if rows.shape == judged.source.shape else 0 * judged.source
-            if (loss := np.sum((measured(rows) - wanted) ** 2)) < margin * least or not chosen:
-                least, chosen = loss, [name, rows]
-        name, rows = chosen
+        judged = self.pairs.take(np.arange(len(self.pairs))[:_MOST_JUDGED])
+        measured = Chain([self.unscaler, measure] if measure else [])
+        least, wanted = np.inf, measured(judged.source)
+        name, rows = next(iter(candidates)), judged.source
+        if len(judged) > 1 or self.has_common_columns:
+            for tried, candidate in candidates.items():
+                found = held_out(candidate, judged)
+                if (loss := np.sum((measured(found) - wanted) ** 2)) < margin * least:
+                    least, name, rows = loss, tried, found
         final = candidates[name](self.pairs)
         if len(rows) > 1:  # The folds' offsets are not the final map's.
             rows = rows - rows.mean(axis=0) + final(judged.target).mean(axis=0)
-        steps = (*self.steps, final, self.unscaler)
+        steps: tuple[Map, ...] = (*self.steps, final, self.unscaler)
         return Standardised(steps, Pairs(self.unscaler(judged.source), self.unscaler(rows)), name)
 
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tlkit import Array, Pairs
+from tlkit import Array, Codes, Pairs
 from tlkit.numerics import principal_axes, row_blocks
 from tlkit.parts import Affine, Banded, Chain, Map, Scaler, Sum
 from tlkit_values.windows import derivatives, smoothed, window_starts
@@ -47,7 +47,9 @@ def spectral_space(pairs: Pairs, components: int) -> Map:
     P₁ and P₂ are the source's and the target's halves of the principal axes of the joined rows.
     """
     ours, theirs = np.split(principal_axes(np.hstack(_centred(pairs)), components)[0], 2)
-    return _low_rank(pairs, np.linalg.pinv(theirs.T), (ours - theirs).T, anchored=True)
+    return _low_rank(
+        pairs, np.linalg.pinv(theirs.T).astype(float), (ours - theirs).T, anchored=True
+    )
 
 
 def piecewise(pairs: Pairs, window: int, components: int, anchored: bool) -> Banded:
@@ -58,8 +60,9 @@ def piecewise(pairs: Pairs, window: int, components: int, anchored: bool) -> Ban
     (source, target), width = _centred(pairs), pairs.source.shape[1]
     starts, distances = window_starts(width, np.arange(width, dtype=float), window)
     wanted, weights = source - target if anchored else source, np.zeros(distances.shape)
-    windows = np.lib.stride_tricks.sliding_window_view(target.T.copy(), weights.shape[1], axis=0)
-    for block in row_blocks(width, len(pairs) * weights.shape[1]):
+    size = distances.shape[1]
+    windows = np.lib.stride_tricks.sliding_window_view(target.T.copy(), size, axis=0)
+    for block in row_blocks(width, len(pairs) * size):
         X = windows[starts[block]] * (np.abs(distances[block, None]) <= window)
         weights[block] = _conjugate_gradients(X, wanted.T[block], min(components, len(pairs) - 1))
     return _about_means(pairs, starts, weights + anchored * (distances == 0))
@@ -120,6 +123,6 @@ def _low_rank(pairs: Pairs, axes: Array, loadings: Array, anchored: bool) -> Map
     return Chain([scores, Affine(loadings, pairs.source.mean(axis=0))])
 
 
-def _about_means(pairs: Pairs, starts: Array, weights: Array) -> Banded:
+def _about_means(pairs: Pairs, starts: Codes, weights: Array) -> Banded:
     mapped = Banded(starts, weights, np.zeros(len(starts)))(pairs.target.mean(axis=0)[None])
     return Banded(starts, weights, pairs.source.mean(axis=0) - mapped[0])

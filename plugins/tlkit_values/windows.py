@@ -1,5 +1,7 @@
 """Filters along the channels of a spectrum."""
 
+from typing import Any
+
 import numpy as np
 
 from tlkit import Array, Codes
@@ -24,7 +26,7 @@ def local_parabolas(width: int, centres: Array, sigma: float) -> list[Banded]:
     starts, distances = window_starts(width, centres, int(np.ceil(3 * sigma)))
     roots = np.exp(-((distances / sigma) ** 2) / 4)[:, None]
     powers = (distances[:, None] / sigma) ** np.arange(3)[:, None] * roots
-    filters = np.linalg.solve(powers @ powers.mT, powers * roots)
+    filters: Any = np.linalg.solve(powers @ powers.mT, powers * roots)
     return [Banded(starts, filters[:, order].copy(), np.zeros(len(centres))) for order in range(3)]
 
 

@@ -42,7 +42,7 @@ def of_blend(shares: Array) -> str:
 
 
 def _size(errors: Array) -> Array:
-    return np.sqrt(np.mean(errors**2, axis=0))
+    return np.asarray(np.sqrt(np.mean(errors**2, axis=0)))
 
 
 def _listed(values: Array, sign: str = "") -> str:

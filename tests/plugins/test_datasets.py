@@ -9,8 +9,8 @@ import pytest
 from sklearn.datasets import load_digits
 
 import tlkit
-from tlkit_datasets import Digits, EmgShift, OfficeCaltechSurf, emg
-from tlkit_datasets.files import PublishedFile
+from tlkit_datasets import Bikes, Corn, Digits, EmgShift, OfficeCaltechSurf, Tablets, emg
+from tlkit_datasets.files import PublishedFile, folders
 
 CONTENT = b"published bytes"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -125,3 +125,37 @@ def test_emg_windows_stay_within_recordings_and_carry_their_repetition(home):
 def test_emg_without_data_says_how_to_get_it(home):
     with pytest.raises(tlkit.InputError, match="git clone"):
         EmgShift().load()
+
+
+def test_bikes_is_embedded_with_whole_days_as_groups(home):
+    suite = Bikes().load()
+    old, new = suite.domains["2011"], suite.domains["2012"]
+    assert (suite.response, old.X.shape, new.X.shape) == ("values", (1733, 8), (1774, 8))
+    assert old.y[:3].tolist() == [16, 40, 32]  # The published file's first hours.
+    hours = old.X[:, old.columns.index("hour")]
+    assert len(set(zip(old.groups, hours, strict=True))) == len(hours)
+    assert len(set(old.groups) | set(new.groups)) == 147
+
+
+@pytest.mark.parametrize(
+    ("dataset", "file", "shape", "means"),
+    [
+        (Corn, "corn.mat", (80, 700), [10.23, 3.50, 8.67, 64.70]),
+        (Tablets, "shootout.RData", (655, 597), 189.85),
+    ],
+)
+def test_spectrometers_measured_the_same_samples(dataset, file, shape, means):
+    if not any(path for folder in folders("") for path in folder.rglob(file)):
+        pytest.skip(f"{file} is not in $TLKIT_DATA")
+    first, *others = dataset().load().domains.values()
+    np.testing.assert_allclose(first.y.mean(axis=0), means, atol=0.01)
+    for other in others:
+        assert other.X.shape == shape
+        np.testing.assert_array_equal(other.samples, first.samples)
+        assert np.corrcoef(other.X.mean(axis=1), first.X.mean(axis=1))[0, 1] > 0.9
+
+
+def test_a_copy_in_another_datasets_folder_is_used(home):
+    (folder := home / "data" / "other").mkdir(parents=True)
+    (folder / "f.mat").write_bytes(CONTENT)
+    assert PublishedFile("", "f.mat", SHA256).fetch("set", "other") == folder / "f.mat"

@@ -64,5 +64,6 @@ class Sum:
     terms: tuple[Any, ...] = attrs.field(converter=tuple[Any, ...])
 
     def __call__(self, X: Array) -> Array:
-        total: Array = sum(term(X) for term in self.terms)
+        first, *others = (term(X) for term in self.terms)
+        total: Array = sum(others, first)
         return total
