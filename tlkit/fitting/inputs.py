@@ -122,7 +122,8 @@ def read_inputs(
             reading.sheets,
             reading.encode(like.input_schema if like else None, lenient),
         )
-        known = source.response if isinstance(source, Pretrained) else model and model.response
+        known = source.response if isinstance(source, Pretrained) else None
+        known = known or (like.response if like else None)
         rows, shots = reading.labelled(known, response)
         source, target, pairs = rows or source, reading.target(), reading.pairs()
     if weights is not None or origins is not None:

@@ -147,7 +147,7 @@ class Reading:
             np.concatenate([[], *(names_in(s.keys["pair_by"]) for s in side)])
             for side in (ours, theirs)
         ]
-        if not len(shared := np.setdiff1d(np.intersect1d(*ids), [""])):
+        if not len(shared := np.setdiff1d(np.intersect1d(ids[0], ids[1]), [""])):
             raise InputError(
                 f"No value of the column {name!r} is in both the source and the target."
             )

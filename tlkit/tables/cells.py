@@ -126,7 +126,7 @@ class Notation:
         if mark is None and (either := np.abs(first - second) > 0).any():
             values = np.where(np.abs(second) < np.abs(first), second, values)
             # Decimals are written to three places throughout; thousands leave 950 as it is.
-            likely = self.semicolons or (np.abs(values[~either]) >= 10).any()
+            likely = self.semicolons or bool((np.abs(values[~either]) >= 10).any())
             likely |= any("," in text for text in words.texts[either])
             style = "likely-thousands" if likely else "maybe-thousands"
         elif any(text.endswith("%") for text in words.texts[~np.isnan(values)]):

@@ -196,8 +196,8 @@ def report(sheet: Sheet, schema: Schema, labels: Any, without_label: str) -> Non
         count = len(np.unique(labels))
         kind = "values" if labels.dtype.kind == "f" else f"{count} class{'es' * (count != 1)}"
         facts.append(f"{kind} in column {listing(repr(column.name) for column in sheet.labels)}")
-        if count := np.count_nonzero(~sheet.labelled):
-            notes.append(f"{count} rows without a label {without_label}")
+        if blank := np.count_nonzero(~sheet.labelled):
+            notes.append(f"{blank} rows without a label {without_label}")
     if group := sheet.keys.get("group"):
         facts.append(f"{len(group.words)} groups in column {group.name!r}")
     roles = {column.name for column in (*sheet.labels, *sheet.keys.values())}

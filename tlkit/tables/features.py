@@ -71,7 +71,7 @@ def _mostly_missing(domains: Sequence[Sequence[Sheet]], options: FileOptions) ->
         if size >= _FEW_ROWS or max(sizes) < _FEW_ROWS:
             gaps: dict[str, int] = defaultdict(int)
             for column in (column for sheet in sheets for column in sheet.features):
-                gaps[column.name] += np.count_nonzero(column.blank)
+                gaps[column.name] += int(np.count_nonzero(column.blank))
             names |= {name for name, count in gaps.items() if 2 * count > size}
     tables = [sheet.table for sheets in domains for sheet in sheets]
     names -= {c.name for table in tables for name in options.keep for c in table.select(name)}

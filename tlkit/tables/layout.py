@@ -45,8 +45,8 @@ class Layout:
         if table.named and (self.named or has_ours):
             found = locate([name for name in self.names if name], table.names)
             ours = {position: name for name, position in found.items()}
-            names = [ours.get(position, name) for position, name in enumerate(table.names)]
-            return attrs.evolve(table.renamed(names), named=self.named)
+            renamed = table.renamed([ours.get(n, name) for n, name in enumerate(table.names)])
+            return attrs.evolve(renamed, named=self.named)
         has_labels = table.y is None and (labelled or (options.labels and not self.labels))
         if table.aside or (table.named and (has_labels or not table.in_memory)):
             return None  # Its own names tell its features from the rest.

@@ -40,7 +40,7 @@ class Sheet:
         """The rows that have all their labels."""
         if self.table.y is not None or not self.labels:
             return np.full(len(self.table.rows), self.table.y is not None)
-        return ~np.any([column.blank for column in self.labels], axis=0)  # type: ignore[return-value]
+        return ~np.asarray(np.any([column.blank for column in self.labels], axis=0))
 
     def take(self, rows: Mask, where: str) -> Self:
         table = self.table.take(rows)

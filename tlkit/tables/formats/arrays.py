@@ -56,6 +56,8 @@ def _labels(name: str, shape: Sequence[int], arrays: Mapping[str, Any], known: K
     """For the matrix `name`: those that are named, have a usual name, or alone fit its shape."""
     options, scope = known.options, name[: name.rfind(".") + 1]
     usual = [_twin(name), *(f"Y{ending}" for ending in _ENDINGS[known.role]), *LABEL_NAMES, "gnd"]
+    if scope:  # A struct's own `label` may name its axes.
+        arrays = {key: array for key, array in arrays.items() if shape[0] in array.shape}
     if found := _among(options.labels, arrays, scope) or _among(usual, arrays, scope)[:1]:
         return found
     given = [*options.keys, *options.ignore, *GROUP_NAMES, *SAMPLE_NAMES]

@@ -107,7 +107,7 @@ class _Parser:
 
     def _grid(self, lines: list[str], before: int) -> list[tuple[str, ...]]:
         """The cells of each column. Short rows are padded, where that cannot shift cells."""
-        rows, stop = [], self.span.stop
+        rows, stop = list[Row](), self.span.stop
         for row in split((line + "\n" for line in lines), self.delimiter):
             problem = None
             if len(row) == 1 < stop - 1 and not is_number(row[0].strip()) and "\n" not in row[0]:

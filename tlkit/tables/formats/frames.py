@@ -40,7 +40,7 @@ def table_of_frame(where: str, frame: Any, notation: Notation) -> Table:
 def _plain(series: Any) -> NDArray[Any]:
     """With None for pandas' own markers of missing cells."""
     values = np.asarray(series)
-    return np.where(series.isna(), None, values) if values.dtype == object else values  # type: ignore[call-overload,no-any-return]
+    return np.where(series.isna(), None, values) if values.dtype == object else values  # type: ignore[call-overload]
 
 
 def table_of_matrix(where: str, X: Any, notation: Notation) -> Table:

@@ -77,7 +77,8 @@ def find_start(where: str, rows: Sequence[Row], known: Known) -> tuple[int, Row 
 
 def _best_header(where: str, rows: Sequence[Row], start: int, known: Known) -> tuple[int, bool]:
     """Of the rows above the data, the one with most known names, and then the fullest."""
-    scores, fullest = {}, max(sum(map(bool, row)) for row in rows)
+    scores: dict[int, tuple[int, int]] = {}
+    fullest = max(sum(map(bool, row)) for row in rows)
     for index in range(start, min(start + 30, len(rows))):
         row, below = list(map(tidy, rows[index])), rows[index + 1 :]
         filled, names = sum(map(bool, row)), known.names_in(row)
@@ -152,7 +153,7 @@ def assemble(where: str, columns: Sequence[Column], header: Row | None, before: 
     table = Table(where, named, header is not None, rows=rows)
     for column in named[:2]:
         last = "" if column.texts is None or len(rows) < 3 else column.texts[-1]
-        if _TOTAL.fullmatch(last) and (column.texts == last).sum() == 1:
+        if _TOTAL.fullmatch(last) and column.cells().count(last) == 1:
             raise table.refusal(column, rows == rows[-1], ". Remove this row of totals.")
     return table
 

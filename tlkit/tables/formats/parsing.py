@@ -64,7 +64,7 @@ def _with_numpy(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
         ndmin=1,
     )
     try:
-        rows = load()
+        rows: Any = load()
     except ValueError:
         if re.search(r"_(?<=\d_)\d", text):  # To Python, 1_1 is 11.
             raise
