@@ -132,7 +132,11 @@ def test_weights_and_domains_as_columns_or_as_arrays():
     named = tlkit.make_task(table, label="state", weights="w", domain="site").source
     bare = table.drop(columns=["w", "site"])
     given = tlkit.make_task(bare, label="state", weights=table["w"], domain=table["site"]).source
-    for rows in named, given:
+    mixed = table.drop(columns="w").iloc[np.arange(40).reshape(2, 20).T.ravel()]
+    both = tlkit.make_task(
+        mixed, label="state", weights=table["w"][mixed.index], domain="site"
+    ).source
+    for rows in named, given, both:
         assert rows.weights.tolist() == ([1, 2, 3] * 10)[1:]
         assert rows.origins.tolist() == ["A"] * 14 + ["B"] * 15
 

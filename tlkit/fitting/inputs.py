@@ -12,11 +12,11 @@ from tlkit.core.labels import Labels
 from tlkit.core.response import Response
 from tlkit.core.rows import Pairs
 from tlkit.core.task import Pretrained, Task
-from tlkit.fitting.reading import ROLES, Reading
+from tlkit.fitting.reading import Sheets, rows_of
 from tlkit.fitting.task import task_of
 from tlkit.tables.domains import groups_of
 from tlkit.tables.options import FileOptions, file_options
-from tlkit.tables.reading import is_pair, needs_reading
+from tlkit.tables.reading import Reader, is_pair, needs_reading
 from tlkit.tables.schema import Schema
 from tlkit.tables.sheet import Sheet
 
@@ -38,18 +38,15 @@ class Fitted(Protocol):
 class Inputs:
     """A task, and how its matrices were made: by `schema` for the target's rows.
 
-    `sheets` holds the columns as they were read, for the `source`, the `shots`, the `target` and
-    the target's side of the `pairs`. Arrays need no reading, and have none.
+    `sheets` holds the columns as they were read, for the `source`, the `shots` and the `target`.
+    Arrays need no reading, and have none.
     """
 
     task: Task
     source_schema: Schema
     schema: Schema
     sheets: Mapping[str, Sequence[Sheet]]
-
-    @property
-    def was_read(self) -> bool:
-        return any(self.sheets.values())
+    was_read: bool
 
     @property
     def target_groups(self) -> Labels | None:
@@ -106,40 +103,49 @@ def read_inputs(
     pairs = (pairs.source, pairs.target) if isinstance(pairs, Pairs) else pairs
     if pairs is not None and (not isinstance(pairs, tuple | list) or len(pairs) != 2):
         raise InputError("pairs: expected (on_source, on_target), with a row for each sample.")
-    options, model = options or FileOptions(), like or earlier
-    old = model.source_schema if model else None
-    if isinstance(source, Pretrained) and (old is None or old.width != source.n_features):
-        own = earlier.input_schema if earlier else None
-        old = own or Schema.of_numbers(source.columns, source.n_features)
+    options, trained = options or FileOptions(), isinstance(source, Pretrained)
+    old = _old_schema(source, like or earlier)
+    sheets, sides = Sheets(), None
     is_encoded = old is not None and old.fills is not None
-    given = source, target, shots, *(pairs or ())
-    sheets: Mapping[str, Sequence[Sheet]] = dict.fromkeys(ROLES, ())
-    schemas = None
-    if task or is_encoded or options != FileOptions() or any(map(needs_reading, given)):
-        reading = Reading(old.completed(options) if old else options, old)
-        reading.read(source, target, shots, pairs, task)
-        sheets, schemas = (
-            reading.sheets,
-            reading.encode(like.input_schema if like else None, lenient),
-        )
-        known = source.response if isinstance(source, Pretrained) else None
-        known = known or (like.response if like else None)
-        rows, shots = reading.labelled(known, response)
-        source, target, pairs = rows or source, reading.target(), reading.pairs()
+    is_plain = not (task or is_encoded or options != FileOptions())
+    if not is_plain or any(map(needs_reading, [source, target, shots, *(pairs or ())])):
+        options = old.completed(options) if old else options
+        reader = Reader.after(old, options)
+        sheets = Sheets.read(reader, None if trained else source, target, shots, pairs, task)
+        sides = sheets.encoded(options, old, like.input_schema if like else None, lenient)
+        known = source.response if trained else like.response if like else None
+        kind, classes = known.kind if known else response, getattr(known, "labels", None)
+        rows, target, shots, pairs = rows_of(sheets, sides, options, kind, classes)
+        source = rows or source
     if weights is not None or origins is not None:
-        used = np.concatenate([sheet.labelled for sheet in sheets["source"]]) if schemas else None
-        source = Domain.of(source, "source").marked(_at(weights, used), _at(origins, used))
+        marks = (_of_labelled_rows(values, sheets, options) for values in (weights, origins))
+        source = Domain.of(source, "source").marked(*marks)
     elif isinstance(source, Domain) and source.weights is not None:
-        source = source.marked(source.weights)
+        source = source.marked()
     found = task_of(source, target, shots, pairs=pairs, response=response)
+    by_role = {"source": [*sheets.sources.values()], "shots": sheets.shots, "target": sheets.target}
+    if sides:
+        return Inputs(found, sides[0].schema, sides[1].schema, by_role, was_read=True)
     ours, theirs = (
         Schema.of_numbers(r.columns, r.X.shape[1]) for r in (found.source, found.target)
     )
-    return Inputs(found, *(schemas or (old or ours, theirs)), sheets)
+    return Inputs(found, old or ours, theirs, by_role, was_read=False)
 
 
-def _at(values: Any, used: Any) -> Any:
-    """The entries of the rows that have labels. A wrong length is left for `Domain` to refuse."""
-    if values is None or used is None or len(values) != len(used):
+def _old_schema(source: Any, model: Fitted | None) -> Schema | None:
+    """That of the rows that a trained model takes."""
+    if not isinstance(source, Pretrained):
+        return model.source_schema if model else None
+    schemas = [model.source_schema, model.input_schema] if model else []
+    fitting = (schema for schema in schemas if schema.width == source.n_features)
+    return next(fitting, None) or Schema.of_numbers(source.columns, source.n_features)
+
+
+def _of_labelled_rows(values: Any, sheets: Sheets, options: FileOptions) -> Any:
+    """From an entry for each row as it was given. A wrong length is left for `Domain` to refuse."""
+    sizes = [len(sheet.table.rows) for sheet in sheets.pool.values()]
+    if values is None or len(values) != sum(sizes):
         return values
-    return np.asarray(values)[used]
+    starts = dict(zip(sheets.pool, np.cumsum([0, *sizes]) * (not options.domain), strict=False))
+    rows = [starts[name] + s.table.rows[s.labelled] - 1 for name, s in sheets.sources.items()]
+    return np.asarray(values)[np.concatenate(rows)]

@@ -1,7 +1,7 @@
 """The rows of one fit, from files and frames, by the steps that a comparison takes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -10,8 +10,6 @@ from tlkit.core.arrays import Array, dense, stacked
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
 from tlkit.core.labels import Labels
-from tlkit.core.response import Classes, Response
-from tlkit.core.task import Pretrained
 from tlkit.fitting.task import NamedRows
 from tlkit.tables.domains import domain_of, labels_of, report
 from tlkit.tables.features import schemas_for
@@ -22,143 +20,131 @@ from tlkit.tables.schema import Schema
 from tlkit.tables.sheet import Sheet
 from tlkit.tables.tasks import split_task
 
-ROLES = "source", "shots", "target", "pairs"
 
+@attrs.frozen
+class Sheets:
+    """All that was read. The `pool` is what came as a source, before a task chose from it."""
 
-@attrs.define
-class Reading:
-    """Call `read`, then `encode`, and then take the parts. `old` is the schema of a model."""
+    pool: Mapping[str, Sheet] = attrs.Factory(dict)
+    sources: Mapping[str, Sheet] = attrs.Factory(dict)
+    shots: Sequence[Sheet] = ()
+    target: Sequence[Sheet] = ()
+    pairs: Sequence[Sheet] = ()
 
-    options: FileOptions
-    old: Schema | None
-    sheets: dict[str, list[Sheet]] = attrs.Factory(lambda: {role: [] for role in ROLES})
-    _pool: dict[str, Sheet] = attrs.Factory(dict)
-    _on_source: list[Sheet] = attrs.Factory(list)
-    _schemas: dict[Sheet, Schema] = attrs.Factory(dict)
-    _matrices: dict[Sheet, Array] = attrs.Factory(dict)
-
-    def read(self, source: Any, target: Any, shots: Any, pairs: Any, task: str | None) -> None:
-        old, sheets = self.old, self.sheets
-        has_columns = old is not None and not old.matrix
-        like = old.spelled_out().layout if old and old.indices is None else None
-        reader = Reader(self.options, like, False if has_columns else None)
-        if not isinstance(source, Pretrained):
-            self._pool = reader.sources(source)
-        sheets["source"] = list(self._pool.values())
+    @classmethod
+    def read(
+        cls, reader: Reader, source: Any, target: Any, shots: Any, pairs: Any, task: str | None
+    ) -> Self:
+        sources = pool = {} if source is None else reader.sources(source)
+        targets = []
         if task is not None:
-            if len(self._pool) < 2 or target is not None:
+            if len(pool) < 2 or target is not None:
                 raise InputError(
                     "--task chooses among the domains of --source: the files of a folder, or the "
                     "values of a --domain column. It takes no --target."
                 )
-            sources, name = split_task(task, self._pool)
-            sheets["source"], sheets["target"] = (
-                [self._pool[n] for n in sources],
-                [self._pool[name]],
-            )
-        if pairs is not None:
-            self._on_source = [
-                attrs.evolve(reader).sheet(pairs[0], "pairs on the source", "source")
-            ]
-        for name, part in ({} if shots is None else several(shots, "shots")).items():
-            sheets["shots"].append(reader.sheet(part, name, labelled=True))
-        if pairs is not None:
-            sheets["pairs"] = [reader.sheet(pairs[1], "pairs on the target")]
-        if target is not None:
-            sheets["target"] = [reader.sheet(target, "target")]
-        if not any(sheets.values()):
+            names, name = split_task(task, pool)
+            sources, targets = {n: pool[n] for n in names}, [pool[name]]
+        paired = [attrs.evolve(reader).sheet(pairs[0], "pairs", "source")] if pairs else []
+        parts = {} if shots is None else several(shots, "shots")
+        labelled = [reader.sheet(part, name, labelled=True) for name, part in parts.items()]
+        paired += [reader.sheet(pairs[1], "pairs")] if pairs else []
+        targets += [] if target is None else [reader.sheet(target, "target")]
+        if not (pool or labelled or targets or paired):
             raise InputError("Recalibrating a model needs --shots or --target.")
+        return cls(pool, sources, labelled, targets, paired)
 
-    def encode(self, given: Schema | None, lenient: bool) -> tuple[Schema, Schema]:
-        """The source's schema and the target's, unless that is `given`, each with its fills."""
-        ours = self.sheets["source"]
-        theirs = [sheet for role in ROLES[1:] for sheet in self.sheets[role]]
-        later = [sheet for sheet in theirs if sheet not in self._pool.values()]
-        old = self.old.spelled_out() if self.old and (ours or theirs)[0].features else self.old
-        own, schema = schemas_for(self._pool, later, self.options, old, lenient)
-        of = {self._pool[name]: found for name, found in own.items()}
-        source = self._filled(
-            ours + self._on_source, old or of[ours[0]], old, keep=bool(old and not ours)
-        )
+    def encoded(
+        self, options: FileOptions, old: Schema | None, given: Schema | None, lenient: bool
+    ) -> tuple["Side", "Side"]:
+        """The source and the target. A model may bring an `old` schema, and the target's too."""
+        ours = [*self.sources.values(), *self.pairs[:1]]
+        theirs = [*self.shots, *self.target, *self.pairs[1:]]
+        later = [sheet for sheet in theirs if sheet not in self.pool.values()]
+        old = old.spelled_out() if old and [*ours, *theirs][0].features else old
+        by_name, schema = schemas_for(self.pool, later, options, old, lenient)
+        own = {self.pool[name]: found for name, found in by_name.items()}
+        source = Side.of(ours, old or own[ours[0]], old, refill=bool(self.sources))
         if given or not theirs:
-            return source, self._filled(theirs, given or source, source, keep=True)
-        return source, self._filled(theirs, schema if later else of[theirs[0]], source, keep=False)
+            return source, Side.of(theirs, given or source.schema, source.schema, refill=False)
+        return source, Side.of(theirs, schema if later else own[theirs[0]], source.schema)
 
-    def _filled(
-        self, sheets: Sequence[Sheet], schema: Schema, other: Schema | None, keep: bool
-    ) -> Schema:
-        matrices = [schema.encode(sheet) for sheet in sheets]
-        if matrices and not (keep and schema.fills is not None):
-            schema = schema.filled_from(stacked(matrices) if matrices[1:] else matrices[0], other)
-        for sheet, X in zip(sheets, matrices, strict=True):
-            self._schemas[sheet], self._matrices[sheet] = schema, schema.filled(X, sheet)
-        return schema
 
-    def labelled(
-        self, known: Response | None, kind: str | None
-    ) -> tuple[Domain | None, Domain | None]:
-        """The source and the shots. A model's `known` response says what type the labels are."""
-        sheets = [*self.sheets["source"], *self.sheets["shots"]]
-        classes = known.labels if isinstance(known, Classes) else None
-        labels = (
-            labels_of(sheets, self.options, known.kind if known else kind, classes)
-            if sheets
-            else {}
-        )
+@attrs.frozen
+class Side:
+    """The sheets of the source or of the target as matrices, with their gaps filled."""
+
+    schema: Schema
+    matrices: Mapping[Sheet, Array]
+
+    @classmethod
+    def of(
+        cls, sheets: Sequence[Sheet], schema: Schema, other: Schema | None, refill: bool = True
+    ) -> Self:
+        matrices = {sheet: schema.encode(sheet) for sheet in sheets}
+        if matrices and (refill or schema.fills is None):
+            schema = schema.filled_from(_joined(list(matrices.values())), other)
+        return cls(schema, {sheet: schema.filled(X, sheet) for sheet, X in matrices.items()})
+
+    def rows(self, sheet: Sheet) -> NamedRows:
+        return NamedRows(self.matrices[sheet], self.schema.columns)
+
+    def pooled(self, sheets: Mapping[str, Sheet], labels: Mapping[Sheet, Any]) -> Domain | None:
         domains = {}
-        for sheet in sheets:
-            if sheet not in labels and (
-                sheet in self.sheets["source"] or len(self.sheets["shots"]) == 1
-            ):
+        for name, sheet in sheets.items():
+            if sheet not in labels:
                 raise InputError(f"{sheet.table.where} has no labels. Fill some in.")
-            report(sheet, self._schemas[sheet], labels.get(sheet), "are not used")
-            if sheet in labels:
-                domains[sheet] = domain_of(
-                    sheet, self._schemas[sheet], self._matrices[sheet], labels[sheet]
-                )
-        sources = {
-            name: domains[s]
-            for s in self.sheets["source"]
-            for name in self._pool
-            if self._pool[name] is s
-        }
-        shots = {s.table.where: domains[s] for s in self.sheets["shots"] if s in domains}
-        return (
-            Domain.pooled(sources) if sources else None,
-            Domain.pooled(shots) if shots else None,
+            report(sheet, self.schema, labels[sheet], "are not used")
+            domains[name] = domain_of(sheet, self.schema, self.matrices[sheet], labels[sheet])
+        return Domain.pooled(domains) if domains else None
+
+    @property
+    def samples(self) -> Labels:
+        """Each row's id for pairing, which is empty if it has none."""
+        ids = (
+            names_in(s.keys["pair_by"]) if "pair_by" in s.keys else np.full(len(s.table.rows), "")
+            for s in self.matrices
         )
+        return np.concatenate([np.empty(0, str), *ids])
 
-    def target(self) -> NamedRows | None:
-        for sheet in self.sheets["target"]:
-            unread = "its labels are not used; only --shots gives target labels"
-            report(sheet, self._schemas[sheet], None, unread)
-            return self._rows(sheet)
-        return None
-
-    def pairs(self) -> tuple[NamedRows, NamedRows] | None:
-        """As they were given, or by their ids. Several measurements of a sample are averaged."""
-        if self._on_source:
-            return self._rows(self._on_source[0]), self._rows(self.sheets["pairs"][0])
-        if not (name := self.options.pair_by):
-            return None
-        sides = self.sheets["source"], [*self.sheets["shots"], *self.sheets["target"]]
-        ours, theirs = ([sheet for sheet in side if "pair_by" in sheet.keys] for side in sides)
-        ids = [
-            np.concatenate([[], *(names_in(s.keys["pair_by"]) for s in side)])
-            for side in (ours, theirs)
-        ]
-        if not len(shared := np.setdiff1d(np.intersect1d(ids[0], ids[1]), [""])):
-            raise InputError(
-                f"No value of the column {name!r} is in both the source and the target."
-            )
-        return self._means(ours, ids[0], shared), self._means(theirs, ids[1], shared)
-
-    def _rows(self, sheet: Sheet) -> NamedRows:
-        return NamedRows(self._matrices[sheet], self._schemas[sheet].columns)
-
-    def _means(self, sheets: Sequence[Sheet], ids: Labels, shared: Labels) -> NamedRows:
-        paired = np.isin(ids, shared)
-        X = dense(stacked([self._matrices[sheet] for sheet in sheets])[paired])
-        sums, codes = np.zeros((len(shared), X.shape[1])), shared.searchsorted(ids[paired])
+    def means(self, samples: Labels) -> NamedRows:
+        """A row for each of these sorted samples. Several measurements of one are averaged."""
+        chosen = np.isin(ids := self.samples, samples)
+        X = dense(_joined(list(self.matrices.values()))[chosen])
+        sums, codes = np.zeros((len(samples), X.shape[1])), samples.searchsorted(ids[chosen])
         np.add.at(sums, codes, X)
-        return NamedRows(sums / np.bincount(codes)[:, None], self._schemas[sheets[0]].columns)
+        return NamedRows(sums / np.bincount(codes)[:, None], self.schema.columns)
+
+
+def rows_of(
+    sheets: Sheets,
+    sides: tuple[Side, Side],
+    options: FileOptions,
+    response: str | None,
+    classes: Labels | None,
+) -> tuple[Any, Any, Any, Any]:
+    """The source, target, shots and pairs. Labels are of the type of a model's `classes`."""
+    (ours, theirs), target, pairs = sides, None, None
+    # Of several rounds of labelling, one may be still empty.
+    begun = [sheet for sheet in sheets.shots if sheet.labelled.any()] or sheets.shots
+    labelled = [*sheets.sources.values(), *begun]
+    labels = labels_of(labelled, options, response, classes) if labelled else {}
+    source = ours.pooled(sheets.sources, labels)
+    shots = theirs.pooled({sheet.table.where: sheet for sheet in begun}, labels)
+    for sheet in sheets.target:
+        unread = "its labels are not used; only --shots gives target labels"
+        report(sheet, theirs.schema, None, unread)
+        target = theirs.rows(sheet)
+    if sheets.pairs:
+        pairs = ours.rows(sheets.pairs[0]), theirs.rows(sheets.pairs[1])
+    elif options.pair_by:
+        if not len(shared := np.setdiff1d(np.intersect1d(ours.samples, theirs.samples), [""])):
+            raise InputError(
+                f"No value of the column {options.pair_by!r} is in both the source and the target."
+            )
+        pairs = ours.means(shared), theirs.means(shared)
+    return source, target, shots, pairs
+
+
+def _joined(matrices: Sequence[Array]) -> Array:
+    return stacked(matrices) if len(matrices) > 1 else matrices[0]

@@ -213,6 +213,5 @@ def report(sheet: Sheet, schema: Schema, labels: Any, without_label: str) -> Non
         ],
     }
     listed = [f"{what}: {listing(map(repr, names))}" for what, names in lists.items() if names]
-    # Python shows only warnings, and those who pass X beside y expect all of X to be used.
-    level = logging.WARNING if table.y is not None and lists["ignored"] else logging.INFO
+    level = logging.WARNING if sheet.bookkeeping else logging.INFO  # Python shows only warnings.
     _log.log(level, "%s: %s", table.where, "; ".join([", ".join(facts), *listed, *notes]))

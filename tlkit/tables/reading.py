@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -19,6 +19,7 @@ from tlkit.tables.labels import names_in
 from tlkit.tables.layout import Layout, counts_up
 from tlkit.tables.options import FileOptions
 from tlkit.tables.places import Place, files_in, is_path, places_of
+from tlkit.tables.schema import Schema
 from tlkit.tables.sheet import Sheet, sheet_of
 from tlkit.tables.table import Table
 
@@ -143,11 +144,21 @@ def known_from(options: FileOptions, like: Layout | None, role: str, *verbatim: 
 
 @attrs.define
 class Reader:
-    """Reads one set of rows after another, each in the light of those before it."""
+    """Reads one set of rows after another, each in the light of those before it.
+
+    All are `sparse` or none is, as the first decides.
+    """
 
     options: FileOptions
     like: Layout | None = None
     sparse: bool | None = None
+
+    @classmethod
+    def after(cls, schema: Schema | None, options: FileOptions) -> Self:
+        """For rows that follow those of a model, if there is one."""
+        if schema is None or schema.indices is not None:
+            return cls(options)
+        return cls(options, schema.spelled_out().layout, None if schema.matrix else False)
 
     def sheet(self, data: Any, name: str, role: str = "target", labelled: bool = False) -> Sheet:
         table = table_of(data, name, known_from(self.options, self.like, role))

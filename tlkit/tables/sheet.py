@@ -22,13 +22,15 @@ _ROW_NUMBER = re.compile(r"id|index|row|no\.?|#", re.IGNORECASE)
 class Sheet:
     """A table whose columns have roles. In features and labels, what means missing is empty.
 
-    `keys` holds the columns for `group`, `domain`, `pair_by` and `weights` that it has.
+    `keys` holds the columns for `group`, `domain`, `pair_by` and `weights` that it has. The
+    columns in `bookkeeping` were left out although no option says so.
     """
 
     table: Table
     features: Sequence[Column]
     labels: Sequence[Column]
     keys: dict[str, Column]
+    bookkeeping: tuple[str, ...] = ()
 
     @property
     def layout(self) -> Layout:
@@ -46,11 +48,12 @@ class Sheet:
         table = self.table.take(rows)
         if table.y is not None:
             table = attrs.evolve(table, y=_at(table.y, rows))
-        return type(self)(
-            attrs.evolve(table, where=where),
-            [column.take(rows) for column in self.features],
-            [column.take(rows) for column in self.labels],
-            {role: column.take(rows) for role, column in self.keys.items()},
+        return attrs.evolve(
+            self,
+            table=attrs.evolve(table, where=where),
+            features=[column.take(rows) for column in self.features],
+            labels=[column.take(rows) for column in self.labels],
+            keys={role: column.take(rows) for role, column in self.keys.items()},
         )
 
 
@@ -75,13 +78,15 @@ def sheet_of(
     old, old_features = (set(known.names), set(known.features)) if known else (set(), set())
 
     def is_feature(column: Column) -> bool:
-        if column in unwanted or column.name in table.aside:
-            return False
         if column.name in old and (column.name or column.has_fractions):
             return column.name in old_features
         return column in kept or not _is_bookkeeping(column, table)
 
-    features = list(filter(is_feature, table.columns))
+    roles = {
+        c: is_feature(c) for c in table.columns if not (c in unwanted or c.name in table.aside)
+    }
+    features = [column for column, is_used in roles.items() if is_used]
+    bookkeeping = tuple(c.name for c, is_used in roles.items() if not (is_used or c.name in old))
     if not features and table.sparse is None:
         raise InputError(f"{table.where}: there are no feature columns.")
     for column in features:
@@ -96,7 +101,7 @@ def sheet_of(
     if labelled:
         _require_clear_gaps(table, labels, words - set(options.missing))
     features, labels = ([c.blanked(words, numbers) for c in part] for part in (features, labels))
-    sheet = Sheet(table, features, labels, keys)
+    sheet = Sheet(table, features, labels, keys, bookkeeping)
     return sheet if like is None or matched else _matched_by_count(sheet, like)
 
 
