@@ -40,7 +40,7 @@ class Odd(tlkit.Solver):
         if self.act == "exhaust":
             np.ones(10**14)
         if self.act == "hoard":
-            np.ones(50 * 2**20)
+            np.ones(10 * 2**20)
         if self.act == "stall":  # After three fits, while the file `stall` is there.
             with open("fits", "a") as log:
                 log.write("x")
@@ -97,7 +97,7 @@ def test_each_kind_of_trouble_costs_only_its_own_trial(tmp_path, start):
     trials = json.loads(run.communicate(timeout=120)[0])["trials"]
     assert run.returncode == 1
     assert [t["status"] for t in trials] == ["timeout", "crashed", "error", "error", "ok", "ok"]
-    assert trials[4]["peak_mib"] - trials[5]["peak_mib"] == pytest.approx(400, abs=40)
+    assert trials[4]["peak_mib"] - trials[5]["peak_mib"] == pytest.approx(80, abs=20)
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])

@@ -55,10 +55,6 @@ def _by_origin(step: Preprocessing, source: Labelled) -> Array:
     return stacked(parts)[np.concatenate(members).argsort()]
 
 
-class Dense:  # UNUSED
-    pass
-
-
 @stored("preprocessed")
 @attrs.frozen(eq=False)
 class Preprocessed:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Codes, Rng, dense
+from tlkit.core.arrays import Codes, Rng, dense, sealed
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
 from tlkit.core.protocol import Protocol, Split
@@ -147,7 +147,7 @@ class Splitter:
         response = self._transfer.response
         if classes is not None:
             labels = classes if split.codes is None else classes[split.codes]
-            response = Classes(labels[: task.n_classes])
+            response = Classes(sealed(labels[: task.n_classes]))  # A view would show the others.
         rows = {"source": None, "target": None, "shots": target}
         mended = {n: _tracked(getattr(task, n), whole, split.codes) for n, whole in rows.items()}
         if source.samples is not None and mended["source"].samples is None:
