@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse
-from tlkit.numerics import fit_regressor, is_spectral, regression_scaler, stays_sparse
+from tlkit.numerics import fit_regressor, is_spectral, regression_scaler, stays_sparse, tamed
 from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
 from tlkit_values import panels, wording
 from tlkit_values.ensemble import Ensemble, Sample, combine
@@ -84,6 +84,8 @@ def _fit_ensemble(
 ) -> Ensemble:
     if task.pretrained:
         return _fit_around_model(task, rng)
+    if not regressor:
+        task = attrs.evolve(task, source=attrs.evolve(task.source, X=tamed(task.source.X)))
     sample = Sample.of(task, Scaler.fit(task.source.y), rng, shuffle)
     spectral = not is_sparse(task.source.X) and is_spectral(sample.task.source.X)
     if regressor:

@@ -126,7 +126,7 @@ def posterior(
 ) -> tuple[Array, Array, Array, Array]:
     """Each draw's weight and K⁻¹(y − mean); each row's held-out error and squared z-score."""
     K, rows = np.tensordot(draws.sizes, kernels, axes=1), np.arange(len(y))
-    K[:, rows, rows] += draws.noises * outlying + 1e-9 * np.abs(K).max(axis=(1, 2))[:, None]
+    K[:, rows, rows] += draws.noises * outlying + 1e-9 * np.abs(K[:, rows, rows])
     residuals, inverses = y - draws.mixtures @ models.T, np.linalg.inv(K)
     duals, precisions = (inverses @ residuals[:, :, None])[:, :, 0], np.abs(inverses[:, rows, rows])
     evidence = -(np.abs(np.sum(duals * residuals, axis=1)) + np.linalg.slogdet(K)[1]) / 2

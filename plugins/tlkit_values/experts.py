@@ -27,6 +27,14 @@ class Doubt:
     centre: Array
     total: float
 
+    @classmethod
+    def even(cls, view: View, columns: slice, variance: float) -> Self:
+        """The same in every direction, and so large that answers in the target have `variance`."""
+        rows = view.task.target.X[:, columns]
+        total, no_axes = rows.var(axis=0).sum(), np.empty((rows.shape[1], 0))
+        covariance = LowRank(no_axes, np.empty(0), variance / (total or np.inf))
+        return cls(view, columns, covariance, rows.mean(axis=0), total)
+
     def on_shots(self) -> Array:
         assert self.view.task.shots is not None
         return self.view.task.shots.X[:, self.columns] - self.centre

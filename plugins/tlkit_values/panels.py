@@ -8,13 +8,13 @@ import numpy as np
 
 from tlkit import Array, Labelled, Rng, Task
 from tlkit.numerics import regression_scaler
-from tlkit.parts import Clip, LowRank, Map, Scaler, Trees
+from tlkit.parts import Clip, Map, Scaler, Trees
 from tlkit_values.experts import Doubt, Expert, ridge_experts
 from tlkit_values.views import View, general_view, spectral_views, with_relevance_kernel
 
 Panel: TypeAlias = list[list[Expert]]  # Models × outputs.
 
-_WARINESS = 0.01
+_WARINESS = 0.01  # Rows of spectra are taken to scatter by a tenth of what their mean moved.
 _MOST_SOURCES, _ROWS_OF_A_SOURCE = 12, 20
 _TREES = 48
 _ROWS_PER_TREE = 20_000
@@ -68,9 +68,7 @@ def _forest(scaler: Map, source: Labelled, judged: int, rng: Rng) -> tuple[Trees
     from sklearn.tree import ExtraTreeRegressor
 
     X, n = scaler(source.X).astype(np.float32), len(source)
-    units = (
-        np.arange(n) if source.groups is None else np.unique(source.groups, return_inverse=True)[1]
-    )
+    units = np.unique(0 if source.groups is None else source.groups, return_inverse=True)[1]
     units = units if units.max() >= 2 else np.arange(n)
     share, trees = min(0.7, _ROWS_PER_TREE / n), []
     totals, counts = np.zeros((judged, source.y.shape[1])), np.zeros((judged, 1))
@@ -129,9 +127,7 @@ def given(name: str, view: View, errors: Array, like: list[Expert] | None = None
             fields = {"name": name, "view": view, "weights": weights, "errors": errors[:, output]}
             expert = attrs.evolve(like[output], offset=0.0, **fields)  # type: ignore[arg-type]
         else:
-            certain = Doubt(
-                view, slice(0), LowRank(np.empty((0, 0)), np.empty(0), 0.0), np.empty(0), 0
-            )
+            certain = Doubt.even(view, slice(0), 0.0)
             expert = Expert(name, view, weights, 0.0, errors[:, output], certain, 0.0, 0.0)
         experts.append(expert.checked_on_pairs())
     return experts
@@ -139,10 +135,5 @@ def given(name: str, view: View, errors: Array, like: list[Expert] | None = None
 
 def with_general_doubt(experts: list[Expert], task: Task, rng: Rng) -> list[Expert]:
     """For a model whose source is unknown: it may be wrong by any linear or smooth function."""
-    view = general_view(task, rng)
-    centre, total = view.task.target.X.mean(axis=0), view.task.target.X.var(axis=0).sum()
-    covariance = LowRank(
-        np.empty((len(centre), 0)), np.empty(0), _GENERAL_DOUBT / (total or np.inf)
-    )
-    doubt = Doubt(view, slice(None), covariance, centre, total)
+    doubt = Doubt.even(general_view(task, rng), slice(None), _GENERAL_DOUBT)
     return [attrs.evolve(expert, doubt=doubt) for expert in experts]

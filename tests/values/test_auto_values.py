@@ -130,3 +130,9 @@ def test_large_sparse_rows_are_corrected_as_they_are():
     y = signal.sum(axis=1)
     model = fit((X[:600], y[:600]), X[600:], (X[600:610], y[600:610] + 2))
     assert error(model, X[600:], y[600:] + 2) < 0.1
+
+
+def test_a_wild_value_in_the_source_does_not_cost_its_column():
+    (Xs, ys), (X, y) = curved(150), curved(200, 1)
+    Xs[0, 0] = -9999
+    assert error(fit((Xs, ys), X), X, y) < 0.2
