@@ -1,52 +1,95 @@
 """The solver for a user who does not want to choose.
 
-`shift` asks whether to adapt at all. `views` and `transport` offer several ways to align the
-domains, and `self_training` labels the target in each, over the graph from `neighbourhoods`.
-`unsupervised` weighs those answers against no adaptation, and `with_shots` weighs all that against
-the installed methods that learn from shots.
+`candidates` offers a model for each account of the shift in `tlkit.adapt.evidence`. The boldest is
+`self_training`, in the `alignments` of the domains. `unlabelled` weighs the candidates by that
+evidence, and `with_shots` by the shots as well. `sources` prepares several sources for either, and
+`assembly` turns the weighted candidates into the model that the user asked for.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import attrs
 from attrs.validators import ge
 
 import tlkit
-from tlkit_auto.installed import installed_solvers
+
+_FOR_VALUES = "auto-values"
 
 
 @attrs.frozen(kw_only=True)
-class Auto(tlkit.Solver):
+class Auto(tlkit.EstimatingSolver):
     """Decide from the data whether to adapt and how, and say why.
 
-    Tests for a shift, self-trains on several alignments of the domains, and combines those whose
-    labels best suit both the target's neighbourhoods and the source's classes. No adaptation is
-    always a candidate. Shots are used if there are any, and allow other features in the target.
+    Weighs the evidence for new class shares, another population and a change of measurement, and
+    mixes the models that suit each. Shots and pairs are used if there are any, and allow other
+    features in the target. Values go to auto-values.
     """
 
     name = "auto"
-    needs = tlkit.Needs(shots="optional", unlabelled="optional", same_features=False)
+    uses = "em-slgmm", "em-lvq", "target-only", _FOR_VALUES
+    needs = tlkit.Needs(
+        shots="optional",
+        unlabelled="optional",
+        pairs="optional",
+        same_features=False,
+        responses=("classes", "values"),
+        sparse=True,
+        float32=True,
+    )
 
+    balanced: bool = tlkit.param(
+        False, "Decide as if all classes were equally common. Probabilities stay as they are."
+    )
+    classifier: tlkit.Classifier | None = tlkit.param(  # type: ignore[assignment]
+        None, "A classifier, as for source-only, to learn from the adapted rows and their labels."
+    )
+    regressor: tlkit.Regressor | None = tlkit.param(  # type: ignore[assignment]
+        None, "For values: the regressor of auto-values."
+    )
     anchors: int = tlkit.param(
         2000, "Most rows of each domain to self-train on; time grows with its cube.", ge(20)
     )
 
+    def unmet(self, task: tlkit.Task) -> str | None:
+        if reason := super().unmet(task):
+            return reason
+        is_values = task.response.kind == "values"
+        if (is_values or task.pairs) and _FOR_VALUES not in self.peers:
+            return f"needs the solver {_FOR_VALUES} for values and for pairs"
+        if (self.classifier if is_values else self.regressor) is not None:
+            wanted = "regressor" if is_values else "classifier"
+            return f"takes a {wanted}, and no other estimator, for {task.response.kind}"
+        if is_values:
+            return self._for_values().unmet(task)
+        if task.pretrained:
+            return "needs source rows, not a trained model, for classes"
+        if (mismatch := task.feature_mismatch()) and not (task.shots or task.pairs):
+            return f"needs labelled target rows (shots) or pairs when {mismatch}"
+        return None
+
+    def adopt(self, model: object) -> tlkit.Pretrained:
+        if _FOR_VALUES not in self.peers:
+            return super().adopt(model)
+        return self._for_values().adopt(model)
+
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_auto import unsupervised, with_shots
+        if reason := self.unmet(task):
+            raise tlkit.UnsuitableTask(f"auto {reason}.")
+        if task.response.kind == "values":
+            solver = self._for_values()
+            return solver.fit(solver.needs.visible(task), rng)
+
+        from tlkit_auto.assembly import fit_classes
 
         with tlkit.numerics.single_threaded():
-            if task.shots is not None:
-                return with_shots.choose(task, task.shots, self.anchors, rng)
-            if mismatch := task.feature_mismatch():
-                raise tlkit.UnsuitableTask(
-                    f"auto needs labelled target rows (shots) when {mismatch}."
-                )
-            return unsupervised.choose(task, self.anchors, rng)
+            return fit_classes(self, task, rng)
 
-    @classmethod
-    def delegates(cls) -> list[type[tlkit.Solver]]:
-        """The solvers whose models a saved model may hold."""
-        return list(installed_solvers().values())
+    def _for_values(self) -> tlkit.Solver:
+        peer: Any = self.peer(_FOR_VALUES)
+        solver: tlkit.Solver = attrs.evolve(peer, regressor=self.regressor)
+        return solver
 
 
 @tlkit.hookimpl

@@ -1,129 +1,99 @@
-"""The rows that auto works on, and the ways in which it tries to label them."""
+"""The models that auto weighs, one for each account of the shift. Each is fitted when asked for."""
 
-import functools
-from typing import Self
+from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Labelled, Rng, require_memory
-from tlkit.numerics import (
-    Sparse,
-    hedged,
-    kernel_labels,
-    sample_by_class,
-    share_change,
-    walk_agreement,
-)
-from tlkit_auto.neighbourhoods import target_walk
-from tlkit_auto.roots import Roots
-from tlkit_auto.self_training import Expectations, SelfTraining
-from tlkit_auto.shift import Shift
-from tlkit_auto.transport import transported, whitened
-from tlkit_auto.views import View
+from tlkit import Rng, Task, dense, stacked
+from tlkit.adapt.evidence import Evidence, weigh
+from tlkit.adapt.scaling import Domains, too_few_rows
+from tlkit.adapt.sparse import reduced
+from tlkit.adapt.unadapted import fit_unadapted
+from tlkit.numerics import sample_by_class, stays_sparse
+from tlkit.parts import Adapted, Scaler, Vote
+from tlkit_auto.harmonising import harmoniser, partly
+from tlkit_auto.self_training import SelfTraining
 
-LEAST_ROWS = 10  # Fewer target rows, or fewer than two for each class, show no structure.
-_NEW_SHARES = 0.2  # Of the rows, for other shares than the source's to be worth a try.
-_LEVELLING = 0.8
-_LOPSIDED, _CLEARLY_SMOOTHER = 0.35, 0.3
-
-DESCRIPTIONS = {
-    "standardised": "each domain standardised by itself",
-    "whitened": "standardised, then whitened within classes",
-    "transported": "standardised, then moved by optimal transport and a rotation",
-    "reweighted": "standardised for new class shares",
-}
+_SPARSE_AXES = 128
+_ROWS_FOR_SHARES = 2000
 
 
-@attrs.frozen(eq=False, slots=False)
-class Anchors:
-    """A sample of each domain with its roots taken. `raw_target` is the same rows as given."""
+class Candidates:
+    """The target's rows are its shots, if any, and then the unlabelled ones in random order."""
 
-    source: Array
-    y: Codes
-    target: Array
-    raw_target: Array
-    roots: Roots
-    rng: Rng
+    def __init__(self, task: Task, anchors: int, rng: Rng) -> None:
+        self.source, self.n_classes, self._anchors, self.rng = (
+            task.source,
+            task.n_classes,
+            anchors,
+            rng,
+        )
+        self.target = (
+            task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
+        )
+        self.is_sparse = stays_sparse(self.source.X, self.target)
+        self.can_adapt = not too_few_rows(self.target, self.n_classes)
+        self.fixed = 0 if task.shots is None else min(len(task.shots), anchors // 2)
 
-    @classmethod
-    def draw(cls, source: Labelled, shots: Array, target: Array, most: int, rng: Rng) -> Self:
-        """The `shots` come first among the target's rows."""
-        kept = sample_by_class(source.y, most, rng)
-        target = np.vstack([shots, target[rng.permutation(len(target))[: most - len(shots)]]])
-        rows = len(kept) + len(target)
-        require_memory(rows * (2 * rows + 6 * target.shape[1]), "auto", "Lower `anchors`.")
-        ours, theirs = Roots.fit(source.X[kept], target)
-        return cls(ours(source.X[kept]), source.y[kept], theirs(target), target, theirs, rng)
+    @cached_property
+    def evidence(self) -> Evidence:
+        return weigh(self._dense.source, self.source.y, self._dense.target, self.rng)
 
-    @functools.cached_property
-    def unaligned(self) -> View:
-        return self._view(None)
+    @cached_property
+    def plain(self) -> Any:
+        """The source's own model."""
+        return fit_unadapted(self.source.X, self.source.y, self.n_classes, self.rng)
 
-    @functools.cached_property
-    def shift(self) -> Shift:
-        source, target = self.unaligned.points()
-        return Shift.measure(source, self.y, target)
+    @cached_property
+    def informed(self) -> Evidence:
+        """The evidence, with the class shares that `plain` finds."""
+        if not self.can_adapt:
+            return self.evidence
+        rows = self.target[self.rng.permutation(self.target.shape[0])[:_ROWS_FOR_SHARES]]
+        return self.evidence.informed(self.plain.predict_proba(rows))
+
+    def unadapted(self) -> Vote:
+        """`plain` with the target's class priors."""
+        return Vote({"source": self.plain}, {"source": 1.0}, self.informed.class_factors)
+
+    @cached_property
+    def harmoniser(self) -> Scaler:
+        return harmoniser(self._dense.source, self._dense.target)
 
     @property
-    def source_shares(self) -> Array:
-        return np.bincount(self.y) / len(self.y)
+    def transform(self) -> Scaler:
+        """The harmoniser, as far as the evidence is for a change of measurement."""
+        part, width = round(self.evidence.measurement, 2), self.target.shape[1]
+        return partly(self.harmoniser, part) if part else Scaler(np.zeros(width), np.ones(width))
 
-    def trainings(self) -> dict[str, SelfTraining]:
-        """One for each view that is worth trying, by its name in `DESCRIPTIONS`."""
-        usual = Expectations(*self._graph, self.source_shares, _LEVELLING)
-        aligned = self._view(usual.shares)
-        plans = {
-            "standardised": (aligned, usual),
-            "whitened": (whitened(aligned, self.y), usual),
-            "transported": (transported(aligned), usual),
-        }
-        if share_change(self.shift.shares, self.source_shares) > _NEW_SHARES:
-            shares = self._new_shares
-            plans["reweighted"] = self._view(shares), Expectations(*self._graph, shares, 0.0)
-        return {name: SelfTraining(view, self.y, plan) for name, (view, plan) in plans.items()}
+    def harmonised(self) -> Adapted:
+        """`plain`, on rows whose columns have the source's means and spreads."""
+        if not self.is_sparse:
+            return Adapted((self.harmoniser,), self.plain)
+        head = fit_unadapted(
+            self._dense.source, self.source.y, self.n_classes, self.rng, trees=False
+        )
+        return Adapted((*self._dense.steps, self.harmoniser), head)
 
-    def lopsided(self, labels: dict[str, Codes]) -> bool:
-        """Whether the reweighted view's labels show that the others assume the wrong shares.
+    @cached_property
+    def training(self) -> SelfTraining:
+        """On a sample of each domain. The first target rows are shots, up to half of them."""
+        domains, first = self._dense, self.fixed
+        ours = sample_by_class(self.source.y, self._anchors, self.rng)
+        others = first + self.rng.permutation(len(domains.target) - first)
+        theirs = np.r_[np.arange(first), others][: self._anchors]
+        source, target = dense(domains.source[ours]), dense(domains.target[theirs])
+        sample = attrs.evolve(domains, source=source, target=target)
+        return SelfTraining(sample, self.source.y[ours], self.rng)
 
-        Holding a lopsided target to the source's shares cuts its large class into pieces.
-        Consistency misses this, as the pieces still mirror the source. So lopsided labels are
-        believed if new shares explain much of the shift, or if they suit the graph clearly better.
-        """
-        if "reweighted" not in labels:
-            return False
-        shares = np.bincount(labels["reweighted"], minlength=self.y.max() + 1) / len(self.target)
-        change, even_to_single = share_change(shares, self.source_shares), 1 - 1 / len(shares)
-        if self.shift.partly_new_shares and change > even_to_single / 2:
-            return True
-        kappas = {name: self._smoothness(y) for name, y in labels.items() if name in DESCRIPTIONS}
-        merits = {name: np.log((kappa + 0.02) / (1.2 - kappa)) for name, kappa in kappas.items()}
-        lead = merits.pop("reweighted") - max(merits.values())
-        return bool(lead > _CLEARLY_SMOOTHER and change > _LOPSIDED)
+    def self_trained(self) -> Any:
+        return self.training.fit()[0]
 
-    def consistency(self, view: View, labels: Codes, lopsided: bool) -> float:
-        """From 0 to 1: how well the labels suit the target's graph, times the source's classes.
-
-        A `lopsided` target cannot teach the classes that it lacks, so those count for less.
-        """
-        right = kernel_labels(*view.points(), labels) == self.y
-        weights = (self._new_shares / self.source_shares)[self.y] if lopsided else None
-        return self._smoothness(labels) * float(np.average(right, weights=weights))
-
-    def _smoothness(self, labels: Codes) -> float:
-        return walk_agreement(self._graph[0], labels, steps=3)
-
-    @property
-    def _new_shares(self) -> Array:
-        return hedged(self.shift.shares, self.source_shares)
-
-    @functools.cached_property
-    def _graph(self) -> tuple[Sparse, float]:
-        return target_walk(self.source, self.y, self.target, self.rng)
-
-    def _view(self, shares: Array | None) -> View:
-        return View.fit(self.source, self.y, self.target, self.roots, shares, self.rng)
-
-
-def too_few(rows: int, n_classes: int) -> bool:
-    return rows < max(LEAST_ROWS, 2 * n_classes)
+    @cached_property
+    def _dense(self) -> Domains:
+        source, target = self.source.X, self.target
+        if self.is_sparse and self.can_adapt:
+            return reduced(source, target, _SPARSE_AXES, self.rng)
+        return Domains(source, target)

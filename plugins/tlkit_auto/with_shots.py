@@ -1,62 +1,150 @@
-"""Choosing when some target rows have labels."""
+"""Choosing when some target rows have labels: by Bayesian stacking, with the evidence as prior."""
 
 import contextlib
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
+import scipy
 
-from tlkit import Labelled, Rng, Task, UnsuitableTask
-from tlkit.numerics import folds_by_class
-from tlkit_auto.candidates import Anchors, too_few
-from tlkit_auto.installed import FROM_SHOTS, installed_solvers, shots_scorer
-from tlkit_auto.model import AutoModel, listed, soft_choice
-from tlkit_auto.unsupervised import Vote
+from tlkit import Array, Codes, Labelled, Rng, Solver, Task, UnsuitableTask, stacked
+from tlkit.adapt.scaling import too_few_rows
+from tlkit.adapt.unadapted import fit_unadapted
+from tlkit.numerics import folds_by_class, one_hot, sample_by_class, stays_sparse
+from tlkit.parts import Adapted, Chain, Map, Vote
+from tlkit_auto.candidates import Candidates
+from tlkit_auto.choice import Choice, accounts, listed, notable
+from tlkit_auto.unlabelled import by_evidence
 
-_FOLDS = 4
-_PER_SHOT = 0.3  # Log odds for each further shot that a method gets right. Shots are few and alike.
-_SELF_TRAINING = "self-training"
-# Shots often come from one recording, which flatters the methods that lean on them alone.
-_DOUBTS = {"target-only": 1.0, "pooled": 0.5}
-
-
-def choose(task: Task, shots: Labelled, most_anchors: int, rng: Rng) -> AutoModel:
-    solvers = {name: solver() for name, solver in installed_solvers().items()}
-    scorer, right = shots_scorer(), {}
-    for name, solver in solvers.items():
-        if not solver.needs.unmet(solver.needs.visible(task)):
-            with contextlib.suppress(UnsuitableTask):
-                right[name] = len(shots) * scorer.score(solver, task, rng) if len(shots) > 1 else 0
-    vote = None
-    if not (task.feature_mismatch() or too_few(len(task.target), task.n_classes)):
-        vote, right[_SELF_TRAINING] = _self_train(task, shots, most_anchors, rng)
-    if not right:
-        raise UnsuitableTask(f"auto needs one of {', '.join(FROM_SHOTS)} for this task.")
-
-    weights = soft_choice({n: _PER_SHOT * right[n] - _DOUBTS.get(n, 0) for n in right})
-    members: dict[str, Any] = {
-        n: solvers[n].fit(solvers[n].needs.visible(task), rng) for n in weights if n in solvers
-    }
-    explanation = f"Combined {listed(weights, '.0%')}. "
-    if len(shots) > 1:
-        explanation += f"Right of {len(shots)} shots in cross-validation: {listed(right, '.0f')}."
-    else:
-        explanation += "One shot cannot tell methods apart."
-    if vote and _SELF_TRAINING in weights:
-        members[_SELF_TRAINING] = vote.model()
-        explanation += f" {vote.outcome()}"
-    return AutoModel(members, weights, explanation)
+_FOLDS, _DRAWS = 4, 4000
+_MOST_SOURCE_ROWS = 10_000  # For the peers, and in cross-validation.
+_OPEN_MIND = 0.6  # The part of the prior that all candidates share equally.
+_CONCENTRATION = 2.0
+_PER_ERROR = 1.25  # The log likelihood that a unit of squared error costs.
 
 
-def _self_train(task: Task, shots: Labelled, most_anchors: int, rng: Rng) -> tuple[Vote, float]:
-    """Self-training with the shots' labels held fixed, and its count in cross-validation."""
-    known = rng.permutation(len(shots))[: most_anchors // 2]  # The rest would crowd out the target.
-    anchors = Anchors.draw(task.source, shots.X[known], task.target.X, most_anchors, rng)
-    trainings, y, rows = anchors.trainings(), shots.y[known], np.arange(len(known))
-    views = {name: training.view for name, training in trainings.items()}
-    vote = Vote.hold(anchors, views, {name: t.label(rows, y) for name, t in trainings.items()})
-    right = 0
-    for fold in folds_by_class(y, _FOLDS, rng):
-        held = np.isin(rows, fold)
-        beliefs = trainings[vote.winner].label(rows[~held], y[~held])
-        right += int(np.sum(beliefs[rows[held]].argmax(axis=1) == y[held]))
-    return vote, right * len(shots) / len(known)
+class Entrant(NamedTuple):
+    """`held_out` gives the probabilities of some shots, from the others."""
+
+    prior: float
+    fit: Callable[[], Any]
+    held_out: Callable[[Codes], Array]
+
+
+def choose(
+    task: Task, candidates: Candidates | None, peers: Mapping[str, Solver], most: int, rng: Rng
+) -> Choice:
+    """Without `candidates` the domains have different features. The first `most` shots judge."""
+    shots = task.shots
+    assert shots is not None
+    y, source = (
+        shots.y[:most],
+        task.source.take(sample_by_class(task.source.y, _MOST_SOURCE_ROWS, rng)),
+    )
+    entrants = dict(_own(task, shots, source, candidates)) if candidates else {}
+    entrants |= _peers(attrs.evolve(task, source=source), shots, peers, bool(entrants), rng)
+    folds = folds_by_class(y, _FOLDS, rng) if len(y) > 1 else []
+    answers = {}
+    for name, entrant in entrants.items():
+        with contextlib.suppress(UnsuitableTask):
+            found = np.zeros((len(y), task.n_classes))
+            for fold in folds:
+                found[fold] = entrant.held_out(fold)
+            answers[name] = found
+    if not answers:
+        raise UnsuitableTask("auto needs em-slgmm, em-lvq or target-only for other features.")
+
+    errors = np.array(list(answers.values())) - one_hot(y, task.n_classes)
+    stacking = stack(errors, np.array([entrants[name].prior for name in answers]), rng)
+    weights = notable(dict(zip(answers, stacking, strict=True)))
+    right = {name: np.sum(found.argmax(axis=1) == y) for name, found in answers.items()}
+    sentences = [accounts(candidates.evidence)] if candidates and candidates.can_adapt else []
+    sentences.append(f"Models: {listed(weights)}.")
+    sentences.append(
+        f"Right of {len(y)} shots in cross-validation: {listed(right, 'd')}."
+        if folds
+        else "One shot cannot tell them apart."
+    )
+    vote = Vote({name: entrants[name].fit() for name in weights}, weights)
+    from_source = sum(weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised"))
+    return Choice(vote, " ".join(sentences), 1.0, 0.1 + 0.9 * from_source)
+
+
+def stack(errors: Array, priors: Array, rng: Rng) -> Array:
+    """The posterior mean of the mixing weights, from errors as models × shots × classes.
+
+    The prior is a Dirichlet, and the likelihood falls exponentially with the mixture's Brier score.
+    """
+    priors = (1 - _OPEN_MIND) * priors / (priors.sum() or 1) + _OPEN_MIND / len(priors)
+    draws, flat = rng.dirichlet(_CONCENTRATION * priors, _DRAWS), errors.reshape(len(errors), -1)
+    scores = np.sum(draws @ (flat @ flat.T) * draws, axis=1)
+    weights: Array = scipy.special.softmax(-_PER_ERROR * scores) @ draws
+    return weights
+
+
+def _own(
+    task: Task, shots: Labelled, sample: Labelled, candidates: Candidates
+) -> Iterator[tuple[str, Entrant]]:
+    def pooled(steps: tuple[Map, ...], part: float, held: Codes | None = None) -> Adapted:
+        """The shots weigh `part` of the source. Cross-validation does without the forest."""
+        ours, theirs = (task.source, shots) if held is None else (sample, _without(shots, held))
+        weights = np.r_[
+            np.ones(len(ours)), np.full(len(theirs), 1 + part * len(ours) / len(theirs))
+        ]
+        X, y = (
+            stacked([ours.X, Chain(steps)(theirs.X).astype(ours.X.dtype)]),
+            np.r_[ours.y, theirs.y],
+        )
+        head = fit_unadapted(
+            X, y, task.n_classes, candidates.rng, weights / weights.mean(), held is None
+        )
+        return Adapted(steps, head)
+
+    def pooling(prior: float, *how: Any) -> Entrant:
+        return Entrant(
+            prior,
+            partial(pooled, *how),
+            lambda held: pooled(*how, held).predict_proba(shots.X[held]),
+        )
+
+    priors, unadapted = by_evidence(candidates.evidence), candidates.unadapted()
+    half = priors["unadapted"] / 2
+    yield (
+        "unadapted",
+        Entrant(half, lambda: unadapted, lambda held: unadapted.predict_proba(shots.X[held])),
+    )
+    yield "pooled", pooling(half, (), 0.5)
+    if candidates.can_adapt and not candidates.is_sparse:
+        yield "harmonised", pooling(priors["harmonised"], (candidates.harmoniser,), 0.25)
+    if not too_few_rows(task.target.X, task.n_classes):
+        training, y = candidates.training, shots.y[: candidates.fixed]
+        model, alignment = training.fit(np.arange(len(y)), y)
+
+        def held_out(held: Codes) -> Array:
+            known = np.delete(np.arange(len(y)), held)
+            return training.probabilities(training.label(alignment, known, y[known]))[held]
+
+        yield "self-trained", Entrant(priors["self-trained"], lambda: model, held_out)
+
+
+def _peers(
+    task: Task, shots: Labelled, peers: Mapping[str, Solver], has_others: bool, rng: Rng
+) -> Iterator[tuple[str, Entrant]]:
+    def fit(solver: Solver, rows: Labelled) -> Any:
+        return solver.fit(solver.needs.visible(attrs.evolve(task, shots=rows)), rng)
+
+    def held_out(solver: Solver, held: Codes) -> Array:
+        return solver.needs.apply(fit(solver, _without(shots, held)).predict_proba, shots.X[held])
+
+    for name, solver in peers.items():
+        # It would rule out every class that has no shot.
+        blind = name == "target-only" and has_others and len(set(shots.y)) < task.n_classes
+        too_large = stays_sparse(task.source.X, task.target.X) and not solver.needs.sparse
+        if not (blind or too_large or solver.unmet(solver.needs.relevant(task))):
+            yield name, Entrant(0.0, partial(fit, solver, shots), partial(held_out, solver))
+
+
+def _without(rows: Labelled, held: Codes) -> Labelled:
+    return rows.take(np.delete(np.arange(len(rows)), held))

@@ -1,18 +1,15 @@
-import json
-from pathlib import Path
-
 import attrs
 import numpy as np
 import pytest
+import scipy.sparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import SVC
 
 import tlkit
 from support import two_populations
-from tlkit.store.model_file import read_document, write_document
 from tlkit.testing import Problem, blobs
 from tlkit.testing.problems import only
-from tlkit_auto import Auto
 
-FIXTURES = Path(__file__).parent / "format-1"
 SHIFTED = blobs(shift=8, seed=1)
 DIGITS = tlkit.Registry.discover().datasets["digits"]().load().domains
 
@@ -26,13 +23,24 @@ def digits(name, count=700):
     return DIGITS[name].X[rows], DIGITS[name].y[rows]
 
 
+def two_classes(seed, rare=0.5, gap=4.0, rows=400, width=10):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(rows, width)), (rng.random(rows) < rare).astype(int)
+    X[:, 0] += gap * y
+    return X, y
+
+
+def accuracy(model, X, y):
+    return np.mean(model.predict(X) == y)
+
+
 @pytest.mark.parametrize("width", [2, 6, 16])
 def test_a_shift_that_breaks_the_source_classifier_is_learned(width):
     problem = blobs(width=width, shift=8, seed=1)
     model = unsupervised(problem)
     assert problem.accuracy(problem.fit("source-only")) < 0.8
     assert problem.accuracy(model) > 0.95
-    assert "The features shifted" in model.explanation
+    assert "a change of measurement" in model.explanation
 
 
 def test_unseen_digits_gain_much():
@@ -42,13 +50,85 @@ def test_unseen_digits_gain_much():
     assert problem.accuracy(unsupervised(problem)) > baseline + 0.25
 
 
-@pytest.mark.parametrize(("rows", "reason"), [(700, "no shift"), (5, "too few"), (0, "too few")])
-def test_without_a_shift_or_rows_it_is_source_only(rows, reason):
-    X, y = digits("mfeat")
-    model = tlkit.fit("auto", (X, y), X[:rows] if rows else None)
-    expected = tlkit.fit("source-only", (X, y)).predict_proba(X)
-    np.testing.assert_allclose(model.predict_proba(X), expected)
+@pytest.mark.parametrize(("rows", "reason"), [(400, "no shift"), (1, "too few"), (0, "too few")])
+def test_without_a_shift_or_rows_nothing_is_adapted(rows, reason):
+    X, y = two_classes(1)
+    model = tlkit.fit("auto", two_classes(0), X[:rows] if rows else None)
+    assert accuracy(model, X, y) > 0.95
     assert reason in model.explanation
+    np.testing.assert_allclose(model.transform(X), X, atol=0.01)
+
+
+@pytest.mark.parametrize(("width", "offset"), [(10, 2), (4, -2), (20, 2.5)])
+def test_an_offset_along_the_classes_is_not_new_shares(width, offset):
+    X, y = two_classes(1, width=width)
+    X[:, 0] += offset
+    assert accuracy(tlkit.fit("auto", two_classes(0, width=width), X), X, y) > 0.93
+
+
+def test_a_rare_class_stays_rare_unless_decisions_are_balanced():
+    source, (X, y) = (two_classes(seed, rare=0.12, gap=1.3, rows=900) for seed in (0, 1))
+    X[:, -1] += 3
+    plain, balanced = (tlkit.fit("auto", source, X, balanced=b) for b in (False, True))
+    assert accuracy(plain, X, y) > accuracy(tlkit.fit("source-only", source), X, y) - 0.02
+    assert plain.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
+    np.testing.assert_array_equal(balanced.predict_proba(X), plain.predict_proba(X))
+    assert plain.predict(X)[y == 1].mean() < 0.35 < 0.6 < balanced.predict(X)[y == 1].mean()
+
+
+def test_classes_that_no_line_parts_are_learned():
+    X = np.random.default_rng(0).normal(size=(800, 3))
+    y = X[:, 0] * X[:, 1] > 0
+    assert accuracy(tlkit.fit("auto", (X[:400], y[:400]), X[400:]), X[400:], y[400:]) > 0.88
+
+
+@pytest.mark.parametrize("classifier", [RandomForestClassifier(20), SVC(), "lda"])
+def test_the_users_classifier_learns_from_the_adapted_rows(classifier):
+    model = unsupervised(SHIFTED, classifier=classifier, balanced=True)
+    assert SHIFTED.accuracy(model) > 0.95
+    assert model.can("predict_proba") != isinstance(classifier, SVC)
+
+
+def test_transform_gives_both_domains_in_the_units_of_the_source():
+    source, (X, _) = two_classes(0), two_classes(1)
+    model = tlkit.fit("auto", source, X + 5)
+    np.testing.assert_allclose(model.transform(X + 5), X, atol=0.5)
+    np.testing.assert_array_equal(model.transform(source[0], domain="source"), source[0])
+
+
+@pytest.mark.parametrize("with_shots", [False, True])
+def test_sparse_rows_too_wide_to_be_dense_are_learned(with_shots):
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+
+    def documents(topic):
+        words = np.column_stack([rng.integers(20, size=(300, 6)) + 15 * y[:, None], rng.integers(topic, topic + 200, (300, 6))])
+        cells = np.repeat(np.arange(300), 12), words.ravel()
+        return scipy.sparse.csr_array((np.ones(words.size), cells), (300, 2**18))
+
+    X = documents(5000)
+    model = tlkit.fit("auto", (documents(100), y), X, (X[:8], y[:8]) if with_shots else None)
+    assert accuracy(model, X, y) > 0.95
+
+
+def test_pairs_undo_a_change_that_unlabelled_rows_cannot_show():
+    (X, y), standards = two_classes(1), two_classes(2, rows=30)[0]
+    model = tlkit.fit("auto", two_classes(0), 4 - X, pairs=(standards, 4 - standards))
+    assert accuracy(model, 4 - X, y) > 0.95
+
+
+def test_values_go_to_the_solver_for_values():
+    problem = tlkit.testing.slope()
+    X = problem.test[0]
+    np.testing.assert_array_equal(*(problem.fit(m).predict(X) for m in ("auto", "auto-values")))
+
+
+def test_only_the_callers_solvers_are_used():
+    registry = tlkit.Registry.discover(disable=["em-slgmm", "auto-values"])
+    model = tlkit.fit("auto", SHIFTED.source, shots=SHIFTED.shots, registry=registry)
+    assert "em-lvq" in model.explanation
+    assert "em-slgmm" not in model.explanation
+    with pytest.raises(tlkit.UnsuitableTask, match="auto-values"):
+        tlkit.fit("auto", tlkit.testing.slope().source, registry=registry)
 
 
 def test_new_class_shares_alone_do_no_harm():
@@ -57,7 +137,7 @@ def test_new_class_shares_alone_do_no_harm():
     problem = Problem((X[:1000], y[:1000]), test[0], test, test)
     model = unsupervised(problem)
     assert problem.accuracy(model) >= problem.accuracy(problem.fit("source-only")) - 0.01
-    assert "class shares alone" in model.explanation
+    assert "new class shares" in model.explanation
 
 
 def test_a_shift_with_lopsided_shares_does_not_cut_up_the_large_class():
@@ -138,24 +218,6 @@ def test_other_features_need_shots():
     assert "em-slgmm" in model.explanation
     with pytest.raises(tlkit.UnsuitableTask, match="shots"):
         unsupervised(wide)
-
-
-@pytest.mark.parametrize("named", ["rtl", "os"])
-def test_a_file_can_name_no_solver_but_the_delegates(tmp_path, named):
-    SHIFTED.fit("auto").save(path := tmp_path / "m.tlkit")
-    document, arrays = read_document(path)
-    text = json.dumps(document).replace('"solver": "em-slgmm"', f'"solver": "{named}"')
-    write_document(path, json.loads(text), arrays)
-    assert named not in [solver.name for solver in Auto.delegates()]
-    with pytest.raises(tlkit.InputError, match=f"a model of {named}, which is not available"):
-        tlkit.load(path)
-
-
-@pytest.mark.parametrize("name", ["adapted", "with-shots"])
-def test_files_of_format_1_keep_their_answers(name):
-    expected = json.loads((FIXTURES / "expected.json").read_text())
-    found = tlkit.load(FIXTURES / f"{name}.tlkit").predict_proba(np.array(expected["rows"]))
-    np.testing.assert_allclose(found, expected[name], atol=1e-5)
 
 
 def test_coil(benchmark_data):

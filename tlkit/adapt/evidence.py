@@ -1,6 +1,12 @@
-"""What may have happened between two domains, and how much weight each account deserves."""
+"""What may have happened between two domains, and how much weight each account deserves.
 
-from typing import Any
+Three questions share out the weight. Did anything change? Was it the measurement? If not, was it
+the class shares alone, or the population? A p-value answers the first, and a logistic function of
+a few `Signs` each of the others.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -10,23 +16,74 @@ from numpy.typing import NDArray
 from tlkit.adapt.evidence_signs import Signs
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.core.arrays import Array, Codes, Rng
-from tlkit.numerics import hedged
+from tlkit.numerics import hedged, unit_rows
 
-__all__ = ["Evidence", "Signs", "weigh"]
+__all__ = ["LOG_ODDS", "Evidence", "Signs", "weigh"]
 
+# As printed by `python benchmarks/auto_weights.py`.
+LOG_ODDS: Mapping[str, Mapping[str, float]] = {
+    "measurement": {
+        "constant": -4.34,
+        "lost_confidence": 7.4,
+        "nearer_classes": 8.07,
+        "nearer_source": 1.34,
+        "kept_answers": 2.96,
+        "unexplained": -0.49,
+        "log_columns": 0.1,
+        "log_classes": 0.33,
+    },
+    "new_shares": {
+        "constant": 9.29,
+        "leftover": -0.77,
+        "unexplained": -1.71,
+        "aligned_change": -8.11,
+        "log_rows": -0.92,
+    },
+    "clustering": {
+        "constant": -4.41,
+        "separability": 4.48,
+        "imbalance": -0.63,
+        "log_columns": 0.26,
+        "log_classes": 0.59,
+    },
+}
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
+_EM_STEPS = 30
 
 
 @attrs.frozen(eq=False)
 class Evidence:
-    """The weights of four accounts of a shift, which sum to 1."""
+    """The weights of four accounts of a shift, which sum to 1.
+
+    Under `new_shares` each class looks as it did, and under `population` each row keeps its odds.
+    `clustering`, from 0 to 1, is how far self-training can be trusted once columns are aligned.
+    """
 
     nothing: float
     new_shares: float
     population: float
     measurement: float
+    clustering: float
     source_shares: Array
     signs: Signs
+
+    @classmethod
+    def of(
+        cls, signs: Signs, shares: Array, log_odds: Mapping[str, Mapping[str, float]] = LOG_ODDS
+    ) -> Self:
+        """From the signs, and the source's class `shares`."""
+        measured, reshared, clustering = (
+            float(scipy.special.expit(sum(c * getattr(signs, sign) for sign, c in terms.items())))
+            for terms in (log_odds["measurement"], log_odds["new_shares"], log_odds["clustering"])
+        )
+        changed = _LEVEL / (_LEVEL + signs.p_value) * (1 - signs.p_value)
+        rest = changed * (1 - measured)
+        weights = 1 - changed, rest * reshared, rest * (1 - reshared), changed * measured
+        return cls(*weights, clustering, shares, signs)
+
+    def informed(self, probabilities: Array) -> Self:
+        """With shares estimated from a better unadapted model's probabilities of target rows."""
+        return attrs.evolve(self, signs=attrs.evolve(self.signs, probabilities=probabilities))
 
     @property
     def weights(self) -> dict[str, float]:
@@ -48,12 +105,26 @@ class Evidence:
     @property
     def class_factors(self) -> Array:
         """What to multiply an unadapted model's probabilities by, if measurement is unchanged."""
-        before, fitted = self.source_shares, hedged(self.signs.mixture_shares, self.source_shares)
-        drawn = (np.sqrt(fitted * self.signs.predicted_shares) / before) ** 0.3 * before
-        shares = (self.nothing + 1e-9) * before + self.new_shares * fitted
-        shares += self.population * drawn / drawn.sum()
-        factors: Array = shares / shares.sum() / before
+        weights = np.array([self.nothing + 1e-9, self.new_shares, self.population])
+        factors: Array = weights @ self.priors() / weights.sum() / self.source_shares
         return factors
+
+    def priors(self) -> Array:
+        """The class priors under `nothing`, `new_shares` and `population`, one in each row.
+
+        New shares are the geometric mean of two estimates: by kernel means, and by the EM of
+        Saerens, Latinne and Decaestecker (2002). In another population the priors move half-way,
+        on a log scale, to the mean probabilities.
+        """
+        before, probabilities = self.source_shares, self.signs.probabilities
+        shares = before
+        for _ in range(_EM_STEPS):
+            shares = hedged(
+                unit_rows(probabilities * shares / before, order=1).mean(axis=0), before
+            )
+        fitted = shares * hedged(self.signs.mixture_shares, before)
+        drawn = hedged(probabilities.mean(axis=0), before) * before
+        return unit_rows(np.array([before, np.sqrt(fitted), np.sqrt(drawn)]), order=1)
 
 
 def weigh(
@@ -64,26 +135,14 @@ def weigh(
     source_groups: NDArray[Any] | None = None,
     target_groups: NDArray[Any] | None = None,
 ) -> Evidence:
-    """The evidence in the raw rows of two domains. Every code in 0..c−1 must occur in `y`."""
+    """The evidence in the raw rows of two domains. Every code in 0..c−1 must occur in `y`.
+
+    It reads at most 600 rows of each. With groups, such as patients, differences between groups
+    count as chance.
+    """
     shares = np.bincount(y) / len(y)
     if too_few_rows(target, len(shares)):
-        return Evidence(1, 0, 0, 0, shares, Signs(1, 0, shares, shares, 0, {}))
-    signs = Signs.measure(source, y, target, rng, (source_groups, target_groups))
-    g, lg, expit = signs.more, np.log, scipy.special.expit
-    e, left = g["noiseU"], max(g["leftU"], 0)
-    fit = lg((left + e + 0.002) / (max(g["totA"], 0) + e + 0.002))
-    m = expit(
-        -3.2
-        + 7 * (g["kS"] - g["kU"])
-        + 6 * (g["dU"] - g["dA"])
-        + 0.5 * fit
-        - 0.7 * lg((g["inmove"] + 0.1) / (g["off"] + 0.1))
-        - 0.7 * lg(1.02 - g["even"])
-        + 0.5 * (g["ld"] - 3.3)
-        - 1.0
-    )
-    s = expit(1 - 1.3 * lg(1 + left / e))
-    changed = _LEVEL / (_LEVEL + signs.p_value)
-    return Evidence(
-        1 - changed, changed * (1 - m) * s, changed * (1 - m) * (1 - s), changed * m, shares, signs
+        return Evidence.of(Signs(mixture_shares=shares, probabilities=shares[None]), shares)
+    return Evidence.of(
+        Signs.measure(source, y, target, rng, (source_groups, target_groups)), shares
     )

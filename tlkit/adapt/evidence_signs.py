@@ -1,6 +1,10 @@
-"""What can be measured of a shift without target labels, on a sample of each domain."""
+"""What can be measured of a shift without target labels, on a sample of each domain.
 
-from typing import Any, Self
+Most signs compare the target as it is with the target *aligned*: with each column given the
+source's mean and spread.
+"""
+
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -17,8 +21,6 @@ from tlkit.numerics import (
     factor_inverse,
     fit_temperature,
     kernel_factor,
-    nearest,
-    nearest_mixture,
     normalise_logs,
     one_hot,
     principal_axes,
@@ -27,20 +29,34 @@ from tlkit.numerics import (
     sketched_axes,
     squared_distances,
     typical_length,
-    unit_gaussian,
 )
 
 _ROWS, _AXES, _CLIP, _RIDGE = 600, 48, 5.0, 0.3
+# Sizes count only up to the largest among the tasks that the weights were fitted on.
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 2000, 1024, 20
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, kw_only=True)
 class Signs:
-    p_value: float
-    unexplained: float
-    mixture_shares: Array
-    predicted_shares: Array
-    separability: float
-    more: dict[str, Any]
+    """The defaults stand for a target too small to show anything."""
+
+    constant: ClassVar[float] = 1.0
+
+    mixture_shares: Array  # Those whose mixture of the source's classes is nearest to the target.
+    probabilities: Array  # Of a sample of the target's rows, by a kernel model of the source.
+    p_value: float = 1.0  # That both domains come from one distribution.
+    unexplained: float = 0.0  # The part of the kernel distance that `mixture_shares` leave.
+    leftover: float = 0.0  # What they leave, as log(1 + standard deviations of chance).
+    aligned_change: float = 0.0  # How far such shares lie from the source's, once aligned.
+    lost_confidence: float = 0.0  # The kernel model's, from left-out source rows to the target.
+    nearer_classes: float = 0.0  # The log factor by which aligning brings rows to class means.
+    nearer_source: float = 0.0  # And by which it brings each source row's nearest target row.
+    kept_answers: float = 1.0  # The part of the model's answers that aligning leaves as they are.
+    separability: float = 0.0  # The variance of the source's labels that the model explains.
+    imbalance: float = 0.0  # Of the source's class shares, on a log scale.
+    log_rows: float = 0.0
+    log_columns: float = 0.0
+    log_classes: float = 0.0
 
     @classmethod
     def measure(
@@ -51,65 +67,95 @@ class Signs:
         rng: Rng,
         groups: tuple[NDArray[Any] | None, NDArray[Any] | None] = (None, None),
     ) -> Self:
-        ours, theirs = sample_by_class(y, _ROWS, rng), rng.permutation(target.shape[0])[:_ROWS]
-        p = np.bincount(y) / len(y)
-        S, X, ys = dense(source[ours]), dense(target[theirs]), y[ours]
-        c, o = len(p), {}
-        sp = Spreads.measure(S, X)
-        (a, b), sh = sp.separate(), sp.shared()
-        Z0, U0 = sh.clipped(S, _CLIP), sh.clipped(X, _CLIP)
-        A = sh.clipped(a.centre + b(X) * np.where(sp.pooled > 0, a.scale, 0), _CLIP)
-        nu = (np.diff(np.sort(S, 0), axis=0) > 0).sum(0) + 1
-        o["disc"] = np.sum((nu > 1) & (nu <= 3)) / max(np.sum(nu > 1), 1)
-        o["even"] = np.exp(-(p * np.log(p)).sum()) / c
-        o["ld"], o["ln"] = np.log(max(np.sum(nu > 1), 1)), np.log(len(y))
-        m = Z0.mean(0)
-        Z, U, A = Z0 - m, U0 - m, A - m
-        if Z.shape[1] > _AXES:
-            ax = sketched_axes(np.r_[Z, U], _AXES, rng)[0]
-            Z, U, A = Z @ ax, U @ ax, A @ ax
-        length = typical_length(Z)
-        Z, U, A = Z / length, U / length, A / length
-        kept = [None if g is None else g[k] for g, k in zip(groups, (ours, theirs), strict=True)]
-        p_value = chance.p_value(
-            chance.Sample(Z0, Z, len(y), kept[0]), chance.Sample(U0, U, target.shape[0], kept[1])
+        """From raw rows. `groups` are the source's and the target's, and affect only `p_value`."""
+        sizes, shares = (len(y), target.shape[0]), np.bincount(y) / len(y)
+        kept = (
+            sample_by_class(y, max(_ROWS, 3 * len(shares)), rng),
+            rng.permutation(sizes[1])[:_ROWS],
         )
-        for nm, W in ("U", U), ("A", A):
-            d = Discrepancy.measure(Z, ys, W)
-            o["tot" + nm], o["left" + nm], o["noise" + nm] = d.total, d.left, d.noise
-            o["dsh" + nm], o["mmd" + nm] = share_change(d.shares, p), d.shares
-        Y, inverse = one_hot(ys, c) - p, factor_inverse(kernel_factor(Z, _RIDGE))
-        al = inverse @ Y
-        loo = Y - al / np.diag(inverse)[:, None]
-        Tm = fit_temperature(loo + p, ys)
-        o["r2"] = 1 - ((Y - loo) ** 2).sum() / max((Y**2).sum(), 1e-9)
-        for nm, W in ("S", Z), ("U", U), ("A", A):
-            sc = loo if nm == "S" else unit_gaussian(as_single(W), as_single(Z)) @ al
-            P = normalise_logs((sc + p) / Tm)[0]
-            o["k" + nm], o["cc" + nm], o["P" + nm] = P.max(1).mean(), P.mean(0), P
-        M = class_means(Z, one_hot(ys, c))
-        Wh = matrix_power(covariance(Z - M[ys], 0.1), -0.5)
-        Mw, dl = M @ Wh, U.mean(0) @ Wh
-        o["off"] = np.mean((dl - nearest_mixture(Mw, dl, p, 0) @ Mw) ** 2) ** 0.5
-        B = principal_axes(Mw - p @ Mw, max(c - 1, 1))[0]
-        o["inmove"] = np.mean((dl @ B) ** 2) ** 0.5
-        o["gap"] = np.sqrt(p @ ((Mw @ B) ** 2).mean(1))
-        for nm, W in ("S", Z), ("U", U), ("A", A):
-            o["g" + nm] = np.log(squared_distances(W @ Wh, Mw).min(1) + 1e-3).mean() / 2
-            D = squared_distances(W @ Wh @ B, Mw @ B)
-            o["d" + nm] = np.log(D.min(1) + B.shape[1] * 0.3).mean() / 2
-            o["w" + nm] = np.log((W @ Wh @ B).var(0).sum() + 1e-3) / 2
-        e = o["noiseU"]
-        unexplained = min((max(o["leftU"], 0) + e) / (max(o["totU"], 0) + e), 1)
-        if rng is not None and EXTRA:
-            for nm, W in ("S", Z), ("U", U), ("A", A):
-                D = squared_distances(as_single(W), as_single(Z))
-                if nm == "S":
-                    np.fill_diagonal(D, np.inf)
-                o["nn" + nm], o["rn" + nm] = (np.log(D.min(i) + 0.01).mean() / 2 for i in (1, 0))
-                lab = o["P" + nm].argmax(1)
-                o["rough" + nm] = np.mean(lab[nearest(W, W, 6)] != lab[:, None])
-        return cls(p_value, unexplained, o["mmdU"], o["ccU"], max(o["r2"], 0), o)
+        y, rows = y[kept[0]], _standardised(dense(source[kept[0]]), dense(target[kept[1]]))
+        ours, theirs, aligned = _points(*rows, rng)
+        sampled = (None if g is None else g[k] for g, k in zip(groups, kept, strict=True))
+        samples = map(chance.Sample, rows, (ours, theirs), sizes, sampled)
+        found = Discrepancy.measure(ours, y, theirs)
+        left, total = (max(part, 0) / found.noise + 1 for part in (found.left, found.total))
+        model, classes = _KernelModel(ours, y, shares), _ClassMeans(ours, y, shares)
+        (before, gap), (after, aligned_gap) = model(theirs), model(aligned)
+        evenness = np.exp(-shares @ np.log(shares)) / len(shares)
+        return cls(
+            mixture_shares=found.shares,
+            probabilities=before,
+            p_value=chance.p_value(*samples),
+            unexplained=min(left / total, 1),
+            leftover=np.log(left),
+            aligned_change=share_change(Discrepancy.measure(ours, y, aligned).shares, shares),
+            lost_confidence=model.confidence - before.max(axis=1).mean(),
+            nearer_classes=classes.gap(theirs) - classes.gap(aligned),
+            nearer_source=gap - aligned_gap,
+            kept_answers=np.mean(before.argmax(axis=1) == after.argmax(axis=1)),
+            separability=model.explained,
+            imbalance=np.log1p(50 * (1 - evenness)),
+            log_rows=np.log(min(sizes[0], _MOST_ROWS)),
+            log_columns=np.log(
+                np.clip(np.ptp(rows[0], axis=0).astype(bool).sum(), 1, _MOST_COLUMNS)
+            ),
+            log_classes=np.log(min(len(shares), _MOST_CLASSES)),
+        )
 
 
-EXTRA = False
+def _standardised(source: Array, target: Array) -> tuple[Array, Array, Array]:
+    """The source, the target and the aligned target, on one scale."""
+    spreads = Spreads.measure(source, target)
+    (ours, theirs), shared = spreads.separate(), spreads.shared()
+    aligned = ours.centre + theirs(target) * np.where(spreads.pooled > 0, ours.scale, 0)
+    return (
+        shared.clipped(source, _CLIP),
+        shared.clipped(target, _CLIP),
+        shared.clipped(aligned, _CLIP),
+    )
+
+
+def _points(source: Array, target: Array, aligned: Array, rng: Rng) -> list[Array]:
+    """The same on few axes, where the source has a typical spread of 1."""
+    centre = source.mean(axis=0)
+    points = [rows - centre for rows in (source, target, aligned)]
+    if source.shape[1] > _AXES:
+        axes = sketched_axes(np.vstack(points[:2]), _AXES, rng)[0]
+        points = [rows @ axes for rows in points]
+    return [rows / typical_length(points[0]) for rows in points]
+
+
+class _KernelModel:
+    """Kernel ridge regression on the source's labels, calibrated on left-out rows."""
+
+    def __init__(self, points: Array, y: Codes, shares: Array) -> None:
+        wanted = one_hot(y, len(shares)) - shares
+        precision = factor_inverse(kernel_factor(points, _RIDGE))
+        self._points, self._shares, self._weights = as_single(points), shares, precision @ wanted
+        misses = self._weights / np.diag(precision)[:, None]
+        scores = wanted - misses + shares
+        self._temperature = fit_temperature(scores, y)
+        self.confidence = normalise_logs(scores / self._temperature)[0].max(axis=1).mean()
+        self.explained = max(1 - np.sum(misses**2) / (np.sum(wanted**2) + 1e-9), 0)
+
+    def __call__(self, rows: Array) -> tuple[Array, float]:
+        """The rows' probabilities, and the mean log distance of a source row from the nearest."""
+        squares = squared_distances(as_single(rows), self._points)
+        scores = (np.exp(-squares) @ self._weights + self._shares) / self._temperature
+        return normalise_logs(scores)[0], float(np.log(squares.min(axis=0) + 0.01).mean() / 2)
+
+
+class _ClassMeans:
+    """The source's class means, in the discriminant subspace of a shrunk LDA."""
+
+    def __init__(self, points: Array, y: Codes, shares: Array) -> None:
+        means = class_means(points, one_hot(y, len(shares)))
+        whitening = matrix_power(covariance(points - means[y], 0.1), -0.5)
+        spanning = (means - shares @ means) @ whitening
+        self._axes = whitening @ principal_axes(spanning, len(shares))[0]
+        self._means = means @ self._axes
+
+    def gap(self, rows: Array) -> float:
+        """The mean log distance of a row from its nearest, softened where that is small."""
+        squares = squared_distances(rows @ self._axes, self._means).min(axis=1)
+        return float(np.log(squares + 0.3 * self._axes.shape[1]).mean() / 2)

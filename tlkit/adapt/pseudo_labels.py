@@ -12,7 +12,7 @@ class Smoother:
     """Spreads votes over the target's graph, and draws them towards the expected class shares.
 
     `trust` is how far a row follows the `walk`, and `firmness` how firmly the beliefs are held to
-    `shares`. Both run from 0 to 1. The first rows are known, and `labels` holds them one-hot.
+    `shares`. Both run from 0 to 1.
     """
 
     walk: Sparse
@@ -20,9 +20,14 @@ class Smoother:
     shares: Array
     firmness: float
 
-    def __call__(self, votes: Array, labels: Array) -> tuple[Array, Array]:
-        """Each row's beliefs, and the factor that each class was given."""
-        known = np.arange(len(labels))
+    def __call__(
+        self, votes: Array, labels: Array, known: Codes | None = None
+    ) -> tuple[Array, Array]:
+        """Each row's beliefs, and the factor that each class was given.
+
+        The rows `known`, by default the first ones, keep their one-hot `labels`.
+        """
+        known = np.arange(len(labels)) if known is None else known
         beliefs = spread_beliefs(self.walk, votes, self.trust, known, labels)
         beliefs, factors = held_to_shares(beliefs, self.shares, self.firmness)
         beliefs[known] = labels

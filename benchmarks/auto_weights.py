@@ -1,0 +1,165 @@
+"""Fit `tlkit.adapt.evidence.LOG_ODDS`, and judge it with each collection left out.
+
+python benchmarks/auto_weights.py [weights] [ablation]
+
+The first run fits every candidate on every task, and keeps their probabilities on disk.
+"""
+
+import collections
+import functools
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import attrs
+import field
+import joblib
+import numpy as np
+import scipy
+from auto_tasks import Case, cases
+from common import main, print_table
+
+import tlkit
+from tlkit import Array
+from tlkit.adapt.evidence import LOG_ODDS, Evidence, weigh
+from tlkit.numerics import unit_rows
+from tlkit_auto.candidates import Candidates
+from tlkit_datasets.files import folders
+
+LogOdds = Mapping[str, Mapping[str, float]]
+
+_SEEDS = 2  # The signs are measured on samples, so each task is read more than once.
+_RIDGE, _HARM, _NAMING = 0.006, 1.0, 0.15
+# Each field collection weighs 1, each suite or collection of values this much, and so on.
+_KINDS = {"suite": 0.7, "values": 0.4, "population": 2.0, "new shares": 2.0}
+# The right answers to the questions on measurement and on new shares, where they are known.
+_TRUTH = {
+    "measurement": (1, np.nan),
+    "offset": (1, np.nan),
+    "new shares": (0, 1),
+    "population": (0, np.nan),
+}
+
+
+@joblib.Memory(folders("auto-candidates")[-1], verbose=0).cache
+def answers(case: Case) -> Array:
+    """The probabilities of the unadapted, the harmonised and the self-trained model."""
+    task = tlkit.Task(tlkit.Labelled(case.Xs, case.ys), tlkit.Unlabelled(case.Xt))
+    candidates = Candidates(task, 2000, np.random.default_rng(0))
+    models = candidates.plain, candidates.harmonised(), candidates.self_trained()
+    return np.array([model.predict_proba(case.Xt) for model in models])
+
+
+class Reading(NamedTuple):
+    """`errors` holds the mean products of the errors of five models, one for each weight."""
+
+    case: Case
+    answers: Array
+    evidence: Evidence
+    errors: Array
+
+    def probabilities(self, log_odds: LogOdds, without: str = "") -> Array:
+        found = Evidence.of(self.evidence.signs, self.evidence.source_shares, log_odds)
+        found = attrs.evolve(found, **{without: 0}) if without else found
+        plain, harmonised, trained = self.answers
+        adapted = harmonised + found.clustering * (trained - harmonised)
+        plain = unit_rows(plain * found.class_factors, order=1)
+        return plain + found.measurement * (adapted - plain)
+
+
+@functools.cache
+def readings() -> list[Reading]:
+    found = []
+    for case in cases():
+        plain, *adapted = all_three = answers(case)
+        for seed in range(_SEEDS):
+            evidence = weigh(case.Xs, case.ys, case.Xt, np.random.default_rng(seed)).informed(plain)
+            factors = evidence.priors() / evidence.source_shares
+            models = np.array([*(unit_rows(plain * f, order=1) for f in factors), *adapted])
+            errors = (models - np.eye(plain.shape[1])[case.yt]).reshape(len(models), -1)
+            found.append(Reading(case, all_three, evidence, errors @ errors.T / len(plain)))
+    return found
+
+
+def fit(left_out: str = "", without: Collection[str] = ()) -> LogOdds:
+    """The coefficients with the least Brier score, in which harm counts twice.
+
+    They also pay for misnaming a simulated shift, and a ridge keeps them small.
+    """
+    kept = [r for r in readings() if r.case.origin != left_out]
+    keys = [(c.kind, c.origin if c.kind in ("field", "suite", "values") else "") for c, *_ in kept]
+    counts = collections.Counter(keys)
+    weights = np.array([_KINDS.get(key[0], 1) / counts[key] for key in keys])
+    errors, nothing = (
+        np.array([r.errors for r in kept]),
+        np.array([r.evidence.nothing for r in kept]),
+    )
+    truth = np.array([_TRUTH.get(r.case.kind, (np.nan,) * 2) for r in kept]).T
+    terms = [(q, s) for q in LOG_ODDS for s in LOG_ODDS[q] if s not in without]
+    values = np.array([[getattr(r.evidence.signs, s) for _, s in terms] for r in kept])
+    is_sign = np.array([sign != "constant" for _, sign in terms])
+    centre, scale = values.mean(axis=0) * is_sign, np.where(is_sign, values.std(axis=0), 1)
+    belongs = np.array([[q == question for q, _ in terms] for question in LOG_ODDS])
+    design = belongs[:, None] * (values - centre) / scale
+
+    def losses(logits: Array) -> Array:
+        m, s, c = scipy.special.expit(logits)
+        mix = np.array(
+            [nothing, *(1 - nothing) * [(1 - m) * s, (1 - m) * (1 - s), m * (1 - c), m * c]]
+        )
+        brier = np.einsum("in,nij,jn->n", mix, errors, mix)
+        harm = 0.005 * np.logaddexp(0, (brier - errors[:, 0, 0]) / 0.005)
+        naming = np.logaddexp(0, logits[:2]) - truth * logits[:2]
+        return weights * (
+            brier + _HARM * harm + _NAMING * (1 - nothing) * np.nansum(naming, axis=0)
+        )
+
+    def objective(theta: Array) -> tuple[float, Array]:
+        logits, ridge = design @ theta, _RIDGE * np.where(is_sign, 1, 0.1)
+        here = losses(logits)
+        slopes = [(losses(logits + 1e-6 * step[:, None]) - here) / 1e-6 for step in np.eye(3)]
+        return here.sum() + ridge @ theta**2, np.einsum(
+            "qn,qnt->t", slopes, design
+        ) + 2 * ridge * theta
+
+    best = scipy.optimize.minimize(objective, np.zeros(len(terms)), jac=True, method="L-BFGS-B").x
+    best /= scale
+    best[~is_sign] -= belongs @ (best * centre)
+    pairs = list(zip(terms, best, strict=True))
+    return {name: {s: round(float(c), 2) for (q, s), c in pairs if q == name} for name in LOG_ODDS}
+
+
+def judged(log_odds: Mapping[str, LogOdds], without: str = "") -> list[str]:
+    """The field's measures, with the coefficients given for each collection."""
+    rows = []
+    for reading in readings():
+        if (case := reading.case).kind == "field":
+            ours = reading.probabilities(log_odds[case.origin], without)
+            rows.append((case.origin, field.gains(ours, field.by_hand(*case[2:5]), case.yt)))
+    return [f"{figure:.2f}" for figure in field.summarise_gains(rows).summary.values()]
+
+
+HEADER = "Gain", "Balanced gain", "% losing 3", "% losing 10", "Worst collection", "Brier ratio"
+
+
+def each_left_out(without: Collection[str] = ()) -> dict[str, LogOdds]:
+    return {name: fit(name, without) for name, _ in field.collections("classes")}
+
+
+def weights() -> None:
+    print(f"LOG_ODDS = {(fitted := fit())}")
+    left_out = each_left_out()
+    fits = {"All collections": dict.fromkeys(left_out, fitted), "The others": left_out}
+    print_table(["Fitted on", *HEADER], ([name, *judged(f)] for name, f in fits.items()))
+
+
+def ablation() -> None:
+    """Without each candidate, and refitted without each sign. Every collection is left out."""
+    full, signs = each_left_out(), dict.fromkeys(s for q in LOG_ODDS.values() for s in q)
+    parts = ([name, *judged(full, name)] for name in ("new_shares", "clustering", "measurement"))
+    print_table(["Without", *HEADER], parts)
+    refits = ([s, *judged(each_left_out([s]))] for s in signs if s != "constant")
+    print_table(["Without the sign", *HEADER], refits)
+
+
+if __name__ == "__main__":
+    main(weights, ablation)

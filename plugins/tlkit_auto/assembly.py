@@ -1,0 +1,103 @@
+"""From a task of classes to the model that the user asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from tlkit import Array, Rng, Task, dense, is_sparse, stacked
+from tlkit.adapt.scaling import too_few_rows
+from tlkit.numerics import hedged, stays_sparse
+from tlkit.parts import Adapted, Chain, Map, Vote
+from tlkit_auto import unlabelled, with_shots
+from tlkit_auto.candidates import Candidates
+from tlkit_auto.choice import Choice
+from tlkit_auto.harmonising import inverse
+
+if TYPE_CHECKING:
+    from tlkit_auto import Auto
+
+_FROM_SHOTS = "em-slgmm", "em-lvq", "target-only"
+_ROWS_FOR_SHARES = 2000
+
+
+def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
+    """The model's steps take target rows to the source's columns, as far as auto knows how."""
+    rows = task.source.X, task.target.X
+    if any(map(is_sparse, rows)) and (task.pairs or not stays_sparse(*rows)):
+        return fit_classes(auto, task.map_rows(dense), rng)
+    if task.pairs:
+        return _after_pairs(auto, task, rng)
+    candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
+    if task.shots:
+        peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}
+        choice = with_shots.choose(task, candidates, peers, auto.anchors // 2, rng)
+    else:
+        assert candidates
+        choice = unlabelled.choose(
+            candidates, list(task.response.decode(np.arange(task.n_classes)))
+        )
+
+    steps: tuple[Map, ...] = ()
+    if candidates and not candidates.is_sparse:
+        steps = (candidates.transform,)
+    preferences = 1 / _expected_shares(task, choice.vote, rng) if auto.balanced else 1.0
+    if auto.classifier is not None:
+        head = _taught(auto, task, choice, Chain(steps), preferences, rng)
+    else:  # The vote's members take rows as they come.
+        head = Adapted(
+            tuple(map(inverse, steps)), attrs.evolve(choice.vote, preferences=preferences)
+        )
+    source_steps = () if steps else None
+    return Adapted(steps, head, source_steps, {}, choice.explanation, maps_to_source=bool(steps))
+
+
+def _after_pairs(auto: Auto, task: Task, rng: Rng) -> Adapted:
+    """Standardise the target by the pairs, and then treat whatever shift is left."""
+    step, sentence = auto.peer("auto-values").standardisation(task.map_rows(dense))
+    task = attrs.evolve(task, pairs=None).map_rows(lambda X: X, step)
+    task = attrs.evolve(task, target=attrs.evolve(task.target, columns=task.source.columns))
+    model = fit_classes(auto, task, rng)
+    return attrs.evolve(
+        model, steps=(step, *model.steps), explanation=f"{sentence} {model.explanation}"
+    )
+
+
+def _expected_shares(task: Task, vote: Vote, rng: Rng) -> Array:
+    before = np.bincount(task.source.y) / len(task.source)
+    if too_few_rows(task.target.X, task.n_classes):
+        return before
+    rows = task.target.X[rng.permutation(len(task.target))[:_ROWS_FOR_SHARES]]
+    return hedged(vote.predict_proba(rows).mean(axis=0), before)
+
+
+def _taught(
+    auto: Auto, task: Task, choice: Choice, transform: Map, preferences: Array | float, rng: Rng
+) -> Any:
+    """The user's classifier, trained on the source, the shots and the pseudo-labelled target."""
+    source, target, shots = task.source, task.target.X, task.shots
+    by_class = np.broadcast_to(choice.source_classes, task.n_classes)
+    parts = [] if task.feature_mismatch() else [(source.X, source.y, by_class[source.y])]
+    if shots:
+        parts.append((transform(shots.X), shots.y, np.ones(len(shots))))
+    if choice.pseudo_labels and (count := len(task.target)):
+        parts.append(
+            (transform(target), choice.vote.predict(target), np.full(count, choice.pseudo_labels))
+        )
+    tables, labels, weights = zip(*parts, strict=True)
+    X, y, weight = stacked(tables), np.concatenate(labels), np.concatenate(weights)
+
+    def fit(weight: Array) -> Any:
+        even = np.ptp(weight) < 0.1 * weight.mean()
+        return auto.fit_classifier(
+            X, y, task.n_classes, None if even else weight / weight.mean(), rng=rng
+        )
+
+    head = fit(weight)
+    if isinstance(preferences, float):
+        return head
+    if hasattr(head, "predict_proba"):
+        return Vote({"classifier": head}, {"classifier": 1.0}, preferences=preferences)
+    return fit(weight * preferences[y])

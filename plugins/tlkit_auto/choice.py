@@ -1,0 +1,48 @@
+"""What auto chose, and how it says so."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from tlkit import Array
+from tlkit.adapt.evidence import Evidence
+from tlkit.parts import Vote
+
+_LEAST_WEIGHT = 0.03
+_ACCOUNTS = {
+    "nothing": "no shift",
+    "new_shares": "new class shares",
+    "population": "another population",
+    "measurement": "a change of measurement",
+}
+
+
+@attrs.frozen(eq=False)
+class Choice:
+    """A vote of candidates.
+
+    A user's classifier learns from the vote's labels of target rows with the weight
+    `pseudo_labels`, and from each source class with the weight `source_classes`.
+    """
+
+    vote: Vote
+    explanation: str
+    pseudo_labels: float
+    source_classes: Array | float
+
+
+def notable(weights: Mapping[str, Any]) -> dict[str, float]:
+    """Greatest first and summing to 1, without those too small to be worth their time."""
+    ranked = sorted(weights, key=lambda name: -weights[name])
+    kept = [name for name in ranked if weights[name] >= min(_LEAST_WEIGHT, weights[ranked[0]])]
+    return {name: float(weights[name] / sum(weights[n] for n in kept)) for name in kept}
+
+
+def listed(values: Mapping[str, float], spec: str = ".0%") -> str:
+    return ", ".join(f"{name} {value:{spec}}" for name, value in values.items())
+
+
+def accounts(evidence: Evidence) -> str:
+    weights = notable({_ACCOUNTS[name]: weight for name, weight in evidence.weights.items()})
+    return f"The evidence points to {listed(weights)}."

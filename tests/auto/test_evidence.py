@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from tlkit.adapt.evidence import weigh
+
+
+def sample(seed, shares=(0.4, 0.3, 0.3), rows=300, width=8):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(rows, width)), rng.choice(len(shares), rows, p=shares)
+    X[np.arange(rows), y] += 4
+    return X, y
+
+
+def evidence(source, target, **groups):
+    return weigh(*source, target, np.random.default_rng(0), **groups)
+
+
+def test_halves_of_one_table_seldom_differ():
+    found = [evidence(sample(s, rows=80), sample(s + 99, rows=80)[0]) for s in range(60)]
+    assert sum(e.verdict != "nothing" for e in found) <= 2
+
+
+@pytest.mark.parametrize("target_has_groups", [False, True])
+def test_differences_between_groups_count_as_chance(target_has_groups):
+    groups = np.repeat(np.arange(10), 12)
+
+    def grouped(seed):
+        X, y = sample(seed, rows=120)
+        return X + np.random.default_rng(seed + 1000).normal(size=(10, 8))[groups], y
+
+    named = {"source_groups": groups, "target_groups": groups if target_has_groups else None}
+    pairs = [(grouped(seed), grouped(seed + 99)[0]) for seed in range(20)]
+    assert sum(evidence(*pair, **named).verdict != "nothing" for pair in pairs) <= 1
+    assert sum(evidence(*pair).verdict != "nothing" for pair in pairs) >= 18
+
+
+def test_one_moved_column_among_fifty_is_seen():
+    X, _ = sample(1, width=50)
+    X[:, -1] += 0.5
+    assert evidence(sample(0, width=50), X).verdict != "nothing"
+
+
+def test_new_shares_are_named_and_estimated():
+    X, y = sample(1, shares=(0.05, 0.15, 0.8))
+    found = evidence(sample(0), X)
+    assert found.verdict == "new_shares"
+    assert found.shares == pytest.approx(np.bincount(y) / len(y), abs=0.12)
+
+
+def test_an_offset_is_a_change_of_measurement_that_keeps_the_shares():
+    found = evidence(sample(0), sample(1)[0] + [3, -2, 0, 1, 0, 0, 0, 0])
+    assert found.measurement > 0.9
+    assert sum(found.weights.values()) == pytest.approx(1)
+    assert found.shares == pytest.approx(found.source_shares, abs=0.02)
+
+
+def test_the_weights_have_no_cliff():
+    source, (X, _) = sample(0), sample(1)
+    along = np.eye(8)[0]
+    weights = [evidence(source, X + size * along).measurement for size in np.arange(0, 4.1, 0.1)]
+    assert weights[0] < 0.1 < 0.8 < weights[-1]
+    assert np.abs(np.diff(weights)).max() < 0.3
+
+
+def test_too_few_rows_show_nothing():
+    found = evidence(sample(0), sample(1)[0][:5] + 9)
+    assert found.nothing == 1
+    assert found.class_factors == pytest.approx(np.ones(3))
