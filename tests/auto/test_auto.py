@@ -101,7 +101,12 @@ def test_sparse_rows_too_wide_to_be_dense_are_learned(with_shots):
     rng, y = np.random.default_rng(0), np.arange(300) % 2
 
     def documents(topic):
-        words = np.column_stack([rng.integers(20, size=(300, 6)) + 15 * y[:, None], rng.integers(topic, topic + 200, (300, 6))])
+        words = np.column_stack(
+            [
+                rng.integers(20, size=(300, 6)) + 15 * y[:, None],
+                rng.integers(topic, topic + 200, (300, 6)),
+            ]
+        )
         cells = np.repeat(np.arange(300), 12), words.ravel()
         return scipy.sparse.csr_array((np.ones(words.size), cells), (300, 2**18))
 
