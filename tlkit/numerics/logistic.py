@@ -6,7 +6,7 @@ scikit-learn's takes 1.5 to 1.8 times as long, and its import longer than a smal
 import numpy as np
 import scipy
 
-from tlkit.core.arrays import Array, Codes
+from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.projections import Affine
 
 _STOPPING = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
@@ -21,15 +21,18 @@ def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
     n_classes, shares = int(y.max()) + 1, weights / weights.sum()
     pull = penalty / weights.sum()
     cross_entropy = _binary if n_classes == 2 else _multinomial
+    # Sparse rows are not centred, and the search is much slower unless the offsets make up for it.
+    centre = shares @ Z if is_sparse(Z) else np.zeros(Z.shape[1])
 
     def objective(flat: Array) -> tuple[float, Array]:
         parameters = flat.reshape(-1, Z.shape[1] + 1)
-        W, offsets = parameters[:, :-1], parameters[:, -1:]
+        W = parameters[:, :-1]
+        offsets = parameters[:, -1:] - W @ centre[:, None]
         losses, slopes = cross_entropy(np.add((Z @ W.T.astype(Z.dtype)).T, offsets, order="C"), y)
         slopes *= shares
-        gradient = np.column_stack(
-            [(Z.T @ slopes.astype(Z.dtype).T).T + pull * W, slopes.sum(axis=1)]
-        )
+        totals = slopes.sum(axis=1, keepdims=True)
+        by_column = (Z.T @ slopes.astype(Z.dtype).T).T - totals * centre + pull * W
+        gradient = np.hstack([by_column, totals])
         return shares @ losses + pull * np.vdot(W, W) / 2, gradient.ravel()
 
     start = np.zeros((1 if n_classes == 2 else n_classes) * (Z.shape[1] + 1))
@@ -37,7 +40,7 @@ def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
         objective, start, jac=True, method="L-BFGS-B", options=_STOPPING
     )
     W = found.x.reshape(-1, Z.shape[1] + 1).T * ([-0.5, 0.5] if n_classes == 2 else 1)
-    return Affine(W[:-1], W[-1])
+    return Affine(W[:-1], W[-1] - centre @ W[:-1])
 
 
 def _binary(scores: Array, y: Codes) -> tuple[Array, Array]:
