@@ -100,7 +100,7 @@ def values() -> None:
         means = [np.mean(ratios) for ratios in logs[method].values()]
         return [f"`{method}`", *(f"{np.exp(f(means)):.2f}" for f in (np.mean, np.min, np.max))]
 
-    print_table(["Values", "Mean", "Best collection", "Worst collection"], map(row, logs))
+    print_table(["Values", "Geometric mean", "Best collection", "Worst collection"], map(row, logs))
 
 
 def _settings(suite: str) -> dict[str, Any]:

@@ -71,12 +71,19 @@ class Pooled(_Baseline):
         domains = task.source, task.shots
         weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for rows in domains]
         shares = np.concatenate([own / own.sum() / 2 for own in weights])
+        is_linear = task.response.kind == "values" and not self.has_own_estimator("values")
+        source = tlkit.numerics.mended(task.source.X) if is_linear else task.source.X
+        groups = None
+        if task.source.groups is not None:  # Each shot is a group of its own.
+            codes = np.unique(task.source.groups, return_inverse=True)[1]
+            groups = np.r_[codes, codes.max() + 1 + np.arange(len(task.shots))]
         head: tlkit.Predictor = self.fit_head(
-            tlkit.stacked([rows.X for rows in domains]),
+            tlkit.stacked([source, task.shots.X]),
             np.concatenate([rows.y for rows in domains]),
             task.response,
             rng,
             weights=shares * len(shares),
+            groups=groups,
             judged_on=np.arange(len(shares)) >= len(task.source),
         )
         return head

@@ -2,13 +2,20 @@
 
 from typing import Literal
 
-import attrs
 import numpy as np
 
 from tlkit import Array, Rng
 from tlkit.adapt.scaling import Domains, scaled
 from tlkit.adapt.sparse import reduced
-from tlkit.numerics import Affine, Scaler, regression_scaler, stays_sparse, steady_moments, tamed
+from tlkit.numerics import (
+    Affine,
+    Scaler,
+    mended,
+    regression_scaler,
+    stays_sparse,
+    steady_moments,
+    tamed,
+)
 
 _SPARSE_DIMENSIONS = 128
 
@@ -23,8 +30,8 @@ def prepared(
     if response == "classes" or scale == "none":
         return scaled(source, target, scale)
     domains = scaled(source, target, "none")
-    # The target's rows serve only for their moments.
-    domains = attrs.evolve(domains, target=tamed(domains.target))
+    # The target's rows serve only for their moments, so they can be changed more freely.
+    domains = Domains(mended(domains.source), tamed(domains.target))
     return _centred(domains, regression_scaler(tamed(domains.source)).scale, scale == "each")
 
 

@@ -51,7 +51,7 @@ def test_reweighting_refuses_a_classifier_that_ignores_weights():
 
 @pytest.mark.parametrize("solver", tlkit_solvers(), ids=NAMES)
 def test_every_setting_that_tuning_tries_learns_and_is_saved(solver, tmp_path):
-    problem, candidates = blobs(shift=0.5, rows=60), solver().candidates()
+    problem, candidates = blobs(shift=0.5, rows=60), solver().candidates(fixed=["regressor"])
     assert 1 < len(candidates) <= 12
     for candidate in candidates:
         model = problem.fit(candidate)
@@ -134,6 +134,14 @@ def test_several_values_are_predicted_across_an_offset_with_intervals(method):
     assert np.sqrt(np.mean((model.predict(X[1] + 5) - Y[1]) ** 2)) < 0.7
     low, high = model.predict_interval(X[1] + 5, 0.9)
     assert 0.85 < np.mean((low < Y[1]) & (Y[1] < high)) < 0.95
+
+
+@pytest.mark.parametrize("method", ["source-only", "coral", "sa", "combat", "reweight"])
+def test_a_wild_row_in_each_domain_does_not_spoil_a_regression(method):
+    X = np.random.default_rng(0).normal(size=(3, 200, 4))
+    y = X.sum(axis=2)
+    X[:2, 0] = -999
+    assert np.std(tlkit.fit(method, (X[0], y[0]), X[1]).predict(X[2]) - y[2]) < 0.4
 
 
 def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():

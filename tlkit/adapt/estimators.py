@@ -46,8 +46,11 @@ def fit_own_regressor(
 
 def with_intervals(
     estimator: Any, rows: Labelled, judged_on: NDArray[np.bool_] | None, rng: Rng
-) -> Regression:
-    """The regressor, with intervals sized by cross-validation on the rows `judged_on`."""
+) -> Regression | FittedRegressor:
+    """The regressor, with intervals sized by cross-validation on the rows `judged_on`.
+
+    It has none if the rows are too few for it to spare any.
+    """
     function = fit_own_regressor(estimator, rows.X, rows.y, rows.weights, rng)
     judged = np.arange(len(rows)) if judged_on is None else np.flatnonzero(judged_on)
     units = judged if rows.groups is None else rows.groups[judged]
@@ -59,7 +62,10 @@ def with_intervals(
     errors, held = [], []
     for fold in folds:
         kept = rows.take(np.delete(np.arange(len(rows)), fold))
-        refitted = fit_own_regressor(estimator, kept.X, kept.y, kept.weights, rng)
+        try:
+            refitted = fit_own_regressor(estimator, kept.X, kept.y, kept.weights, rng)
+        except UnsuitableTask:
+            return function
         errors += list(rows.y[fold] - refitted(rows.X[fold]))
         held += list(fold)
         if len(held) >= _ENOUGH_ERRORS:

@@ -124,6 +124,7 @@ class RegressingSolver(_Choosing):
     regressor: Regressor = param(
         "linear",
         f"For values: ridge, PLS or the mean of both (linear), each by cross-validation. {_OR_OWN}",
+        search=("linear", "ridge", "pls"),
     )
 
     def fit_regressor(
@@ -178,6 +179,7 @@ class EstimatingSolver(RegressingSolver, ClassifyingSolver):
                 f"Set `{_ROLES[kind][0]}` instead, or say that the response is {other}."
             )
         if kind == "values":
+            X = numerics.mended(X) if unadapted and not self.has_own_estimator(kind) else X
             return self.fit_regressor(X, y, rng, weights, groups, judged_on)
         return self.fit_classifier(
             X, y, response.size, weights, unlabelled, rng, unadapted=unadapted

@@ -26,6 +26,7 @@ from .kernels import unit_gaussian as unit_gaussian
 from .logistic import fit_logistic as fit_logistic
 from .neighbours import nearest as nearest
 from .neighbours import squared_distances as squared_distances
+from .outliers import mended as mended
 from .outliers import steady_moments as steady_moments
 from .outliers import steady_ranges as steady_ranges
 from .outliers import tamed as tamed

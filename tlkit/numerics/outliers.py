@@ -36,6 +36,19 @@ def tamed(X: Array) -> Array:
     return X
 
 
+def mended(X: Array) -> Array:
+    """The rows, with the medians in place of any that is wild in most columns.
+
+    One such row would decide a linear regression, whose input is not clipped.
+    """
+    spread = Scaler.spread(X)
+    columns, values = _suspects(X, spread)
+    if 2 * len(columns) <= np.count_nonzero(spread):
+        return X
+    is_wild = 2 * (X[:, columns] != values).sum(axis=1) > np.count_nonzero(spread)
+    return np.where(is_wild[:, None], np.median(X, axis=0), X)
+
+
 def _suspects(X: Array, spread: Array) -> tuple[Codes, Array]:
     """The columns that hold wild values, and their tamed contents. Sparse rows are not searched."""
     if is_sparse(X) or len(X) < 8:
