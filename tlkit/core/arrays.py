@@ -77,7 +77,8 @@ def as_matrix(
     else:
         single = cells.dtype == np.float32 and cells.size >= _SINGLE_FROM_CELLS
         try:
-            matrix = _frozen(np.array(cells, dtype=None if single else np.float64, order="C"))
+            matrix = np.asarray(cells, dtype=None if single else np.float64, order="C")
+            matrix = sealed(matrix, own=matrix is not cells)
         except (ValueError, TypeError):
             cell, value = next((i, v) for i, v in np.ndenumerate(cells) if not _is_number(v))
             raise _refusal(where, cell, value, columns) from None
