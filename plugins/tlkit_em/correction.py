@@ -79,7 +79,8 @@ def _covariance(assumed: Array, scatter: Array, freedom: float) -> Array:
     stretch = np.sqrt(found / variances)
     prior = (1 - _DECORRELATION) * assumed * np.outer(stretch, stretch)
     prior += _DECORRELATION * np.diag(found)
-    return (_ROWS_FOR_COVARIANCE * prior + scatter) / (_ROWS_FOR_COVARIANCE + freedom)
+    total: Array = _ROWS_FOR_COVARIANCE * prior + scatter
+    return total / (_ROWS_FOR_COVARIANCE + freedom)
 
 
 def _kernel(mixture: Mixture, seen: Array, moves: Array, noise: Array) -> Array:

@@ -104,7 +104,7 @@ class Memory:
 
     def bounded(self, most: int = _MOST_SHOTS) -> Self:
         """With only the latest shots of each class."""
-        latest = ranks_in_class(self.y, -np.arange(len(self.y))) < most
+        latest = ranks_in_class(self.y, -np.arange(len(self.y), dtype=float)) < most
         return attrs.evolve(self, X=self.X[latest], y=self.y[latest])
 
     def extended(self, X: Array, y: Codes) -> Self:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 from attrs.validators import ge, le
@@ -27,7 +27,7 @@ PAPER = tlkit.Paper(
 class TrainsSource(Reduces):
     """A solver whose first step, or only step, is to train a source model."""
 
-    papers = (PAPER,)
+    papers: ClassVar[tuple[tlkit.Paper, ...]] = (PAPER,)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         return self.train_source(task.source, rng, self.dimensions)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tlkit import Array, Codes, UnsuitableTask
 from tlkit.numerics import Affine, Scaler, principal_axes
@@ -70,7 +71,7 @@ class Fitter:
         return Transfer(self.source, embed, "identity", np.inf, trace, memory=memory)
 
     def updated(
-        self, model: Transfer, memory: Memory, X: Array, passes: int, present: Array | bool = True
+        self, model: Transfer, memory: Memory, X: Array, passes: int, present: ArrayLike = True
     ) -> Transfer:
         """`memory` and unlabelled rows, which the model assigns to the components `present`."""
         for _ in range(passes):

@@ -25,8 +25,8 @@ def circular_accuracy(solver: Solver, task: Task, share: float, rng: Rng) -> flo
         shots = attrs.evolve(shots, y=np.searchsorted(classes, shots.y))
     source = Labelled(task.target.X, codes, columns=task.target.columns)
     pairs = None if task.pairs is None else Pairs(task.pairs.target, task.pairs.source)
-    rows = {"source": source, "target": kept.unlabelled(), "shots": shots, "pairs": pairs}
-    backward = fit(solver, attrs.evolve(task, **rows, response=Classes(classes)), rng)
+    back = attrs.evolve(task, source=source, target=kept.unlabelled(), shots=shots, pairs=pairs)
+    backward = fit(solver, attrs.evolve(back, response=Classes(classes)), rng)
     return float(np.mean(classes[labels(backward, held.X)] == held.y))
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,9 +13,10 @@ from tlkit.export.graph import Tensor
 from tlkit.preprocessing.applying import Preprocessed
 from tlkit.preprocessing.steps import UnitRows
 
-F = TypeVar("F", bound=Callable[..., Any])
-_MAPS: dict[type, Callable[[Any, Tensor], Tensor]] = {}
-_HEADS: dict[type, Callable[[Any, Tensor], "Answers"]] = {}
+_Map = Callable[[Any, Tensor], Tensor]
+_Head = Callable[[Any, Tensor], "Answers"]
+_MAPS: dict[type, _Map] = {}
+_HEADS: dict[type, _Head] = {}
 _METHODS = {"__call__", "scores", "predict", "predict_proba"}
 
 
@@ -54,11 +55,13 @@ def _find(table: dict[type, Any], part: Any) -> tuple[Any, Any]:
     raise Untranslatable(type(next(e for e in estimators if e is not None)).__name__)
 
 
-def _translates(table: dict[type, Any], cls: type) -> Callable[[F], F]:
-    return functools.partial(table.setdefault, cls)
+def _map(cls: type) -> Callable[[_Map], _Map]:
+    return lambda translate: _MAPS.setdefault(cls, translate)
 
 
-_map, _head = (functools.partial(_translates, table) for table in (_MAPS, _HEADS))
+def _head(cls: type) -> Callable[[_Head], _Head]:
+    return lambda translate: _HEADS.setdefault(cls, translate)
+
 
 _MAPS |= {
     parts.Affine: lambda part, X: X @ part.matrix + part.offset,
@@ -186,10 +189,11 @@ def _unit_rows(X: Tensor, order: int) -> Tensor:
 
 def _rankings(X: Tensor, points: Array) -> Tensor:
     """Squared distances from the points, less that from their centre."""
-    centre = points.mean(axis=0)
-    return (X - centre) @ (-2 * (points - centre).T) + ((points - centre) ** 2).sum(axis=1)
+    centre: Array = points.mean(axis=0)
+    squares: Array = ((points - centre) ** 2).sum(axis=1)
+    return (X - centre) @ (-2 * (points - centre).T) + squares
 
 
 def _squared_distances(X: Tensor, points: Array) -> Tensor:
-    centred = X - points.mean(axis=0)
+    centred: Tensor = X - points.mean(axis=0)
     return (_rankings(X, points) + (centred * centred).sum(1, keep=True)).apply("Max", 0.0)

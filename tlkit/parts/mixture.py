@@ -67,8 +67,8 @@ class Mixture(ScoringModel):
     def distances(self, Z: Array) -> Array:
         """Rows × K: (z − μ_k)ᵀ Λ_k (z − μ_k)."""
         if len(self.factors) == 1:
-            whitened = Z @ self.factors[0], self.means @ self.factors[0]
-            return squared_distances(*whitened) / self._widths
+            factor = self.factors[0]
+            return squared_distances(Z @ factor, self.means @ factor) / self._widths
         distances = np.empty((len(Z), len(self.means)))
         for block in row_blocks(len(Z), self.means.size):
             whitened = (Z[block] - self.means[:, None]) @ self.factors
