@@ -1,6 +1,7 @@
 """What a study can ask for."""
 
 import json
+import re
 
 import attrs
 import numpy as np
@@ -157,3 +158,13 @@ def test_a_task_that_cannot_be_split_is_skipped_or_if_named_refused_before_the_f
     assert [t.status for t in results.trials] == ["skipped", "skipped", "ok", "ok"]
     assert all(summary.complete for summary in results.summary)
     assert "Every method: skipped in 1 trial: The target has one group" in str(results)
+
+
+def test_tables_call_all_the_other_domains_others():
+    domains = {name: tlkit.Domain(*blobs(seed=seed).source) for seed, name in enumerate("abcde")}
+    tasks = ["leave-one-out", "a+b+c:d"]
+    text = tlkit.compare(MeanShift, dataset=dataset_of(domains), tasks=tasks).render("markdown")
+    assert re.findall(r"^\| (\S+:\w) ", text, re.M) == [
+        *(f"others:{n}" for n in "abcde"),
+        "a+b+c:d",
+    ]

@@ -23,7 +23,9 @@ def tables(results: Findings, condition: Condition) -> Iterator[Table]:
         return
     yield by_dataset(results, condition)
     for dataset, average in _datasets(results, condition).items():
-        rows = [(f"{s}:{t}", row) for (d, s, t), row in by_task.items() if d == dataset]
+        rows = [
+            (wording.task_title(results, t), row) for t, row in by_task.items() if t[0] == dataset
+        ]
         yield _table(results, condition, "Task", dataset, rows, average)
 
 

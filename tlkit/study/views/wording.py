@@ -40,7 +40,18 @@ def task_titles(results: Findings) -> dict[TaskName, str]:
     scored = [result.task for result in results.tasks if result.scores]
     tasks = dict.fromkeys(scored or (result.task for result in results.tasks))
     several = len({dataset for dataset, _, _ in tasks}) > 1
-    return {task: f"{task[0]} " * several + f"{task[1]}:{task[2]}" for task in tasks}
+    return {task: f"{task[0]} " * several + task_title(results, task) for task in tasks}
+
+
+def task_title(results: Findings, task: TaskName) -> str:
+    """Three or more sources that are all the other domains go by `others`."""
+    dataset, source, target = task
+    if source.count("+") >= 2:
+        tasks = {(r.source, r.target) for r in results.tasks if r.dataset == dataset}
+        domains = {name for sources, own in tasks for name in (*sources.split("+"), own)}
+        if len(tasks) > 1 and domains == {*source.split("+"), target}:
+            return f"others:{target}"
+    return f"{source}:{target}"
 
 
 def summaries_of(results: Findings, condition: str) -> Sequence[Summary]:
