@@ -37,10 +37,10 @@ def read_archive(path: Path, what: str) -> dict[str, NDArray[Any]]:
         ) from None
 
 
-def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]], durable: bool = True) -> None:
     # On a file, zipfile seeks back after each member, which is most of a small archive's time.
     is_small = sum(array.nbytes for array in arrays.values()) < 2**22
-    with replacing(path) as file:
+    with replacing(path, durable) as file:
         with zipfile.ZipFile((buffer := io.BytesIO()) if is_small else file, "w") as archive:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
