@@ -28,7 +28,7 @@ from tlkit_datasets.files import folders
 LogOdds = Mapping[str, Mapping[str, float]]
 
 _SEEDS = 2  # The signs are measured on samples, so each task is read more than once.
-_RIDGE, _HARM, _NAMING = 0.006, 1.0, 0.15
+_RIDGE, _HARM, _NAMING = 0.003, 1.5, 0.2
 # Each field collection weighs 1, each suite or collection of values this much, and so on.
 _KINDS = {"suite": 0.7, "values": 0.4, "population": 2.0, "new shares": 2.0}
 # The right answers to the questions on measurement and on new shares, where they are known.

@@ -86,7 +86,7 @@ def test_classes_that_no_line_parts_are_learned():
 def test_the_users_classifier_learns_from_the_adapted_rows(classifier):
     model = unsupervised(SHIFTED, classifier=classifier, balanced=True)
     assert SHIFTED.accuracy(model) > 0.95
-    assert model.can("predict_proba") != isinstance(classifier, SVC)
+    assert hasattr(model.fitted, "predict_proba") != isinstance(classifier, SVC)
 
 
 def test_transform_gives_both_domains_in_the_units_of_the_source():

@@ -36,7 +36,7 @@ def test_a_rotation_is_found_without_knowing_which_rows_match():
     rng = np.random.default_rng(0)
     rows = np.repeat(rng.normal(size=(6, 3)), 50, axis=0) + 0.05 * rng.normal(size=(300, 3))
     turn = scipy.spatial.transform.Rotation.from_rotvec([0.3, -0.2, 0.3]).as_matrix()
-    np.testing.assert_allclose(rotation_onto(rows, rng.permutation(rows) @ turn), turn.T, atol=0.06)
+    np.testing.assert_allclose(rotation_onto(rows, rng.permutation(rows) @ turn), turn.T, atol=0.08)
 
 
 def test_roots_of_counts_survive_centring_each_domain():

@@ -47,7 +47,8 @@ class Signs:
     p_value: float = 1.0  # That both domains come from one distribution.
     unexplained: float = 0.0  # The part of the kernel distance that `mixture_shares` leave.
     leftover: float = 0.0  # What they leave, as log(1 + standard deviations of chance).
-    aligned_change: float = 0.0  # How far such shares lie from the source's, once aligned.
+    share_change: float = 0.0  # How far such shares lie from the source's, along the classes.
+    aligned_change: float = 0.0  # How far they do once the target is aligned.
     lost_confidence: float = 0.0  # The kernel model's, from left-out source rows to the target.
     nearer_classes: float = 0.0  # The log factor by which aligning brings rows to class means.
     nearer_source: float = 0.0  # And by which it brings each source row's nearest target row.
@@ -57,6 +58,11 @@ class Signs:
     log_rows: float = 0.0
     log_columns: float = 0.0
     log_classes: float = 0.0
+
+    @property
+    def nearer_clear_classes(self) -> float:
+        """Nearness to a class mean says the more, the further apart the classes lie."""
+        return self.nearer_classes * self.separability
 
     @classmethod
     def measure(
@@ -88,6 +94,7 @@ class Signs:
             p_value=chance.p_value(*samples),
             unexplained=min(left / total, 1),
             leftover=np.log(left),
+            share_change=share_change(classes.mixture(theirs), shares),
             aligned_change=share_change(Discrepancy.measure(ours, y, aligned).shares, shares),
             lost_confidence=model.confidence - before.max(axis=1).mean(),
             nearer_classes=classes.gap(theirs) - classes.gap(aligned),
@@ -153,7 +160,12 @@ class _ClassMeans:
         whitening = matrix_power(covariance(points - means[y], 0.1), -0.5)
         spanning = (means - shares @ means) @ whitening
         self._axes = whitening @ principal_axes(spanning, len(shares))[0]
-        self._means = means @ self._axes
+        self._means, self._source, self._y = means @ self._axes, points @ self._axes, y
+
+    def mixture(self, rows: Array) -> Array:
+        """The class shares that fit the rows best in this subspace."""
+        unit = typical_length(self._source)
+        return Discrepancy.measure(self._source / unit, self._y, rows @ self._axes / unit).shares
 
     def gap(self, rows: Array) -> float:
         """The mean log distance of a row from its nearest, softened where that is small."""
