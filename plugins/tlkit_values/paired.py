@@ -99,7 +99,7 @@ class Pds(_Standardising):
     """Piecewise direct standardisation: each source channel from a window of the target's.
 
     It mends shifts of wavelength and changes of gain and resolution. The columns must be in the
-    order of the spectrum. Spectra of another width are first interpolated over the same range.
+    order of the spectrum. Spectra on another grid are first interpolated.
     """
 
     name = "pds"

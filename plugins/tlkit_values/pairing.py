@@ -1,5 +1,6 @@
 """Choosing among standardisations, by how each does on pairs that it was not fitted to."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
@@ -43,15 +44,14 @@ class Bridge:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        """Spectra of another width are interpolated. Other columns keep a scale of their own."""
+        """Spectra on another grid are interpolated. Other columns keep a scale of their own."""
         assert task.pairs is not None
-        ours, theirs = task.source.X.shape[1], task.pairs.target.shape[1]
         rows = task.source.X if len(task.source) else task.pairs.source
         scaler, spectral = regression_scaler(rows), is_spectral(rows)
         steps: tuple[Map, ...] = (scaler,)
-        if ours != theirs and spectral and theirs > 2:
-            steps = resampling(theirs, ours), scaler
-        elif ours != theirs or (task.feature_mismatch() and not spectral):
+        if task.feature_mismatch() and spectral and task.pairs.target.shape[1] > 2:
+            steps = resampling(*_wavelengths(task)), scaler
+        elif task.feature_mismatch():
             steps = (regression_scaler(np.r_[task.pairs.target, task.target.X]),)
         pairs = Pairs(scaler(task.pairs.source), Chain(steps)(task.pairs.target))
         return cls(scaler, steps, pairs, spectral, steps[-1] is scaler)
@@ -97,6 +97,18 @@ class Bridge:
             rows = rows - rows.mean(axis=0) + final(judged.target).mean(axis=0)
         steps: tuple[Map, ...] = (*self.steps, final, self.unscaler)
         return Standardised(steps, Pairs(self.unscaler(judged.source), self.unscaler(rows)), name)
+
+
+def _wavelengths(task: Task) -> tuple[Array, Array]:
+    """The target's and the source's: their columns' names, or else even steps over one range."""
+    domains = task.target, task.source
+    with contextlib.suppress(ValueError):
+        theirs, ours = (np.array(rows.columns or "none", dtype=float) for rows in domains)
+        # Names in other units, or mere counters, do not say where the channels lie.
+        if np.mean((theirs.min() <= ours) & (ours <= theirs.max())) > 0.25 and ours.min() > 1:
+            return theirs, ours
+    theirs, ours = (np.linspace(0, 1, rows.X.shape[1]) for rows in domains)
+    return theirs, ours
 
 
 def direct_maps(

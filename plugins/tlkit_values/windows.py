@@ -35,10 +35,12 @@ def derivatives(width: int) -> list[Banded]:
     return local_parabolas(width, np.arange(width, dtype=float), max(width / 400, 1.0))[1:]
 
 
-def resampling(width: int, new_width: int) -> Banded:
-    """Interpolates spectra to another number of channels over the same range."""
-    sigma = max(0.5, width / new_width / 3)
-    return local_parabolas(width, np.linspace(0, width - 1, new_width), sigma)[0]
+def resampling(positions: Array, wanted: Array) -> Banded:
+    """Interpolates spectra from some wavelengths to others. Beyond their ends they stay level."""
+    order = np.argsort(positions)
+    centres = np.interp(wanted, positions[order], order)
+    sigma = max(0.5, np.median(np.abs(np.diff(centres))) / 3)
+    return local_parabolas(len(positions), centres, float(sigma))[0]
 
 
 def smoothed(values: Array, share: float) -> Array:

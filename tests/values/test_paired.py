@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -66,7 +67,7 @@ def test_filters_are_exact_for_a_parabola_up_to_its_ends():
     np.testing.assert_allclose(height, centres**2, atol=1e-8)
     np.testing.assert_allclose(slope / 2, 2 * centres, atol=1e-8)
     np.testing.assert_allclose(curvature / 4, 1)
-    np.testing.assert_allclose(resampling(30, 8)(at[None])[0], np.linspace(0, 29, 8), atol=1e-8)
+    np.testing.assert_allclose(resampling(-at, -centres)(at[None])[0], centres, atol=1e-8)
 
 
 def test_a_banded_map_is_its_matrix():
@@ -120,6 +121,16 @@ def test_tables_whose_columns_do_not_correspond(method):
 def test_pairs_serve_a_trained_model_without_its_rows(lab, method):
     source, pairs, X, y = lab.problem()
     assert error(tlkit.fit(method, tlkit.fit("source-only", source), pairs=pairs), X, y) < 0.2
+
+
+def test_wavelengths_in_the_columns_names_line_up_a_shorter_range(lab):
+    (Xs, ys), (old, new), X, _ = lab.problem(pairs=4)
+    Xs, old, new, X = (
+        pd.DataFrame(A, columns=np.arange(900, 1060, 2).astype(str)) for A in (Xs, old, new, X)
+    )
+    model = tlkit.fit("sst", (Xs, ys), pairs=(old, new.iloc[:, :60]), components=1)
+    as_on_old = model.transform(X.iloc[:, :60])
+    assert np.corrcoef(as_on_old[:, 39], X.iloc[:, 39])[0, 1] > 0.9
 
 
 def test_one_pair_removes_the_offset_once(lab):
