@@ -206,15 +206,15 @@ def test_an_estimator_s_parameters_however_deep_decide_what_is_reused():
 
 @pytest.mark.usefixtures("no_report")
 def test_a_full_disk_is_named_and_loses_no_finished_trial(monkeypatch):
-    sync = os.fsync
+    replace = Path.replace
 
-    def fill_up(descriptor):
+    def fill_up(draft, path):
         if len(list(Path("out/outcomes").glob("*.npz"))) >= 2:
             raise OSError(errno.ENOSPC, "No space left on device")
-        sync(descriptor)
+        return replace(draft, path)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", fill_up)
+        patch.setattr(Path, "replace", fill_up)
         result = shell(
             "compare", "constant", "--plugin=mine.py", *FILES, "--out=out", "--repeats=2"
         )

@@ -1,4 +1,7 @@
-"""The outcomes and splits of a results folder, each named by the digest of all that shaped it."""
+"""The outcomes and splits of a results folder, each named by the digest of all that shaped it.
+
+They are not forced to disk, which is slow. A damaged one is made again.
+"""
 
 import contextlib
 import functools
@@ -55,7 +58,8 @@ class Cache:
             found = {f"{key}-{number}": answer.pop(key) for key in _ARRAYS}
             arrays |= {key: array for key, array in found.items() if array is not None}
         text = json.dumps(document, default=repr).encode()
-        write_archive(self._folder / name, {"outcome": np.frombuffer(text, np.uint8), **arrays})
+        arrays = {"outcome": np.frombuffer(text, np.uint8), **arrays}
+        write_archive(self._folder / name, arrays, durable=False)
 
     def finished_outcome(self, name: str) -> Outcome | None:
         """None if it is not there, is damaged or is of a failure, which may not happen again."""
@@ -82,7 +86,7 @@ class Cache:
         with contextlib.suppress(InputError):
             if path.exists() and digest(read_archive(path, "a split")) == path.stem:
                 return name
-        write_archive(path, arrays)
+        write_archive(path, arrays, durable=False)
         return name
 
 
