@@ -10,14 +10,14 @@ import itertools
 import numpy as np
 
 from tlkit import Array
-from tlkit.numerics import Affine, class_means, normalise_logs
+from tlkit.numerics import Affine, Scaler, class_means, normalise_logs
 from tlkit.parts import Chain, Mixture
 from tlkit_em.source import SourceModel
 
 SHARE = 0.5  # Of a class's score. The source model behind the map gives the rest.
 # What the source says of the target's covariance counts as so many rows.
 _ROWS_FOR_SIZE, _ROWS_FOR_VARIANCES, _ROWS_FOR_COVARIANCE = 2, 15, 60
-_DECORRELATION = 0.25
+_DECORRELATION = 0.4
 _WITHIN = 0.3  # Of the total variance, where the source cannot say.
 _INDEPENDENT_COLUMNS = 10  # More columns than these add no evidence on the size of the moves.
 _MOST_JUDGED = 16  # Components whose moves give that evidence.
@@ -34,9 +34,8 @@ def correction(
     )
     rows, sizes = view(X), memberships.sum(axis=0)
     means, seen = class_means(rows, memberships), sizes > 1e-3 * min(sizes.max(), 1)
-    centre = means[seen].mean(axis=0)
-    scatter = (rows - centre).T * weights @ (rows - centre)
-    scatter -= (means - centre).T * sizes @ (means - centre)
+    residuals = rows - memberships @ means / weights[:, None]
+    scatter = residuals.T * weights @ residuals
     freedom = max(weights.sum() - np.minimum(sizes, 1).sum(), 0)
     gain = _gain(means[seen], expected[seen])
     factor = np.linalg.inv(np.linalg.cholesky(_covariance(gain * assumed, scatter, freedom))).T
@@ -65,7 +64,7 @@ def _expectations(
 
 def _gain(means: Array, expected: Array) -> float:
     """How far the variance between the components has changed beyond all that a shift explains."""
-    found, before = means.var(axis=0), expected.var(axis=0)
+    found, before = Scaler.spread(means) ** 2, Scaler.spread(expected) ** 2
     telling = (found > 0) & (before > 0)
     ratio = np.median(found[telling] / before[telling]) if telling.any() else 1.0
     return float(ratio / np.clip(ratio, 1 / _SAME_UNITS, _SAME_UNITS))
@@ -73,7 +72,7 @@ def _gain(means: Array, expected: Array) -> float:
 
 def _covariance(assumed: Array, scatter: Array, freedom: float) -> Array:
     """The rows correct first the size of the covariance, then each variance, and then the rest."""
-    variances, squares = assumed.diagonal(), scatter.diagonal().clip(0)
+    variances, squares = assumed.diagonal(), scatter.diagonal()
     size = (np.median(squares / variances) + _ROWS_FOR_SIZE) / (freedom + _ROWS_FOR_SIZE)
     found = (_ROWS_FOR_VARIANCES * size * variances + squares) / (_ROWS_FOR_VARIANCES + freedom)
     stretch = np.sqrt(found / variances)

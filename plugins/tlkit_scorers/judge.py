@@ -76,7 +76,7 @@ class Judge:
         ours, theirs = Spreads.measure(source.X, X).separate()
         aligned = ours.centre + theirs(X) * np.where(np.isfinite(ours.scale), ours.scale, 0)
         plain = model.predict_proba(X)
-        return evidence, plain, model.predict_proba(aligned)
+        return evidence.informed(plain), plain, model.predict_proba(aligned)
 
     @property
     def _is_comparable(self) -> bool:

@@ -10,6 +10,7 @@ import tlkit
 from support import EM_VARIANTS
 from tlkit.parts import Mixture
 from tlkit.testing import Problem, blobs
+from tlkit.testing.problems import only
 from tlkit_em.m_step import m_step
 from tlkit_em.selection import _Ridge
 
@@ -187,3 +188,14 @@ def test_the_search_space_is_small_and_each_candidate_is_another_working_model(m
     models = [problem.fit(s) for s in tlkit.Registry.discover().resolve(method).candidates()]
     assert 2 <= len({model.fitted.H.tobytes() for model in models}) == len(models) <= 6
     assert min(map(problem.accuracy, models)) > 0.9
+
+
+@every_variant
+@pytest.mark.parametrize("shift", [0.5, 8])
+def test_rows_that_are_mostly_copies_give_finite_answers(method, shift):
+    problem = blobs(shift=shift, seed=1).map_rows(np.sign)
+    for count in 2, 7, 11:
+        model = tlkit.fit(method, problem.source, problem.target, only(problem.shots, slice(count)))
+        again = tlkit.fit(method, model, shots=only(problem.shots, slice(count, None)))
+        updated = tlkit.fit(method, again, problem.target[:1])
+        assert np.isfinite(updated.predict_proba(problem.target)).all()
