@@ -146,7 +146,8 @@ class _Parser:
         if self.delimiter != "," and sum(t.count(",") - t.count(".") for t in cells) > 0:
             mark, cells = "comma", list(map(swapped, cells))
         used = set(range(self.width)[self.span]) - self.spelled
-        numeric = [n in used and bool(_all_plain(column)) for n, column in enumerate(cells)]
+        # A column that the sample shows empty may hold a few remarks.
+        numeric = [n in used and bool(t.strip() and _all_plain(t)) for n, t in enumerate(cells)]
         if any(map(_shows_decimals, itertools.compress(cells, numeric))):
             self.notation.seen.add(mark)
         if not (is_sure := self.notation.seen == {mark} and self.notation.given in (None, mark)):
