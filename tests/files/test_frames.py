@@ -85,6 +85,14 @@ def test_labels_keep_their_type_and_are_never_features(labels, caplog):
         assert not any("state" in name for name in model.columns)
 
 
+def test_a_column_that_the_labels_were_made_from_is_no_feature():
+    table = patients().rename(columns={"state": "class"})
+    for y in table["class"] == "ill", (table["class"] == "ill").to_numpy():
+        assert tlkit.make_task((table, y)).source.X.shape[1] == 5
+    kept = tlkit.make_task((table, y), files={"keep": "class"})
+    assert kept.source.columns[-1] == "class=well"
+
+
 def test_a_large_float32_frame_is_not_widened():
     X = pd.DataFrame(np.random.default_rng(0).random((2**16, 64), np.float32)).add_prefix("f")
     assert tlkit.make_task((X, np.arange(2**16) % 2)).source.X.dtype == np.float32

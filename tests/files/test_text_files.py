@@ -66,6 +66,8 @@ def read(folder, content, suffix=".csv", **options):
         "sep=;\n" + SEMICOLONS,
         "# Made on 3 May, by the lab\n#\n" * 80 + CLEAN,
         "# " + CLEAN,
+        "% Sizes\n% as of the third of May\n" + CLEAN.replace(",", " "),
+        ",,a,b,label\nu,0,1.5,-2,x\nu,1,2.25,3,y\nv,0,1000,4.125,x\n",
         "# " + CLEAN.replace(",", " "),
         "Size,,Outcome\n" + CLEAN,
         CLEAN + "\nSource: the lab\n",
@@ -240,6 +242,9 @@ def test_a_column_that_is_mostly_missing_in_either_file_is_left_out(tmp_path, ca
         (CLEAN.replace(",y", ",y,7").replace("125,x", "125,x,8"), "data row 2 has 4 cells"),
         (CLEAN + "1.5,2,x\n" * 5000 + "1,5,2,x\n", "data row 5004 has 4 cells"),
         (CLEAN.replace(",y", ",、").encode("shift-jis"), "files.encoding"),
+        (CLEAN.replace(",y", ",болен").encode("cp1251"), "files.encoding"),
+        (CLEAN.encode("utf-16-le"), "files.encoding"),
+        ("a,label\n1,Yes\n2,N/A\n4,No\n", "'N/A'.*not_missing"),
         (CLEAN.replace("2.25", "2_25"), "'2_25', not a finite number"),
         (CLEAN + "1,,x\n" * 700 + "2_25,1,x\n" + "1,,x\n" * 5, "'2_25', not a finite number"),
         (CLEAN.replace(",y", ',"y') + BODY, "opens a quote"),
@@ -278,7 +283,7 @@ def test_compressed_text_is_read_and_its_checksum_is_checked(tmp_path, suffix):
 
 @pytest.mark.parametrize(
     "labels",
-    [["1_11", "11_1"], ["007", "7"], ["01", "02"], ["1.1", "1.10"], ["1e3", "1000"]],
+    [["1_11", "11_1"], ["007", "7"], ["01", "02"], ["1.1", "1.10"], ["1E5", "2E3"]],
 )
 def test_labels_that_only_look_like_numbers_keep_their_spelling(tmp_path, labels):
     rows = "a,label\n" + "".join(f"{n / 2},{label}\n" for n, label in enumerate(labels * 3))
@@ -290,12 +295,14 @@ def test_labels_that_only_look_like_numbers_keep_their_spelling(tmp_path, labels
     [
         ("EU NA AS", {"not_missing": ["NA"]}, ["EU", "NA", "AS"]),
         ("EU NA AS", {"missing": ["NA"]}, ["EU", "AS"]),
-        ("ill NA well", {}, ["ill", "well"]),
+        ("ill NA well ?", {}, ["ill", "well"]),
         ("0 NA 1", {}, [0, 1]),
     ],
 )
 def test_na_among_the_labels(tmp_path, labels, options, expected):
-    rows = "a,label\n" + "".join(f"0.5,{label}\n" for label in labels.split())
+    rows = "a,label\n" + "".join(
+        f"{'?' if label == '?' else 0.5},{label}\n" for label in labels.split()
+    )
     assert read(tmp_path, rows, **options).y.tolist() == expected
 
 
@@ -354,6 +361,11 @@ def test_files_that_disagree_about_a_column_are_refused(ours, theirs, message):
     ):
         with pytest.raises(tlkit.InputError, match=f"t.csv.*column 'a'.*{message}"):
             job()
+
+
+def test_codes_that_would_merge_as_numbers_are_categories(tmp_path):
+    assert read(tmp_path, "a,label\n" + "07,x\n7,y\n" * 2).columns == ("a=07", "a=7")
+    assert read(tmp_path, "a,label\n" + "07,x\n12,y\n" * 2).columns == ("a",)
 
 
 def test_categories_that_are_declared_may_all_be_new(tmp_path):

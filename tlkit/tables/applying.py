@@ -46,7 +46,7 @@ def read_rows(
             table = attrs.evolve(table.renamed(own.features), named=True)  # Just the used columns.
             own = attrs.evolve(own, layout=attrs.evolve(own.layout, named=True))
         sheet = sheet_of(table if own.matrix else table.densified(), options, own.layout, False)
-        if not had_names and not options.labels:
+        if not (had_names or options.labels or options.positive_from is not None):
             _require_labels_in_place(sheet, classes)
         X = own.encode(sheet)
         require_agreement(own, sheet, options)
@@ -74,9 +74,11 @@ def _without(table: Table, name: str) -> Table:
 
 def _require_labels_in_place(sheet: Sheet, classes: Labels | None) -> None:
     """Without a header, a column too many could be taken for the labels, and shift the others."""
-    if classes is None or len(sheet.labels) != 1 or not sheet.labels[0].has_fractions:
+    if classes is None or len(sheet.labels) != 1 or (column := sheet.labels[0]).wordy.any():
         return
-    if set(names_in(sheet.labels[0]).tolist()).isdisjoint(map(str, classes.tolist())):
+    strange = column.numbers[~column.blank & ~np.isin(names_in(column), classes.astype(str))]
+    is_code = len(np.unique(strange)) < 3 and not column.has_fractions  # Such as 0 for unknown.
+    if 2 * len(strange) > len(column.numbers) and not is_code:
         raise InputError(
             f"{sheet.table.where} has no header, and one column more than the model's features, "
             "but no labels where the source had them. Name that column with --id."

@@ -113,7 +113,7 @@ def _schema(
     for name in (name for name in features if name not in theirs):
         parts = [found[name] for found in others if name in found]
         column = next((part for part in parts if not part.blank.all()), parts[0])
-        if name in declared or column.style == "nominal" or _is_text(column):
+        if name in declared or column.style == "nominal" or _is_text(column) or _has_codes(column):
             limited = bounded and name not in declared and column.style != "nominal"
             levels[name] = _levels(first.table, parts, limited)
         else:
@@ -127,6 +127,12 @@ def _schema(
 
 def _is_text(column: Column) -> bool:
     return column.texts is not None and not np.isfinite(column.numbers).any() and bool(column.words)
+
+
+def _has_codes(column: Column) -> bool:
+    """Whether it holds both 07 and 7, which as numbers would merge."""
+    words = set(() if column.texts is None else column.words)
+    return any(word[0] == "0" and word.isdecimal() and word.lstrip("0") in words for word in words)
 
 
 def _levels(table: Table, parts: Sequence[Column], limited: bool) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from tlkit.tables.sheet import Sheet
 from tlkit.tables.table import Column, spell_number
 
 _FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
-_CODE = re.compile(r"[-+]?0\d|.*[\s%]|[-+]?\d{16,}$")  # Numbers that are not plain, such as 007.
+_CODE = re.compile(r"[-+]?0\d|.*[\s%]|\d+[eE]\d+$")  # Numbers that are not plain: 007, 1E5.
 _MOST_CODES = 20  # More labels with fractions are measurements, however they are spelled.
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Self
 
 import attrs
-import numpy as np
 
 from tlkit.core.columns import locate
 from tlkit.core.stored import stored
+from tlkit.tables.bookkeeping import counts_up
 from tlkit.tables.options import FileOptions
-from tlkit.tables.table import Column, Table
+from tlkit.tables.table import Table
 
 
 @stored("layout")
@@ -67,11 +67,3 @@ class Layout:
             if len(names) == len(table.columns):
                 return attrs.evolve(table.renamed(names), named=self.named)
         return None
-
-
-def counts_up(column: Column) -> bool:
-    """Whether it holds whole numbers, each one more than the last."""
-    numbers = column.numbers
-    return bool(
-        numbers[1] - numbers[0] == 1 and not numbers[0] % 1 and (np.diff(numbers) == 1).all()
-    )

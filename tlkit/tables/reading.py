@@ -10,13 +10,14 @@ import numpy as np
 from tlkit.core.arrays import is_sparse
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
+from tlkit.tables.bookkeeping import counts_up
 from tlkit.tables.cells import Notation, is_number
 from tlkit.tables.formats import read_batches, read_whole
 from tlkit.tables.formats.frames import is_frame, table_of_frame, table_of_matrix
 from tlkit.tables.formats.grid import Known
 from tlkit.tables.formats.opening import plain_name
 from tlkit.tables.labels import names_in
-from tlkit.tables.layout import Layout, counts_up
+from tlkit.tables.layout import Layout
 from tlkit.tables.options import FileOptions
 from tlkit.tables.places import Place, files_in, is_path, places_of
 from tlkit.tables.schema import Schema

@@ -1,6 +1,7 @@
 """How a sheet's feature columns become a matrix. A model keeps the schema it was fitted with."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Self
 
 import attrs
@@ -22,6 +23,7 @@ _REMEMBERED = (
     *("missing", "not_missing", "categorical", "positive_from"),
     *("decimal", "unit_rows", "comment"),
 )
+_BLOCK_ROWS = 2048
 _ROWS_FOR_MEDIANS = 20_000
 
 
@@ -126,8 +128,8 @@ class Schema:
                 outputs.extend(np.arange(len(self.levels[name]))[:, None] == self.codes(column))
             else:
                 outputs.append(column.numbers)
-        X = np.array(outputs, np.result_type(np.float32, *{output.dtype for output in outputs}))
-        for name in dict.fromkeys(np.array(self.origins)[~np.isfinite(X).all(axis=1)].tolist()):
+        X = _side_by_side(outputs)
+        for name in dict.fromkeys(np.array(self.origins)[~np.isfinite(X).all(axis=0)].tolist()):
             if (wordy := columns[name].wordy).any():
                 raise table.refusal(
                     columns[name],
@@ -136,7 +138,7 @@ class Schema:
                     "over a row of units with files.unit_rows=1, give files.categorical= the "
                     "column's name, or leave the column out with --ignore.",
                 )
-        return X.T
+        return X
 
     def filled(self, X: Array, sheet: Sheet) -> Array:
         """The matrix that `encode` gave, without gaps."""
@@ -166,6 +168,17 @@ class Schema:
         if X.shape[1] != self.matrix:
             raise InputError(f"{table.where} has {X.shape[1]} features, not {self.matrix}.")
         return X  # type: ignore[no-any-return]
+
+
+def _side_by_side(columns: Sequence[NDArray[Any]]) -> Array:
+    """Sealed, so that nobody copies it again. Turning a block at a time stays in the cache."""
+    kind = np.result_type(np.float32, *{column.dtype for column in columns})
+    X = np.empty((len(columns[0]), len(columns)), kind)
+    for start in range(0, len(X), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        X[rows] = np.array([column[rows] for column in columns]).T
+    X.flags.writeable = False
+    return X
 
 
 def _loosely(cell: str) -> str:

@@ -1,6 +1,5 @@
 """Which of a table's columns are the labels, the keys and the features."""
 
-import re
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,13 +8,11 @@ import numpy as np
 
 from tlkit.core.columns import locate, require_distinct
 from tlkit.core.errors import InputError, listing
+from tlkit.tables.bookkeeping import is_bookkeeping
 from tlkit.tables.cells import as_number
-from tlkit.tables.layout import Layout, counts_up
+from tlkit.tables.layout import Layout
 from tlkit.tables.options import FileOptions
 from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, SAMPLE_NAMES, Column, Mask, Table
-
-_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|__index_level_\d+__|rownames", re.IGNORECASE)
-_ROW_NUMBER = re.compile(r"id|index|row|no\.?|#", re.IGNORECASE)
 
 
 @attrs.frozen(eq=False)
@@ -80,7 +77,7 @@ def sheet_of(
     def is_feature(column: Column) -> bool:
         if column.name in old and (column.name or column.has_fractions):
             return column.name in old_features
-        return column in kept or not _is_bookkeeping(column, table)
+        return column in kept or not is_bookkeeping(column, table)
 
     roles = {
         c: is_feature(c) for c in table.columns if not (c in unwanted or c.name in table.aside)
@@ -98,10 +95,10 @@ def sheet_of(
     require_distinct([column.name for column in (*features, *labels)], table.where)
     words = (MISSING | set(options.missing)) - set(options.not_missing)
     numbers = [number for number in map(as_number, options.missing) if not np.isnan(number)]
+    blanked = [[column.blanked(words, numbers) for column in part] for part in (features, labels)]
+    sheet = Sheet(table, blanked[0], blanked[1], keys, bookkeeping)
     if labelled:
-        _require_clear_gaps(table, labels, words - set(options.missing))
-    features, labels = ([c.blanked(words, numbers) for c in part] for part in (features, labels))
-    sheet = Sheet(table, features, labels, keys, bookkeeping)
+        _require_clear_gaps(sheet, labels, words - set(options.missing))
     return sheet if like is None or matched else _matched_by_count(sheet, like)
 
 
@@ -171,7 +168,8 @@ def _keys(
     if not options.group and table.y is None:
         for position in locate(GROUP_NAMES, table.names).values():
             column = table.columns[position]
-            if column not in (*labels, *keys.values()) and column.name not in features:
+            is_measured = column.has_fractions and 2 * len(column.words) > len(table.rows)
+            if not (is_measured or column in (*labels, *keys.values()) or column.name in features):
                 keys.setdefault("group", column)
     # In a table, a column of this name mostly just counts the rows.
     for column in (c for c in table.columns if c.name in table.aside and c.name in SAMPLE_NAMES):
@@ -180,46 +178,17 @@ def _keys(
     return keys
 
 
-def _is_bookkeeping(column: Column, table: Table) -> bool:
-    """Whether it is empty, numbers the rows, or is a second copy of the labels."""
-    if not column.name and column.blank.all():
-        return True
-    if table.y is not None and _repeats_labels(column, table.y):
-        return True
-    if table.y is None and column.name.casefold() in ("label", "labels", "class", "target"):
-        return True
-    if table.y is None and len(table.rows) >= 10 and counts_up(column):
-        return True
-    if _INDEX.fullmatch(column.name):
-        return not column.has_fractions and bool(column.name or column is table.columns[0])
-    if not _ROW_NUMBER.fullmatch(column.name) or column.has_fractions or column.blank.any():
-        return False
-    steps = np.diff(column.numbers)
-    if column.name.casefold().startswith("no"):  # Unless it rises, it may be nitric oxide.
-        return not (steps <= 0).any()
-    return len(column.words) == len(table.rows) or bool(np.mean(steps == 1) > 0.5)
+def _require_clear_gaps(sheet: Sheet, labels: Sequence[Column], markers: frozenset[str]) -> None:
+    """Among names, NA may be North America.
 
-
-def _repeats_labels(column: Column, y: object) -> bool:
-    labels = np.asarray(getattr(y, "y", y) if hasattr(y, "encoded") else y)
-    if labels.shape[:1] != column.numbers.shape or not labels.size:
-        return False
-    cells = column.numbers if labels.dtype.kind in "biuf" else column.texts
-    outputs = labels.reshape(len(labels), -1).T
-    return cells is not None and any(cells[0] == v[0] and (cells == v).all() for v in outputs)
-
-
-def _require_clear_gaps(table: Table, labels: Sequence[Column], markers: frozenset[str]) -> None:
-    """Beside EU and AS, NA may well be North America."""
-    for column in labels:
-        if column.texts is None:
-            continue
-        names = [word for word in column.words if word not in markers and word[0].isalpha()]
-        for word in {"NA", "NULL", "null"} & markers & set(column.words):
-            if any(name.isupper() if word.isupper() else name.islower() for name in names):
-                if np.isfinite(column.numbers).any():  # TRUE and FALSE.
-                    continue
-                raise table.refusal(
+    It is a gap if it is not written like the classes, and the features have gaps as well.
+    """
+    for column in (c for c in labels if c.texts is not None and not np.isfinite(c.numbers).any()):
+        names = [word for word in column.words if word not in markers]
+        for word in sorted({"NA", "N/A", "n/a", "NULL", "null"} & markers & set(column.words)):
+            is_alike = any(name.isupper() if word.isupper() else name.islower() for name in names)
+            if names and (is_alike or not any(feature.blank.any() for feature in sheet.features)):
+                raise sheet.table.refusal(
                     column,
                     column.texts == word,
                     f". If that is a class, give --set files.not_missing={word}; if the label is "

@@ -33,6 +33,8 @@ def read_delimited(path: Path, known: Known) -> Iterator[Table]:
     with open_text(path, known.options.encoding) as file:
         batches = _batches(file, known.options.comment)
         first = next(batches, "").removeprefix("\ufeff")
+        if first[:100].count("\0") > 10:  # UTF-16 or UTF-32 without a byte-order mark.
+            raise UnicodeError
         *head, rest = first.split("\n", _LINES_FOR_HEAD)
         if not (head := [line + "\n" for line in head if line.strip()]):
             raise InputError(f"{path}: there are no data rows.")
@@ -73,13 +75,13 @@ class _Parser:
     @classmethod
     def of(cls, where: str, lines: Sequence[str], known: Known) -> tuple["_Parser", int]:
         """With the number of lines above the data. The last comment there may be the header."""
-        remarks = next((n for n, line in enumerate(lines) if not line.startswith("#")), 0)
-        above = max(remarks - 1, 0)
-        count = HEAD_ROWS if len(lines[above]) < 5000 else 12
-        head = list(lines[above : above + count])
-        delimiter = delimiter_of(head, known.options.delimiter)
-        if delimiter == " ":
-            head[0] = head[0].removeprefix("# ")
+        above = next((n for n, line in enumerate(lines) if line[0] not in "#%"), 0)
+        head = list(lines[above : above + (HEAD_ROWS if len(lines[above]) < 5000 else 12)])
+        delimiter = delimiter_of(head, known)
+        if above:
+            comment = re.sub("^[#%] ", "", lines[above - 1])
+            if len({len(next(split([line], delimiter))) for line in (comment, head[0])}) == 1:
+                above, head = above - 1, [comment, *head]
         reader = split(head, delimiter)
         found = [(row, reader.line_num) for row in reader if "".join(row).strip()]  # type: ignore[attr-defined]
         start, header = find_start(where, [row for row, _ in found], known)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import is_number
+from tlkit.tables.formats.grid import Known
 
 _DELIMITERS = "\t;|,"  # Of two that fit equally, the later is likelier to be within cells.
 
@@ -18,12 +19,12 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def delimiter_of(lines: Sequence[str], given: str | None) -> str:
+def delimiter_of(lines: Sequence[str], known: Known) -> str:
     """The one that parts most lines into equally many cells.
 
     CleverCSV would take longer than the rest of a prediction, and `csv.Sniffer` is often wrong.
     """
-    if given:
+    if given := known.options.delimiter:
         delimiter = {"space": " ", "tab": "\t", r"\t": "\t"}.get(given, given)
         if len(delimiter) != 1:
             raise InputError(f"files.delimiter is one character, tab or space, not {given!r}.")
@@ -36,7 +37,8 @@ def delimiter_of(lines: Sequence[str], given: str | None) -> str:
         uneven_tabs = best == "\t" and votes[best] < _agreement(lines, " ") == len(lines)
         return " " if uneven_tabs else best
     words = lines[-1].split()  # One column of names such as `Iris setosa` is not two.
-    is_spaced = 2 * _agreement(lines, " ") >= len(lines) and (len(words) > 2 or is_number(words[0]))
+    are_cells = len(words) > 2 or is_number(words[0]) or known.names_in(lines[0].split()) > 1
+    is_spaced = are_cells and 2 * _agreement(lines, " ") >= len(lines)
     return " " if is_spaced else best if votes[best] > 1 else ","
 
 

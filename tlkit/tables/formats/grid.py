@@ -37,7 +37,7 @@ class Known:
         """How many of a row's cells are the names of columns that are expected."""
         given = [r for r in (*self.options.labels, *self.options.keys) if not r.isdecimal()]
         found = locate(self.columns, row)
-        if 2 * len(found) <= len(self.columns):  # A few numbers can match by chance.
+        if 2 * len(found) <= min(len(self.columns), len(row)):  # A few numbers match by chance.
             found = {name: position for name, position in found.items() if not is_number(name)}
         return len({*found.values(), *locate([*given, *LABEL_NAMES], row).values()})
 
@@ -69,7 +69,6 @@ def find_start(where: str, rows: Sequence[Row], known: Known) -> tuple[int, Row 
         _log.info("%s: skipped the title %r", where, tidy(next(filter(None, rows[0]))))
     if header is None:
         return start, None
-    header[0] = header[0].removeprefix("# ")  # As numpy.savetxt writes it.
     units = rows[start + 1 : start + 1 + options.unit_rows]
     # A model remembers the option, but a later file may have no such rows.
     return start + 1 + sum(2 * sum(map(is_number, row)) < len(row) for row in units), header

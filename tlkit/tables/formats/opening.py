@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 import logging
+import re
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -56,6 +57,8 @@ def _encoding_of(path: Path) -> str:
     # Its ranking is by language, which says little of a table, so the first that fits is taken.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
     encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
-    if encoding == "cp1252":
+    if encoding == "cp1252":  # Almost any bytes fit it, but its languages have few accents.
+        if re.search(rb"[\x80-\xff]{4}", sample):
+            raise UnicodeError
         _log.info("%s: read as Windows-1252. If its text looks wrong, give files.encoding.", path)
     return encoding
