@@ -14,6 +14,7 @@ from tlkit_values import panels, wording
 from tlkit_values.ensemble import Ensemble, Sample, combine
 from tlkit_values.experts import ridge_experts
 from tlkit_values.pairing import standardise, widened
+from tlkit_values.standardisation import pair_folds
 from tlkit_values.views import View
 
 FitRegressor: TypeAlias = Callable[..., Any]  # A solver's `fit_regressor`.
@@ -32,7 +33,7 @@ def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
     if task.pairs:
         found = standardise(task)
         steps, sentences = found.steps, [found.sentence]
-        held_out = found.pairs if len(found.pairs) > 1 else None
+        held_out = found.pairs if pair_folds(found.pairs).any() else None
         task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=held_out)
     elif task.shots and task.feature_mismatch():
         task, sentences = _shots_alone(task), [wording.NOTHING_SHARED]

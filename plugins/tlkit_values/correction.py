@@ -101,7 +101,7 @@ def _drawn(consensus: Consensus, y: Array, rng: Rng) -> Draws:
     mixtures = consensus.weights * np.exp(tilts)
     mixtures /= mixtures.sum(axis=1, keepdims=True)
     priors = np.array([doubt.covariance.rest for doubt in doubts])
-    totals = np.array([doubt.total or np.inf for doubt in doubts])
+    totals = np.array([doubt.total for doubt in doubts])
     sizes = [
         around(_OFFSET + _UNSETTLED * consensus.unsettled),
         around(_GAIN),

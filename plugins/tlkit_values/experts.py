@@ -29,10 +29,10 @@ class Doubt:
 
     @classmethod
     def even(cls, view: View, columns: slice, variance: float) -> Self:
-        """The same in every direction, and so large that answers in the target have `variance`."""
+        """The same in every direction of standardised features: answers get that `variance`."""
         rows = view.task.target.X[:, columns]
-        total, no_axes = rows.var(axis=0).sum(), np.empty((rows.shape[1], 0))
-        covariance = LowRank(no_axes, np.empty(0), variance / (total or np.inf))
+        total, no_axes = rows.var(axis=0).sum() + 0.01, np.empty((rows.shape[1], 0))
+        covariance = LowRank(no_axes, np.empty(0), variance / total)
         return cls(view, columns, covariance, rows.mean(axis=0), total)
 
     def on_shots(self) -> Array:
@@ -107,6 +107,7 @@ def ridge_experts(
     centre = target.mean(axis=0)
     move, moved = _variances((centre - path.centre)[None], path.axes)
     spreads, total = _variances(target - centre, path.axes)
+    typical = total + path.total / 100  # The target's rows may all be one.
     disagreement = path.null_losses / _PAIRS_WEIGHT
     risks = disagreement / 2 if pairs else wariness * np.tensordot(move, path.coefficients**2, 1)
     experts = []
@@ -115,7 +116,7 @@ def ridge_experts(
         learned = path.variances / (path.variances + penalty)
         noise = np.mean(errors**2) * max(1 - learned.sum() / len(X), 0.05)
         prior = noise / penalty / len(X)
-        doubt = Doubt(view, columns, LowRank(path.axes, -prior * learned, prior), centre, total)
+        doubt = Doubt(view, columns, LowRank(path.axes, -prior * learned, prior), centre, typical)
         if pairs:
             scatter, drift = disagreement[best, output] / [1, len(pairs)]
         else:

@@ -6,6 +6,7 @@ from tlkit import Array, EstimatingSolver, Pairs, Rng, Task
 from tlkit.numerics import fit_ridge, principal_axes
 from tlkit.parts import Adapted, Chain, LowRank, Regression
 from tlkit_values.pairing import Bridge, widened
+from tlkit_values.standardisation import pair_folds
 
 _ROWS_FOR_INTERVALS = 300
 
@@ -23,7 +24,7 @@ def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: R
     source_steps = bridge.scaler, projection, bridge.unscaler
     X, weights, groups = Chain(source_steps)(source.X), source.weights, source.groups
     head = solver.fit_head(X, source.y, task.response, rng, weights=weights, groups=groups)
-    if isinstance(head, Regression) and len(bridge.pairs) > 1:
+    if isinstance(head, Regression) and pair_folds(bridge.pairs).any():
         rows = source.take(rng.permutation(len(source))[:_ROWS_FOR_INTERVALS])
         squares = _held_out_squares(bridge.scaler(rows.X), rows.y, bridge.pairs, components)
         head = widened(head, squares, len(bridge.pairs))
@@ -32,7 +33,7 @@ def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: R
 
 def _held_out_squares(X: Array, Y: Array, pairs: Pairs, components: int) -> Array:
     """How far ridge's values for twins differ, when the projection was fitted without them."""
-    folds, errors = np.arange(len(pairs)) % 5, []
+    folds, errors = pair_folds(pairs), []
     for fold in np.unique(folds):
         projection = orthogonalisation(pairs.take(folds != fold), components)
         differences = projection((pairs.target - pairs.source)[folds == fold])

@@ -12,7 +12,7 @@ from tlkit import Array, Pairs, Task
 from tlkit.numerics import is_spectral, regression_scaler
 from tlkit.parts import Chain, Map, Regression, Scaler
 from tlkit_values import standardisation as maps
-from tlkit_values.standardisation import Standardiser, held_out
+from tlkit_values.standardisation import Standardiser, held_out, pair_folds
 from tlkit_values.windows import derivatives, resampling
 
 _MOST_JUDGED = 200
@@ -21,7 +21,10 @@ _CLEARLY_BETTER = 0.6  # The share of a simpler map's squared error that a riche
 
 @attrs.frozen(eq=False)
 class Standardised:
-    """The `steps` from target rows to the source's, and the pairs with held-out target rows."""
+    """The `steps` from target rows to the source's, and the pairs with held-out target rows.
+
+    A single sample cannot be held out, so its target rows are left unmapped.
+    """
 
     steps: tuple[Map, ...]
     pairs: Pairs
@@ -86,14 +89,18 @@ class Bridge:
         judged = self.pairs.take(np.arange(len(self.pairs))[:_MOST_JUDGED])
         measured = Chain([self.unscaler, measure] if measure else [])
         least, wanted = np.inf, measured(judged.source)
-        name, rows = next(iter(candidates)), judged.source
-        if len(judged) > 1 or self.has_common_columns:
-            for tried, candidate in candidates.items():
-                found = held_out(candidate, judged)
-                if (loss := np.sum((measured(found) - wanted) ** 2)) < margin * least:
-                    least, name, rows = loss, tried, found
+        rounding = 1e-20 * np.sum(wanted**2)
+        name, rows = (
+            next(iter(candidates)),
+            judged.target if self.has_common_columns else 0 * judged.source,
+        )
+        can_judge = pair_folds(judged).any()
+        for tried, candidate in candidates.items() if can_judge else ():
+            found = held_out(candidate, judged)
+            if (loss := np.sum((measured(found) - wanted) ** 2)) + rounding < margin * least:
+                least, name, rows = loss, tried, found
         final = candidates[name](self.pairs)
-        if len(rows) > 1:  # The folds' offsets are not the final map's.
+        if can_judge:  # The folds' offsets are not the final map's.
             rows = rows - rows.mean(axis=0) + final(judged.target).mean(axis=0)
         steps: tuple[Map, ...] = (*self.steps, final, self.unscaler)
         return Standardised(steps, Pairs(self.unscaler(judged.source), self.unscaler(rows)), name)
@@ -111,9 +118,7 @@ def _wavelengths(task: Task) -> tuple[Array, Array]:
     return theirs, ours
 
 
-def direct_maps(
-    ranks: Sequence[int], anchorings: Sequence[bool] = (True, False)
-) -> dict[str, Standardiser]:
+def direct_maps(ranks: Sequence[int], anchorings: Sequence[bool]) -> dict[str, Standardiser]:
     return {
         f"direct standardisation with {described(rank, anchored)}": partial(
             maps.direct, components=rank, anchored=anchored
@@ -156,4 +161,6 @@ def standardise(task: Task) -> Standardised:
         return bridge.best(dict([next(iter(candidates.items()))]))
     # Baselines dominate the differences between spectra, and matter least to a calibration.
     slopes = derivatives(task.source.X.shape[1])[0] if bridge.is_spectral else None
-    return bridge.best(candidates | direct_maps(bridge.ranks()[-3:]), slopes, _CLEARLY_BETTER)
+    return bridge.best(
+        candidates | direct_maps(bridge.ranks()[-3:], [True]), slopes, _CLEARLY_BETTER
+    )

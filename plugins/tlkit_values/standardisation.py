@@ -102,14 +102,18 @@ def smooth_response(pairs: Pairs, centre: Array, shrinkage: float) -> Banded:
     return _about_means(pairs, slope.starts, weights)
 
 
+def pair_folds(pairs: Pairs) -> Codes:
+    """Up to five. Pairs with one source row are replicates, and share a fold."""
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(row.tobytes(), len(first)) for row in pairs.source]) % 5
+
+
 def held_out(standardiser: Standardiser, pairs: Pairs) -> Array:
-    """Each pair's target row, under a map that was fitted without it. One pair gets no map."""
-    folds = np.arange(len(pairs)) % 5
-    if len(pairs) == 1:
-        return pairs.target
-    return np.concatenate(
-        [standardiser(pairs.take(folds != f))(pairs.target[folds == f]) for f in np.unique(folds)]
-    )[np.argsort(folds, kind="stable").argsort()]
+    """Each pair's target row, under a map that was fitted without it. It needs two folds."""
+    folds, rows = pair_folds(pairs), np.empty(pairs.source.shape)
+    for held in (folds == fold for fold in np.unique(folds)):
+        rows[held] = standardiser(pairs.take(~held))(pairs.target[held])
+    return rows
 
 
 def _centred(pairs: Pairs) -> tuple[Array, Array]:

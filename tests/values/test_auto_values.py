@@ -136,3 +136,10 @@ def test_a_wild_value_in_the_source_does_not_cost_its_column():
     (Xs, ys), (X, y) = curved(150), curved(200, 1)
     Xs[0, 0] = -9999
     assert error(fit((Xs, ys), X), X, y) < 0.2
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_replicates_of_one_shot_move_only_the_offset(trained):
+    source, (X, y) = curved(150), curved(200, 1)
+    shots = X[[0] * 7], y[0] + 2 + np.linspace(-0.1, 0.1, 7)
+    assert error(fit(fit(source) if trained else source, shots=shots), X, y + 2) < 0.7

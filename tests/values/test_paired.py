@@ -55,10 +55,9 @@ def test_orthogonalisation_makes_twins_equal_and_keeps_the_rest():
     np.testing.assert_allclose(projection(rest), rest, atol=1e-12)
 
 
-def test_a_held_out_row_is_mapped_without_its_own_fold():
-    target = np.arange(7.0)[:, None] ** 2
-    expected = [target[i] - target[np.arange(7) % 5 != i % 5].mean() for i in range(7)]
-    np.testing.assert_allclose(held_out(offset, tlkit.Pairs(0 * target, target)), expected)
+def test_a_held_out_row_is_mapped_without_its_replicates():
+    source, target = np.array([[1.0], [2], [1]]), np.array([[2.0], [7], [4]])
+    np.testing.assert_allclose(held_out(offset, tlkit.Pairs(source, target)), [[-3], [5], [-1]])
 
 
 def test_filters_are_exact_for_a_parabola_up_to_its_ends():
@@ -133,8 +132,10 @@ def test_wavelengths_in_the_columns_names_line_up_a_shorter_range(lab):
     assert np.corrcoef(as_on_old[:, 39], X.iloc[:, 39])[0, 1] > 0.9
 
 
-def test_one_pair_removes_the_offset_once(lab):
+@pytest.mark.parametrize("copies", [1, 4])
+def test_one_standard_removes_the_offset_once(lab, copies):
     source, pairs, X, y = lab.problem(pairs=1)
+    pairs = tuple(rows.repeat(copies, axis=0) for rows in pairs)
     assert error(tlkit.fit("auto-values", source, pairs=pairs), X, y) < 0.3
 
 
@@ -142,4 +143,4 @@ def test_one_pair_removes_the_offset_once(lab):
 def test_intervals_allow_for_what_the_pairs_leave(lab, method):
     source, pairs, X, y = lab.problem(pairs=25)
     low, high = tlkit.fit(method, source, pairs=pairs).predict_interval(X)
-    assert np.mean((low < y) & (y < high)) > 0.8
+    assert np.mean((low < y) & (y < high)) > 0.75

@@ -16,14 +16,16 @@ _TIE_BREAK = np.linspace(1.001, 1, len(_PENALTIES))[:, None]  # In favour of the
 class RidgePath:
     """The models x ↦ level + (x − centre) @ axes @ coefficients[:, penalty, output].
 
-    `variances` are the rows' along the `axes`. `errors` are rows × penalties × outputs, `losses`
-    are their mean squares, and `null_losses` are those of the rows `nulls`.
+    `variances` are the rows' along the `axes`, and their `total` is 1 if the rows are all alike.
+    `errors` are rows × penalties × outputs, `losses` are their mean squares, and `null_losses` are
+    those of the rows `nulls`.
     """
 
     centre: Array
     level: Array
     axes: Array
     variances: Array
+    total: float
     penalties: Array
     coefficients: Array
     errors: Array
@@ -50,7 +52,9 @@ class RidgePath:
         rows[:n] -= centre
         all_shares = np.r_[shares, np.ones(len(nulls)) / max(len(nulls), 1)]
         axes, singular = principal_axes(rows * np.sqrt(all_shares)[:, None], min(rows.shape))
-        scores, penalties = rows @ axes, _PENALTIES * (np.sum(singular**2) or 1.0)
+        total = float(singular @ singular)
+        total = total if total > 1e-26 * (centre @ centre) else 1.0  # Else it is rounding error.
+        scores, penalties = rows @ axes, _PENALTIES * total
         del rows
         inverses = 1 / (singular[:, None] ** 2 + penalties)
         coefficients = inverses[:, :, None] * (scores.T @ (all_shares[:, None] * values))[:, None]
@@ -65,7 +69,7 @@ class RidgePath:
             for part in (slice(n), slice(n, None))
         )
         losses *= _TIE_BREAK
-        fields = axes, singular**2, penalties, coefficients, errors[:n], losses, null_losses
+        fields = axes, singular**2, total, penalties, coefficients, errors[:n], losses, null_losses
         return cls(centre, level, *fields)
 
 
