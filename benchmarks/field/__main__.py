@@ -34,14 +34,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=(), metavar="COLLECTION")
     what, method, only = vars(parser.parse_args()).values()
 
-    def of_skada(names: Iterable[str], classifier: str) -> Iterable[tuple[str, Report]]:
-        return ((f"`skada-{name}`", peers.skada(name, classifier, only)) for name in names)
+    def of_skada(classifiers: dict[str, str]) -> Iterable[tuple[str, Report]]:
+        return ((f"`skada-{m}`", peers.skada(m, head, only)) for m, head in classifiers.items())
 
     if what == "table":
         ours = ((f"`{name}`", unlabelled(name, only)) for name in ("auto", "rtl", "source-only"))
-        print_summaries(itertools.chain(ours, of_skada(peers.BEST, "both")))
+        print_summaries(itertools.chain(ours, of_skada(peers.BEST)))
     elif what == "skada":
-        print_summaries(of_skada(peers.QUICK, "logistic"))
+        print_summaries(of_skada(dict.fromkeys(peers.QUICK, "logistic")))
     else:
         report = MEASURES[what](method, only)
         print_collections(report)

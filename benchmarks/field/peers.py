@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Collection
 
-from sklearn.ensemble import RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression
+import numpy as np
+import sklearn
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 import tlkit
 
@@ -13,7 +14,23 @@ from .report import Report
 
 # Those that fit 2,000 + 2,000 rows in about a second.
 QUICK = "coral", "linear-ot", "sa", "ot", "ot-labels", "gaussian", "discriminator", "neighbours"
-BEST = "neighbours", "linear-ot", "coral"
+# The three of those that gain most, each with the classifier that suits it better.
+BEST = {"neighbours": "logistic", "linear-ot": "both", "coral": "both"}
+
+
+class Reference(ClassifierMixin, BaseEstimator):
+    """`by_hand` as an estimator, so that skada differs from the reference only by adapting."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.classes_, self.rows_, self.weights_ = np.unique(y), (X, y), sample_weight
+        return self
+
+    def predict_proba(self, X):
+        with sklearn.config_context(enable_metadata_routing=False):  # skada turns it on.
+            return by_hand(*self.rows_, X, self.weights_)
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 def skada(method: str, classifier: str, only: Collection[str] = ()) -> Report:
@@ -21,11 +38,7 @@ def skada(method: str, classifier: str, only: Collection[str] = ()) -> Report:
 
     `classifier` is `logistic`, or `both` for the reference's own two.
     """
-    both = [
-        ("logistic", LogisticRegression(max_iter=1000)),
-        ("forest", RandomForestClassifier(100, min_samples_leaf=2, random_state=0)),
-    ]
-    head = VotingClassifier(both, voting="soft") if classifier == "both" else classifier
+    head = Reference() if classifier == "both" else classifier
     rows = []
     for task in class_tasks(only):
         theirs = reference = by_hand(*task.source, task.Xt)
