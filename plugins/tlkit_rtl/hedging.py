@@ -13,17 +13,20 @@ from tlkit.parts import Vote
 from tlkit_rtl.settings import Settings
 
 _NEGLIGIBLE = 0.02  # A model with no more weight than this is left out.
+_ROWS_FOR_SHARES = 2000
 
 
 def trust_in_rtl(
     raw: Domains, y: Codes, known: Codes, evidence: Evidence, settings: Settings
 ) -> float:
-    """The weight of a change of measurement, raised as far as the source's rule errs on shots."""
+    """By the odds of a change of measurement, and more as the source's rule errs on shots."""
     if too_few_rows(raw.target, len(evidence.shares)):
         return 0.0
     if settings.plain or not settings.hedge:
         return 1.0
-    doubt = 1 - evidence.measurement
+    # The odds are squared, since RTL's sharp probabilities win the vote with a small weight.
+    sure, doubt = evidence.measurement**2, (1 - evidence.measurement) ** 2
+    doubt /= sure + doubt
     if len(known):
         rule = fit_classifier("logistic", raw.source, y, len(evidence.shares), unadapted=True)
         doubt *= np.mean(rule.predict(raw.target[: len(known)]) == known)
@@ -42,4 +45,6 @@ def unadapted_model(task: Task, evidence: Evidence, settings: Settings, rng: Rng
         model = settings.fit_classifier(X, y, task.n_classes, weights, rng=rng, unadapted=True)
     if shots is not None or not hasattr(model, "predict_proba"):
         return model
-    return Vote({"source": model}, {"source": 1.0}, evidence.class_factors)
+    rows = task.target.X[rng.permutation(len(task.target))[:_ROWS_FOR_SHARES]]
+    factors = evidence.informed(model.predict_proba(rows)).class_factors
+    return Vote({"source": model}, {"source": 1.0}, factors)

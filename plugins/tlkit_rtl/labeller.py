@@ -26,9 +26,17 @@ _LEAST_VOTE = 1e-9
 _EASY_ROWS = 0.9  # Weights favour rows that are easy, not only those whose labels are right.
 
 
-def nearest_mean(centre: Array, length: float | None, means: Array, temperature: float) -> Softmax:
+def nearest_mean(
+    centre: Array,
+    length: float | None,
+    means: Array,
+    temperature: float,
+    priors: Array | float = 1.0,
+) -> Softmax:
     """Votes for the nearest of some means, by direction from `centre` or in units of `length`."""
-    scores = Affine(means.T / temperature, -np.sum(means**2, axis=1) / (2 * temperature))
+    scores = Affine(
+        means.T / temperature, np.log(priors) - np.sum(means**2, axis=1) / (2 * temperature)
+    )
     return Softmax(Chain((*_placing(centre, length), scores)))
 
 
@@ -103,7 +111,7 @@ class GraphLabeller:
         means = class_means(place(source), one_hot(self._y, n_classes) * weights[:, None])
         totals = _SOURCE_SHOTS * means + self._known.T @ place(shots)
         means = totals / (_SOURCE_SHOTS + self._known.sum(axis=0)[:, None])
-        return nearest_mean(centre, length, means, _TEMPERATURE)
+        return nearest_mean(centre, length, means, _TEMPERATURE, self._smoother.shares)
 
 
 @attrs.define

@@ -23,12 +23,14 @@ def train(task: Task, settings: Settings, rng: Rng) -> RtlModel:
     y, known = task.source.y, np.empty(0, np.intp) if task.shots is None else task.shots.y
     raw = _dense_domains(task, settings.dimensions, rng)
     evidence = weigh(raw.source, y, raw.target, rng)
+    trust = trust_in_rtl(raw, y, known, evidence, settings)
     labeller: GraphLabeller | PlainLabeller
     if settings.plain:
         features, slopes = Domains(raw.source, raw.target).through(Sphere()), None
         labeller = PlainLabeller(y, Graph.fit(raw.target, settings.neighbours, rng)[0])
     else:
-        shares = evidence.shares
+        # RTL answers for a change of measurement, which leaves the class shares as they were.
+        shares = evidence.shares + evidence.measurement * (evidence.source_shares - evidence.shares)
         features, slopes, signal = fit_features(raw, y, shares, settings.dimensions, rng)
         labeller = GraphLabeller(raw, y, known, shares, signal, settings, rng)
 
@@ -36,7 +38,6 @@ def train(task: Task, settings: Settings, rng: Rng) -> RtlModel:
     probabilities, trace = rounds.run(admm, labeller, len(y), settings)
     embedded, (Z, E) = admm.X.T @ admm.W, admm.layer.solution()
     head, neighbourhood = labeller.head, labeller.neighbourhood
-    trust = trust_in_rtl(raw, y, known, evidence, settings)
     if settings.classifier is not None:
         labels, neighbourhood = np.r_[y, probabilities.argmax(axis=1)], None
         head = settings.fit_classifier(embedded, labels, task.n_classes, rng=rng)
