@@ -15,6 +15,7 @@ from tlkit_auto import unlabelled, with_shots
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice
 from tlkit_auto.harmonising import inverse
+from tlkit_auto.sources import kept_apart
 
 if TYPE_CHECKING:
     from tlkit_auto import Auto
@@ -31,14 +32,15 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
     if task.pairs:
         return _after_pairs(auto, task, rng)
     candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
+    origins, apart = task.source.origins, None
+    if candidates and candidates.can_adapt and origins is not None and (origins != origins[0]).any():
+        apart = kept_apart(task, candidates, auto.anchors, rng)
     if task.shots:
         peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}
-        choice = with_shots.choose(task, candidates, peers, auto.anchors // 2, rng)
+        choice = with_shots.choose(task, candidates, apart, peers, auto.anchors // 2, rng)
     else:
         assert candidates
-        choice = unlabelled.choose(
-            candidates, list(task.response.decode(np.arange(task.n_classes)))
-        )
+        choice = apart or unlabelled.choose(candidates)
 
     steps: tuple[Map, ...] = ()
     if candidates and not candidates.is_sparse:

@@ -33,13 +33,14 @@ class Candidates:
         self.target = (
             task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
         )
+        self.labels = task.response.decode(np.arange(task.n_classes))
         self.is_sparse = stays_sparse(self.source.X, self.target)
         self.can_adapt = not too_few_rows(self.target, self.n_classes)
         self.fixed = 0 if task.shots is None else min(len(task.shots), anchors // 2)
 
     @cached_property
     def evidence(self) -> Evidence:
-        return weigh(self._dense.source, self.source.y, self._dense.target, self.rng)
+        return weigh(self.dense.source, self.source.y, self.dense.target, self.rng)
 
     @cached_property
     def plain(self) -> Any:
@@ -60,7 +61,7 @@ class Candidates:
 
     @cached_property
     def harmoniser(self) -> Scaler:
-        return harmoniser(self._dense.source, self._dense.target)
+        return harmoniser(self.dense.source, self.dense.target)
 
     @property
     def transform(self) -> Scaler:
@@ -73,14 +74,14 @@ class Candidates:
         if not self.is_sparse:
             return Adapted((self.harmoniser,), self.plain)
         head = fit_unadapted(
-            self._dense.source, self.source.y, self.n_classes, self.rng, trees=False
+            self.dense.source, self.source.y, self.n_classes, self.rng, trees=False
         )
-        return Adapted((*self._dense.steps, self.harmoniser), head)
+        return Adapted((*self.dense.steps, self.harmoniser), head)
 
     @cached_property
     def training(self) -> SelfTraining:
         """On a sample of each domain. The first target rows are shots, up to half of them."""
-        domains, first = self._dense, self.fixed
+        domains, first = self.dense, self.fixed
         ours = sample_by_class(self.source.y, self._anchors, self.rng)
         others = first + self.rng.permutation(len(domains.target) - first)
         theirs = np.r_[np.arange(first), others][: self._anchors]
@@ -92,7 +93,8 @@ class Candidates:
         return self.training.fit()[0]
 
     @cached_property
-    def _dense(self) -> Domains:
+    def dense(self) -> Domains:
+        """Both domains as they are, or if they are sparse, on their leading axes."""
         source, target = self.source.X, self.target
         if self.is_sparse and self.can_adapt:
             return reduced(source, target, _SPARSE_AXES, self.rng)

@@ -1,6 +1,9 @@
 """Choosing without any target labels: each account of the shift gets the model that suits it."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit.adapt.evidence import Evidence
 from tlkit.parts import Vote
@@ -10,8 +13,7 @@ from tlkit_auto.choice import Choice, accounts, listed, notable
 _NOTABLE_CHANGE = 0.05  # In a class's share.
 
 
-def choose(candidates: Candidates, labels: list[object]) -> Choice:
-    """`labels` are the user's names of the classes."""
+def choose(candidates: Candidates) -> Choice:
     evidence = candidates.evidence
     weights = notable(by_evidence(evidence))
     makers = {
@@ -26,7 +28,7 @@ def choose(candidates: Candidates, labels: list[object]) -> Choice:
     unadapted, trained = (weights.get(name, 0.0) for name in ("unadapted", "self-trained"))
     evidence = candidates.informed if unadapted else evidence
     used = "No adaptation of the features." if unadapted == 1 else f"Models: {listed(weights)}."
-    explanation = f"{accounts(evidence)} {used}{_shares(evidence, labels)}"
+    explanation = f"{accounts(evidence)} {used}{_shares(evidence, candidates.labels)}"
     factors = evidence.shares / evidence.source_shares
     return Choice(vote, explanation, 1 - unadapted, (1 - 0.9 * trained) * factors)
 
@@ -40,7 +42,7 @@ def by_evidence(evidence: Evidence) -> dict[str, float]:
     }
 
 
-def _shares(evidence: Evidence, labels: list[object]) -> str:
+def _shares(evidence: Evidence, labels: NDArray[Any]) -> str:
     before, after = evidence.source_shares, evidence.shares
     code = int(np.argmax(after - before))
     if after[code] - before[code] < _NOTABLE_CHANGE:

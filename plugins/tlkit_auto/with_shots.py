@@ -22,6 +22,7 @@ _FOLDS, _DRAWS = 4, 4000
 _MOST_SOURCE_ROWS = 10_000  # For the peers, and in cross-validation.
 _OPEN_MIND = 0.6  # The part of the prior that all candidates share equally.
 _CONCENTRATION = 2.0
+_APART = "sources apart"
 _PER_ERROR = 1.25  # The log likelihood that a unit of squared error costs.
 
 
@@ -34,9 +35,12 @@ class Entrant(NamedTuple):
 
 
 def choose(
-    task: Task, candidates: Candidates | None, peers: Mapping[str, Solver], most: int, rng: Rng
+    task: Task, candidates: Candidates | None, apart: Choice | None, peers: Mapping[str, Solver], most: int, rng: Rng
 ) -> Choice:
-    """Without `candidates` the domains have different features. The first `most` shots judge."""
+    """Without `candidates` the domains have different features. The first `most` shots judge.
+
+    `apart` is what several sources give without the shots.
+    """
     shots = task.shots
     assert shots is not None
     y, source = (
@@ -44,6 +48,8 @@ def choose(
         task.source.take(sample_by_class(task.source.y, _MOST_SOURCE_ROWS, rng)),
     )
     entrants = dict(_own(task, shots, source, candidates)) if candidates else {}
+    if apart:
+        entrants[_APART] = _ready(0.5, apart.vote, shots)
     entrants |= _peers(attrs.evolve(task, source=source), shots, peers, bool(entrants), rng)
     folds = folds_by_class(y, _FOLDS, rng) if len(y) > 1 else []
     answers = {}
@@ -67,8 +73,9 @@ def choose(
         if folds
         else "One shot cannot tell them apart."
     )
+    sentences += [apart.explanation] if apart and _APART in weights else []
     vote = Vote({name: entrants[name].fit() for name in weights}, weights)
-    from_source = sum(weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised"))
+    from_source = sum(weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised", _APART))
     return Choice(vote, " ".join(sentences), 1.0, 0.1 + 0.9 * from_source)
 
 
@@ -109,12 +116,9 @@ def _own(
             lambda held: pooled(*how, held).predict_proba(shots.X[held]),
         )
 
-    priors, unadapted = by_evidence(candidates.evidence), candidates.unadapted()
+    priors = by_evidence(candidates.evidence)
     half = priors["unadapted"] / 2
-    yield (
-        "unadapted",
-        Entrant(half, lambda: unadapted, lambda held: unadapted.predict_proba(shots.X[held])),
-    )
+    yield "unadapted", _ready(half, candidates.unadapted(), shots)
     yield "pooled", pooling(half, (), 0.5)
     if candidates.can_adapt and not candidates.is_sparse:
         yield "harmonised", pooling(priors["harmonised"], (candidates.harmoniser,), 0.25)
@@ -144,6 +148,11 @@ def _peers(
         too_large = stays_sparse(task.source.X, task.target.X) and not solver.needs.sparse
         if not (blind or too_large or solver.unmet(solver.needs.relevant(task))):
             yield name, Entrant(0.0, partial(fit, solver, shots), partial(held_out, solver))
+
+
+def _ready(prior: float, model: Any, shots: Labelled) -> Entrant:
+    """A model that never saw the shots' labels."""
+    return Entrant(prior, lambda: model, lambda held: model.predict_proba(shots.X[held]))
 
 
 def _without(rows: Labelled, held: Codes) -> Labelled:

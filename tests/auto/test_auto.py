@@ -127,13 +127,23 @@ def test_values_go_to_the_solver_for_values():
     np.testing.assert_array_equal(*(problem.fit(m).predict(X) for m in ("auto", "auto-values")))
 
 
+@pytest.mark.parametrize("with_shots", [False, True])
+def test_a_distant_source_that_misleads_is_outvoted_and_named(with_shots):
+    (X, y), (far, labels) = two_classes(1, rows=150), two_classes(2, rows=450)
+    far[:, 1:] *= 3
+    sources = {"far": (far, 1 - labels), "near": two_classes(0, rows=150)}
+    model = tlkit.fit("auto", sources, X, (X[:6], y[:6]) if with_shots else None)
+    assert accuracy(model, X, y) > 0.9
+    assert "nearness to the target: near 7" in model.explanation
+
+
 def test_only_the_callers_solvers_are_used():
     registry = tlkit.Registry.discover(disable=["em-slgmm", "auto-values"])
     model = tlkit.fit("auto", SHIFTED.source, shots=SHIFTED.shots, registry=registry)
     assert "em-lvq" in model.explanation
     assert "em-slgmm" not in model.explanation
     with pytest.raises(tlkit.UnsuitableTask, match="auto-values"):
-        tlkit.fit("auto", tlkit.testing.slope().source, registry=registry)
+        tlkit.fit("auto", tlkit.testing.slope().source, response="values", registry=registry)
 
 
 def test_new_class_shares_alone_do_no_harm():

@@ -6,7 +6,7 @@ import numpy as np
 
 from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse
 from tlkit.numerics import column_scaler, fit_classifier, fit_logistic, stays_sparse
-from tlkit.parts import Chain, Clip, Softmax, Trees, Vote
+from tlkit.parts import Adapted, Chain, Clip, Scaler, Softmax, Trees, Vote
 
 _CLIP = 5.0
 _WIDE, _MANY_CLASSES = 128, 50  # Beyond these a forest costs much and adds nothing.
@@ -26,21 +26,18 @@ def fit_unadapted(
         return fit_classifier("logistic", X, y, n_classes, weights, unadapted=True)
     scaler = column_scaler(X)
     row_weights = np.ones(len(y)) if weights is None else weights
-    scores = fit_logistic(scaler.clipped(X, _CLIP), y, row_weights, 1 + X.shape[1] / 64)
+    rows = scaler.clipped(X, _CLIP, np.empty_like(X))
+    scores = fit_logistic(rows, y, row_weights, 1 + X.shape[1] / 64)
     linear = Softmax(Chain((scaler, Clip(_CLIP), scores)))
     if not trees or n_classes > _MANY_CLASSES:
         return linear
-    members = {"logistic": linear, "forest": _forest(X, y, weights, rng)}
+    members = {"logistic": linear, "forest": _forest(X, y, weights, scaler, rng)}
     return Vote(members, dict.fromkeys(members, 0.5))
 
 
-def _forest(X: Array, y: Codes, weights: Array | None, rng: Rng) -> Any:
+def _forest(X: Array, y: Codes, weights: Array | None, scaler: Scaler, rng: Rng) -> Adapted:
     from sklearn.ensemble import RandomForestClassifier
 
-    from tlkit.parts import Adapted
-
-    # Trees work in single precision, so columns of any size are first brought near 1.
-    scaler = column_scaler(X)
     rows = min(len(y), _ROWS_FOR_A_TREE)
     forest = RandomForestClassifier(
         int(np.clip(_ROWS_FOR_ALL_TREES // rows, *_TREES)),
@@ -48,5 +45,6 @@ def _forest(X: Array, y: Codes, weights: Array | None, rng: Rng) -> Any:
         max_samples=rows if rows < len(y) else None,
         random_state=int(rng.integers(2**31)),
     )
+    # Trees work in single precision, so columns of any size are first brought near 1.
     forest.fit(scaler.clipped(X, 1e9, np.empty(X.shape, np.float32)), y, weights)
     return Adapted((scaler,), Trees.of(forest))

@@ -1,0 +1,53 @@
+"""Several sources: each is adapted by itself, and counts the more the nearer it is.
+
+Pooling alone blurs the classes with the differences between the sources.
+"""
+
+import attrs
+import numpy as np
+import scipy
+
+from tlkit import Array, Rng, Task, dense
+from tlkit.numerics import Scaler, squared_distances
+from tlkit.parts import Vote
+from tlkit_auto import unlabelled
+from tlkit_auto.candidates import Candidates
+from tlkit_auto.choice import Choice, listed, notable
+
+_ROWS, _CLIP = 500, 5.0
+_STEEPNESS = 7.0  # A source's weight falls with this power of its distance.
+_POOLED = 0.25  # The least weight of all sources together.
+_MOST_APART = 6
+_POOL = "all pooled"
+
+
+def kept_apart(task: Task, pool: Candidates, anchors: int, rng: Rng) -> Choice:
+    """A source that lacks a class, or is not among the nearest, speaks only through the pool."""
+    together, sources, nearness = unlabelled.choose(pool), task.sources, _nearness(task, pool, rng)
+    nearest = list(notable(nearness))[:_MOST_APART]
+    apart = [name for name in nearest if len(np.unique(sources[name].y)) == task.n_classes]
+    weights = {name: (1 - _POOLED) * nearness[name] for name in apart}
+    members = {_POOL: together.vote}
+    for name in apart:
+        alone = Candidates(attrs.evolve(task, source=sources[name]), anchors // 2, rng)
+        members[name] = unlabelled.choose(alone).vote
+    weights[_POOL] = 1 - sum(weights.values())
+    explanation = f"Sources, weighed by nearness to the target: {listed(weights)}."
+    explanation += f" For the pool: {together.explanation}"
+    return attrs.evolve(together, vote=Vote(members, weights), explanation=explanation)
+
+
+def _nearness(task: Task, pool: Candidates, rng: Rng) -> dict[str, float]:
+    """Weights by the typical distance from a target row to the nearest row of each source."""
+    source, target, origins = pool.dense.source, pool.dense.target, task.source.origins
+
+    def sample(rows: Array, among: Array) -> Array:
+        return dense(rows[rng.permutation(among)[:_ROWS]])
+
+    theirs = sample(target, np.arange(len(target)))
+    ours = {str(name): sample(source, np.flatnonzero(origins == name)) for name in np.unique(origins)}
+    scaler = Scaler.fit(np.vstack([theirs, *ours.values()]))
+    theirs = scaler.clipped(theirs, _CLIP)
+    squares = [squared_distances(theirs, scaler.clipped(X, _CLIP)).min(axis=1) for X in ours.values()]
+    weights = scipy.special.softmax(-_STEEPNESS * np.log(np.array(squares) + 0.01).mean(axis=1) / 2)
+    return dict(zip(ours, map(float, weights), strict=True))
