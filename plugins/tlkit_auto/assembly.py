@@ -33,7 +33,12 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
         return _after_pairs(auto, task, rng)
     candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
     origins, apart = task.source.origins, None
-    if candidates and candidates.can_adapt and origins is not None and (origins != origins[0]).any():
+    if (
+        candidates
+        and candidates.can_adapt
+        and origins is not None
+        and (origins != origins[0]).any()
+    ):
         apart = kept_apart(task, candidates, auto.anchors, rng)
     if task.shots:
         peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}

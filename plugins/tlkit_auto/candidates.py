@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import scipy
 
 from tlkit import Rng, Task, dense, stacked
 from tlkit.adapt.evidence import Evidence, weigh
@@ -34,6 +35,7 @@ class Candidates:
             task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
         )
         self.labels = task.response.decode(np.arange(task.n_classes))
+        self.trees = True  # Whether `plain` is worth its forest.
         self.is_sparse = stays_sparse(self.source.X, self.target)
         self.can_adapt = not too_few_rows(self.target, self.n_classes)
         self.fixed = 0 if task.shots is None else min(len(task.shots), anchors // 2)
@@ -45,7 +47,9 @@ class Candidates:
     @cached_property
     def plain(self) -> Any:
         """The source's own model."""
-        return fit_unadapted(self.source.X, self.source.y, self.n_classes, self.rng)
+        return fit_unadapted(
+            self.source.X, self.source.y, self.n_classes, self.rng, trees=self.trees
+        )
 
     @cached_property
     def informed(self) -> Evidence:
@@ -69,14 +73,13 @@ class Candidates:
         part, width = round(self.evidence.measurement, 2), self.target.shape[1]
         return partly(self.harmoniser, part) if part else Scaler(np.zeros(width), np.ones(width))
 
-    def harmonised(self) -> Adapted:
+    def harmonised(self) -> Any:
         """`plain`, on rows whose columns have the source's means and spreads."""
         if not self.is_sparse:
             return Adapted((self.harmoniser,), self.plain)
-        head = fit_unadapted(
-            self.dense.source, self.source.y, self.n_classes, self.rng, trees=False
-        )
-        return Adapted((*self.dense.steps, self.harmoniser), head)
+        # Moving sparse columns would fill them in. For linear scores, moving those is the same.
+        ours, theirs = (self.plain.scores(X).mean(axis=0) for X in (self.source.X, self.target))
+        return Vote({"source": self.plain}, {"source": 1.0}, scipy.special.softmax(ours - theirs))
 
     @cached_property
     def training(self) -> SelfTraining:

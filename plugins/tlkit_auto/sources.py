@@ -45,9 +45,13 @@ def _nearness(task: Task, pool: Candidates, rng: Rng) -> dict[str, float]:
         return dense(rows[rng.permutation(among)[:_ROWS]])
 
     theirs = sample(target, np.arange(len(target)))
-    ours = {str(name): sample(source, np.flatnonzero(origins == name)) for name in np.unique(origins)}
+    ours = {
+        str(name): sample(source, np.flatnonzero(origins == name)) for name in np.unique(origins)
+    }
     scaler = Scaler.fit(np.vstack([theirs, *ours.values()]))
     theirs = scaler.clipped(theirs, _CLIP)
-    squares = [squared_distances(theirs, scaler.clipped(X, _CLIP)).min(axis=1) for X in ours.values()]
+    squares = [
+        squared_distances(theirs, scaler.clipped(X, _CLIP)).min(axis=1) for X in ours.values()
+    ]
     weights = scipy.special.softmax(-_STEEPNESS * np.log(np.array(squares) + 0.01).mean(axis=1) / 2)
     return dict(zip(ours, map(float, weights), strict=True))

@@ -10,12 +10,14 @@ from tlkit.parts import Vote
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice, accounts, listed, notable
 
+_DOMINANT = 0.75  # Beside a self-trained model of this weight, a forest changes nothing.
 _NOTABLE_CHANGE = 0.05  # In a class's share.
 
 
 def choose(candidates: Candidates) -> Choice:
     evidence = candidates.evidence
     weights = notable(by_evidence(evidence))
+    candidates.trees = weights.get("self-trained", 0) < _DOMINANT
     makers = {
         "unadapted": candidates.unadapted,
         "harmonised": candidates.harmonised,

@@ -35,7 +35,12 @@ class Entrant(NamedTuple):
 
 
 def choose(
-    task: Task, candidates: Candidates | None, apart: Choice | None, peers: Mapping[str, Solver], most: int, rng: Rng
+    task: Task,
+    candidates: Candidates | None,
+    apart: Choice | None,
+    peers: Mapping[str, Solver],
+    most: int,
+    rng: Rng,
 ) -> Choice:
     """Without `candidates` the domains have different features. The first `most` shots judge.
 
@@ -75,7 +80,9 @@ def choose(
     )
     sentences += [apart.explanation] if apart and _APART in weights else []
     vote = Vote({name: entrants[name].fit() for name in weights}, weights)
-    from_source = sum(weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised", _APART))
+    from_source = sum(
+        weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised", _APART)
+    )
     return Choice(vote, " ".join(sentences), 1.0, 0.1 + 0.9 * from_source)
 
 

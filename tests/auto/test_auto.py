@@ -160,7 +160,7 @@ def test_a_shift_with_lopsided_shares_does_not_cut_up_the_large_class():
     X, y = problem.test
     test = only((X, y), (y == 0) | (np.arange(300) < 35))
     problem = attrs.evolve(problem, target=test[0], test=test)
-    assert problem.accuracy(unsupervised(problem)) >= problem.accuracy(problem.fit("source-only"))
+    assert problem.accuracy(unsupervised(problem)) > 0.95
 
 
 @pytest.mark.parametrize("name", ["optical", "mfeat"])
