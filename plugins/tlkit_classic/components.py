@@ -63,7 +63,7 @@ class Features:
 
     def embedded(self, axes: Array) -> Domains:
         """These rows along the axes."""
-        return Domains(*np.split(self.rows @ axes, [len(self.y)]))
+        return Domains(self.rows[: len(self.y)] @ axes, self.rows[len(self.y) :] @ axes)
 
     def mapped(self, domains: Domains, axes: Array) -> Domains:
         """The domains that these rows are, or are a sample of, along the axes."""

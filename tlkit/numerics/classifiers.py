@@ -22,7 +22,7 @@ _WIDE = 100  # Columns at which a table counts as half wide.
 _SINGLE_FROM_CELLS = 50_000
 
 
-@single_threaded()
+@single_threaded(with_scipy=False)
 def fit_classifier(
     kind: str,
     X: Array,
@@ -100,6 +100,7 @@ def _scaled(
     return (scaler, Clip(limit)), scaler.clipped(X, limit, out)
 
 
+@single_threaded()
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:
     """Linear discriminant analysis with a shrunk covariance, which is never built for wide rows.
 

@@ -4,12 +4,12 @@ scikit-learn's takes 1.5 to 1.8 times as long, and its import longer than a smal
 """
 
 import numpy as np
-import scipy
 
 from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.numerics.lbfgs import minimise
 from tlkit.numerics.projections import Affine
 
-_STOPPING = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
+_TOLERANCE = 1e-4
 
 
 def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
@@ -36,10 +36,9 @@ def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
         return shares @ losses + pull * np.vdot(W, W) / 2, gradient.ravel()
 
     start = np.zeros((1 if n_classes == 2 else n_classes) * (Z.shape[1] + 1))
-    found = scipy.optimize.minimize(  # type: ignore[call-overload]
-        objective, start, jac=True, method="L-BFGS-B", options=_STOPPING
+    W = minimise(objective, start, _TOLERANCE).reshape(-1, Z.shape[1] + 1).T * (
+        [-0.5, 0.5] if n_classes == 2 else 1
     )
-    W = found.x.reshape(-1, Z.shape[1] + 1).T * ([-0.5, 0.5] if n_classes == 2 else 1)
     return Affine(W[:-1], W[-1] - centre @ W[:-1])
 
 

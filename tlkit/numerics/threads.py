@@ -17,11 +17,13 @@ class _OneThread:
 
     def __init__(self) -> None:
         self._lock, self._users, self._limit = threading.Lock(), 0, contextlib.ExitStack()
+        self._limited: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._users:
-                self._limit.enter_context(_blas().limit(limits=1))
+            if not self._users or self._limited is not _blas():  # SciPy's may have come since.
+                self._limited = _blas()
+                self._limit.enter_context(self._limited.limit(limits=1))
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
@@ -35,13 +37,15 @@ _one_thread = _OneThread()
 
 
 @contextlib.contextmanager
-def single_threaded() -> Iterator[None]:
+def single_threaded(with_scipy: bool = True) -> Iterator[None]:
     """A context or decorator for loops of small matrix operations.
 
     NumPy and SciPy each bring a pool of spinning BLAS threads. Code that alternates between them
-    runs several times slower than on one thread.
+    runs several times slower than on one thread. Code that uses NumPy alone is spared an import by
+    turning off `with_scipy`.
     """
-    importlib.import_module("scipy.linalg")  # Loads SciPy's BLAS, so that it is limited too.
+    if with_scipy:
+        importlib.import_module("scipy.linalg")  # Loads its BLAS, so that it is limited too.
     with _one_thread:
         yield
 
@@ -54,7 +58,7 @@ def for_each_block(work: Callable[[slice], None], blocks: Iterable[slice]) -> No
         for block in blocks:
             work(block)
         return
-    with _one_thread, ThreadPoolExecutor(threads) as pool:
+    with single_threaded(with_scipy=False), ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, blocks))
 
 
