@@ -33,7 +33,7 @@ def tradaboost(
     by (c − 1)(1 − ε)/ε, and a wrong source row's by 1 / (1 + √(2 ln n / rounds)).
     """
     is_shot, n_classes = np.arange(len(y)) >= n_source, int(y.max()) + 1
-    weights = np.ones(len(y))
+    weights = 1 / np.bincount(is_shot)[is_shot.astype(int)]
     fading = 1 / (1 + np.sqrt(2 * np.log(n_source) / rounds))
     doubt = 0.5 / is_shot.sum()  # Half a shot's error, so that no round has an infinite say.
     heads, errors, says = [], [], []
