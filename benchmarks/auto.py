@@ -1,17 +1,13 @@
-"""The accuracy, safety and speed of `auto`.
+"""The accuracy and speed of `auto` on the standard suites. See also auto_weights.py.
 
 pip install skada==0.6.0
-python benchmarks/auto.py [suites] [other_data] [no_harm] [populations] [shots] [speed] [scale]
+python benchmarks/auto.py [suites] [other_data] [shots] [speed] [scale]
 """
 
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
-import attrs
-import numpy as np
 from common import (
-    ALL_SUITES,
     HELD_OUT_EMG,
     SUITES,
     accuracies,
@@ -24,7 +20,6 @@ from common import (
 )
 
 import tlkit
-from rtl import OneCommonClass
 
 METHODS = "auto", "source-only"
 HEADER = "Data", "`auto`", "`source-only`"
@@ -55,51 +50,8 @@ def other_data() -> None:
     print_table(HEADER, ([name, *accuracies(METHODS, **study)] for name, study in studies.items()))
 
 
-@attrs.frozen(kw_only=True)
-class TargetIsSource(tlkit.Protocol):
-    """Adapt to the source's own rows, and score on them."""
-
-    name = "target-is-source"
-
-    def splits(self, source: Any, target: Any, rng: tlkit.Rng) -> Iterator[tlkit.Split]:
-        yield tlkit.Split(tlkit.Task(source, source.unlabelled()), source)
-
-
-def no_harm() -> None:
-    protocols = TargetIsSource(), OneCommonClass(repeats=2), OneCommonClass(shifted=True)
-
-    def row(suite: str) -> list[object]:
-        scores = (accuracies(METHODS, protocol=protocol, **_raw(suite)) for protocol in protocols)
-        return [f"`{suite}`", *itertools.chain(*scores)]
-
-    cases = "Target = source", "Shares alone", "Shares and shift"
-    header = itertools.chain(*((f"{case}: `auto`", "`source-only`") for case in cases))
-    print_table(["Raw data", *header], map(row, ALL_SUITES))
-
-
-def populations() -> None:
-    """One collection of digits, cut in two at a pixel's median: both shapes and shares differ."""
-
-    def scores(X: tlkit.Array, y: tlkit.Codes) -> Iterator[list[float]]:
-        for pixel in range(1, X.shape[1], 2):
-            inked, rest = X[:, pixel] > np.median(X[:, pixel]), np.delete(X, pixel, axis=1)
-            known = np.bincount(y[inked], minlength=10)[y] > 2
-            if inked.mean() > 0.25:
-                source, target = ((rest[known & s], y[known & s]) for s in (inked, ~inked))
-                yield accuracies(("auto", "rtl", "source-only"), source=source, target=target)
-
-    def row(name: str, domain: tlkit.Domain) -> list[object]:
-        found = np.array(list(scores(domain.X, domain.y)))
-        harmed = (found[:, :2] < found[:, 2:] - 5).sum(axis=0)
-        return [name, len(found), *found.mean(axis=0), *harmed]
-
-    domains = tlkit.Registry.discover().datasets["digits"]().load().domains
-    header = "Digits", "Tasks", "`auto`", "`rtl`", "`source-only`", "`auto` harms", "`rtl` harms"
-    print_table(header, itertools.starmap(row, domains.items()))
-
-
 def shots() -> None:
-    methods = "auto", "em-slgmm", "em-lvq", "pooled", "target-only", "source-only"
+    methods = "auto", "em-slgmm", "pooled", "source-only"
 
     def row(suite: str, count: int) -> list[object]:
         study = _raw(suite)
@@ -130,8 +82,8 @@ def speed() -> None:
 
 
 def scale() -> None:
-    print_scale("auto", (100_000, 64, 10), (225, 4096, 10), (4000, 2048, 65))
+    print_scale("auto", (100_000, 64, 10), (225, 4096, 10), (4000, 2048, 65), (4000, 128, 400))
 
 
 if __name__ == "__main__":
-    main(suites, other_data, no_harm, populations, shots, speed, scale)
+    main(suites, other_data, shots, speed, scale)

@@ -19,7 +19,7 @@ from tlkit.numerics import class_means, one_hot
 Rows = tuple[Array, Codes]
 
 _ROWS = 500  # Of each domain, in all but the field's tasks and the suites'.
-_SUITE_TASKS = {"amazon-reviews": 4, "emg-shift": 4}
+_THINNED = "amazon-reviews", "emg-shift"  # Four tasks stand for each of these suites.
 
 
 class Case(NamedTuple):
@@ -46,11 +46,7 @@ def cases() -> list[Case]:
 def _suites() -> Iterator[Case]:
     for suite in ALL_SUITES:
         found = splits(methods="source-only", dataset=suite)
-        for split in (
-            itertools.islice(found, 0, 3 * _SUITE_TASKS[suite], 3)
-            if suite in _SUITE_TASKS
-            else found
-        ):
+        for split in itertools.islice(found, 0, 12, 3 if suite in _THINNED else 1):
             source = split.task.source
             yield Case("suite", suite, source.X, source.y, split.scored.X, split.scored.y)
 

@@ -1,8 +1,9 @@
 """Fit `tlkit.adapt.evidence.LOG_ODDS`, and judge it with each collection left out.
 
-python benchmarks/auto_weights.py [weights] [ablation]
+python benchmarks/auto_weights.py [weights] [kinds] [ablation]
 
-The first run fits every candidate on every task, and keeps their probabilities on disk.
+The first run fits every candidate on every task, and keeps their probabilities on disk, in the
+data cache's folder auto-candidates. Delete that after changing a candidate.
 """
 
 import collections
@@ -57,9 +58,9 @@ class Reading(NamedTuple):
     evidence: Evidence
     errors: Array
 
-    def probabilities(self, log_odds: LogOdds, without: str = "") -> Array:
+    def probabilities(self, log_odds: LogOdds, **changes: float) -> Array:
         found = Evidence.of(self.evidence.signs, self.evidence.source_shares, log_odds)
-        found = attrs.evolve(found, **{without: 0}) if without else found
+        found = attrs.evolve(found, **changes)
         plain, harmonised, trained = self.answers
         adapted = harmonised + found.clustering * (trained - harmonised)
         plain = unit_rows(plain * found.class_factors, order=1)
@@ -81,7 +82,7 @@ def readings() -> list[Reading]:
 
 
 def fit(left_out: str = "", without: Collection[str] = ()) -> LogOdds:
-    """The coefficients with the least Brier score, in which harm counts twice.
+    """The coefficients with the least Brier score, in which harm counts extra.
 
     They also pay for misnaming a simulated shift, and a ridge keeps them small.
     """
@@ -128,12 +129,12 @@ def fit(left_out: str = "", without: Collection[str] = ()) -> LogOdds:
     return {name: {s: round(float(c), 2) for (q, s), c in pairs if q == name} for name in LOG_ODDS}
 
 
-def judged(log_odds: Mapping[str, LogOdds], without: str = "") -> list[str]:
+def judged(log_odds: Mapping[str, LogOdds], **changes: float) -> list[str]:
     """The field's measures, with the coefficients given for each collection."""
     rows = []
     for reading in readings():
         if (case := reading.case).kind == "field":
-            ours = reading.probabilities(log_odds[case.origin], without)
+            ours = reading.probabilities(log_odds[case.origin], **changes)
             rows.append((case.origin, field.gains(ours, field.by_hand(*case[2:5]), case.yt)))
     return [f"{figure:.2f}" for figure in field.summarise_gains(rows).summary.values()]
 
@@ -152,14 +153,38 @@ def weights() -> None:
     print_table(["Fitted on", *HEADER], ([name, *judged(f)] for name, f in fits.items()))
 
 
+def kinds() -> None:
+    """Gains over the plain unadapted model, with the collection that a task is made of left out."""
+    fits, gains = (
+        {o: fit(o) for o in {r.case.origin for r in readings()}},
+        collections.defaultdict(list),
+    )
+    for reading in readings():
+        case, plain = reading.case, reading.answers[0]
+        gains[case.kind].append(
+            field.gains(reading.probabilities(fits[case.origin]), plain, case.yt)["gain"]
+        )
+    rows = (
+        [k, len(g) // _SEEDS, np.mean(g), 100 * np.mean(np.less(g, -3))] for k, g in gains.items()
+    )
+    print_table(["Kind of task", "Tasks", "Gain", "% losing 3"], rows)
+
+
 def ablation() -> None:
     """Without each candidate, and refitted without each sign. Every collection is left out."""
     full, signs = each_left_out(), dict.fromkeys(s for q in LOG_ODDS.values() for s in q)
-    parts = ([name, *judged(full, name)] for name in ("new_shares", "clustering", "measurement"))
+    removals = {
+        "New priors": {"new_shares": 0, "population": 0},
+        "The harmonised model": {"clustering": 1},
+        "The self-trained model": {"clustering": 0},
+        "Both of those": {"measurement": 0},
+        "The unadapted model": {"measurement": 1},
+    }
+    parts = ([name, *judged(full, **changes)] for name, changes in removals.items())
     print_table(["Without", *HEADER], parts)
     refits = ([s, *judged(each_left_out([s]))] for s in signs if s != "constant")
     print_table(["Without the sign", *HEADER], refits)
 
 
 if __name__ == "__main__":
-    main(weights, ablation)
+    main(weights, kinds, ablation)

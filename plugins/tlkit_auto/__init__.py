@@ -2,8 +2,8 @@
 
 `candidates` offers a model for each account of the shift in `tlkit.adapt.evidence`. The boldest is
 `self_training`, in the `alignments` of the domains. `unlabelled` weighs the candidates by that
-evidence, and `with_shots` by the shots as well. `sources` prepares several sources for either, and
-`assembly` turns the weighted candidates into the model that the user asked for.
+evidence, and `with_shots` weighs its `entrants` by the shots as well. `sources` keeps several
+sources apart, and `assembly` turns the `choice` into the model that the user asked for.
 """
 
 from __future__ import annotations

@@ -22,31 +22,18 @@ if TYPE_CHECKING:
 
 _FROM_SHOTS = "em-slgmm", "em-lvq", "target-only"
 _ROWS_FOR_SHARES = 2000
+_UNEVEN = 0.1  # Weights that differ less are not worth resampling for.
 
 
 def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
     """The model's steps take target rows to the source's columns, as far as auto knows how."""
-    rows = task.source.X, task.target.X
+    rows = [part.X for part in (task.source, task.target, task.shots) if part is not None]
     if any(map(is_sparse, rows)) and (task.pairs or not stays_sparse(*rows)):
         return fit_classes(auto, task.map_rows(dense), rng)
     if task.pairs:
         return _after_pairs(auto, task, rng)
     candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
-    origins, apart = task.source.origins, None
-    if (
-        candidates
-        and candidates.can_adapt
-        and origins is not None
-        and (origins != origins[0]).any()
-    ):
-        apart = kept_apart(task, candidates, auto.anchors, rng)
-    if task.shots:
-        peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}
-        choice = with_shots.choose(task, candidates, apart, peers, auto.anchors // 2, rng)
-    else:
-        assert candidates
-        choice = apart or unlabelled.choose(candidates)
-
+    choice = _choose(auto, task, candidates, rng)
     steps: tuple[Map, ...] = ()
     if candidates and not candidates.is_sparse:
         steps = (candidates.transform,)
@@ -54,11 +41,22 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
     if auto.classifier is not None:
         head = _taught(auto, task, choice, Chain(steps), preferences, rng)
     else:  # The vote's members take rows as they come.
-        head = Adapted(
-            tuple(map(inverse, steps)), attrs.evolve(choice.vote, preferences=preferences)
-        )
+        vote = attrs.evolve(choice.vote, preferences=preferences)
+        head = Adapted(tuple(map(inverse, steps)), vote)
     source_steps = () if steps else None
     return Adapted(steps, head, source_steps, {}, choice.explanation, maps_to_source=bool(steps))
+
+
+def _choose(auto: Auto, task: Task, candidates: Candidates | None, rng: Rng) -> Choice:
+    origins, apart = task.source.origins, None
+    several = origins is not None and (origins != origins[0]).any()
+    if several and candidates and candidates.can_adapt:
+        apart = kept_apart(task, candidates, auto.anchors, rng)
+    if task.shots:
+        peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}
+        return with_shots.choose(task, candidates, apart, peers, auto.anchors // 2, rng)
+    assert candidates
+    return apart or unlabelled.choose(candidates)
 
 
 def _after_pairs(auto: Auto, task: Task, rng: Rng) -> Adapted:
@@ -89,18 +87,16 @@ def _taught(
     parts = [] if task.feature_mismatch() else [(source.X, source.y, by_class[source.y])]
     if shots:
         parts.append((transform(shots.X), shots.y, np.ones(len(shots))))
-    if choice.pseudo_labels and (count := len(task.target)):
-        parts.append(
-            (transform(target), choice.vote.predict(target), np.full(count, choice.pseudo_labels))
-        )
+    if choice.pseudo_labels and len(task.target):
+        guesses = choice.vote.predict(target)
+        parts.append((transform(target), guesses, np.full(len(guesses), choice.pseudo_labels)))
     tables, labels, weights = zip(*parts, strict=True)
     X, y, weight = stacked(tables), np.concatenate(labels), np.concatenate(weights)
 
     def fit(weight: Array) -> Any:
-        even = np.ptp(weight) < 0.1 * weight.mean()
-        return auto.fit_classifier(
-            X, y, task.n_classes, None if even else weight / weight.mean(), rng=rng
-        )
+        relative = weight / weight.mean()
+        weights = relative if np.ptp(relative) > _UNEVEN else None
+        return auto.fit_classifier(X, y, task.n_classes, weights, rng=rng)
 
     head = fit(weight)
     if isinstance(preferences, float):

@@ -14,7 +14,7 @@ from tlkit.adapt.sparse import reduced
 from tlkit.adapt.unadapted import fit_unadapted
 from tlkit.numerics import sample_by_class, stays_sparse
 from tlkit.parts import Adapted, Scaler, Vote
-from tlkit_auto.harmonising import harmoniser, partly
+from tlkit_auto.harmonising import harmoniser, identity, partly
 from tlkit_auto.self_training import SelfTraining
 
 _SPARSE_AXES = 128
@@ -22,23 +22,17 @@ _ROWS_FOR_SHARES = 2000
 
 
 class Candidates:
-    """The target's rows are its shots, if any, and then the unlabelled ones in random order."""
+    """The target's rows are its shots, if any, and then the unlabelled ones."""
 
     def __init__(self, task: Task, anchors: int, rng: Rng) -> None:
-        self.source, self.n_classes, self._anchors, self.rng = (
-            task.source,
-            task.n_classes,
-            anchors,
-            rng,
-        )
-        self.target = (
-            task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
-        )
+        self.source, self.n_classes, self.rng = task.source, task.n_classes, rng
+        self._anchors, shots = anchors, task.shots
+        self.target = stacked([shots.X, task.target.X]) if shots else task.target.X
         self.labels = task.response.decode(np.arange(task.n_classes))
-        self.trees = True  # Whether `plain` is worth its forest.
         self.is_sparse = stays_sparse(self.source.X, self.target)
+        self.trees = not self.is_sparse  # Whether `plain` is worth its forest.
         self.can_adapt = not too_few_rows(self.target, self.n_classes)
-        self.fixed = 0 if task.shots is None else min(len(task.shots), anchors // 2)
+        self.fixed = min(len(shots), anchors // 2) if shots else 0  # Shots among the anchors.
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -47,9 +41,8 @@ class Candidates:
     @cached_property
     def plain(self) -> Any:
         """The source's own model."""
-        return fit_unadapted(
-            self.source.X, self.source.y, self.n_classes, self.rng, trees=self.trees
-        )
+        X, y = self.source.X, self.source.y
+        return fit_unadapted(X, y, self.n_classes, self.rng, trees=self.trees)
 
     @cached_property
     def informed(self) -> Evidence:
@@ -70,8 +63,8 @@ class Candidates:
     @property
     def transform(self) -> Scaler:
         """The harmoniser, as far as the evidence is for a change of measurement."""
-        part, width = round(self.evidence.measurement, 2), self.target.shape[1]
-        return partly(self.harmoniser, part) if part else Scaler(np.zeros(width), np.ones(width))
+        part = round(self.evidence.measurement, 2)
+        return partly(self.harmoniser, part) if part else identity(self.target)
 
     def harmonised(self) -> Any:
         """`plain`, on rows whose columns have the source's means and spreads."""

@@ -9,12 +9,9 @@ from tlkit.parts import Scaler
 _MOST_LEVELS, _ROWS = 3, 1000
 
 
-def harmoniser(source: Array, target: Array, weights: Array | None = None) -> Scaler:
-    """The map of target rows. A column of two or three values cannot have drifted, and stays.
-
-    `weights` are for the source's rows.
-    """
-    ours, theirs = Spreads.measure(source, target, weights).separate()
+def harmoniser(source: Array, target: Array) -> Scaler:
+    """The map of target rows. A column of two or three values cannot have drifted, and stays."""
+    ours, theirs = Spreads.measure(source, target).separate()
     sample = np.sort(np.vstack([X[:: len(X) // _ROWS + 1] for X in (source, target)]), axis=0)
     drifts = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= _MOST_LEVELS
     drifts &= np.isfinite(ours.scale)
@@ -30,3 +27,7 @@ def partly(scaler: Scaler, part: float) -> Scaler:
 
 def inverse(scaler: Scaler) -> Scaler:
     return Scaler(-scaler.centre / scaler.scale, 1 / scaler.scale)
+
+
+def identity(rows: Array) -> Scaler:
+    return Scaler(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))

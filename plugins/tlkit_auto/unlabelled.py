@@ -17,7 +17,7 @@ _NOTABLE_CHANGE = 0.05  # In a class's share.
 def choose(candidates: Candidates) -> Choice:
     evidence = candidates.evidence
     weights = notable(by_evidence(evidence))
-    candidates.trees = weights.get("self-trained", 0) < _DOMINANT
+    candidates.trees &= weights.get("self-trained", 0) < _DOMINANT
     makers = {
         "unadapted": candidates.unadapted,
         "harmonised": candidates.harmonised,

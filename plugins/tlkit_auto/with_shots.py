@@ -1,89 +1,61 @@
 """Choosing when some target rows have labels: by Bayesian stacking, with the evidence as prior."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
-import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, Codes, Labelled, Rng, Solver, Task, UnsuitableTask, stacked
-from tlkit.adapt.scaling import too_few_rows
-from tlkit.adapt.unadapted import fit_unadapted
-from tlkit.numerics import folds_by_class, one_hot, sample_by_class, stays_sparse
-from tlkit.parts import Adapted, Chain, Map, Vote
+from tlkit import Array, Codes, Rng, Solver, Task, UnsuitableTask
+from tlkit.numerics import folds_by_class, one_hot
+from tlkit.parts import Vote
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice, accounts, listed, notable
-from tlkit_auto.unlabelled import by_evidence
+from tlkit_auto.entrants import Entrant, Entrants
 
 _FOLDS, _DRAWS = 4, 4000
-_MOST_SOURCE_ROWS = 10_000  # For the peers, and in cross-validation.
-_OPEN_MIND = 0.6  # The part of the prior that all candidates share equally.
+_OPEN_MIND = 0.6  # The part of the prior that all entrants share equally.
 _CONCENTRATION = 2.0
-_APART = "sources apart"
 _PER_ERROR = 1.25  # The log likelihood that a unit of squared error costs.
-
-
-class Entrant(NamedTuple):
-    """`held_out` gives the probabilities of some shots, from the others."""
-
-    prior: float
-    fit: Callable[[], Any]
-    held_out: Callable[[Codes], Array]
+_APART = "sources apart"
 
 
 def choose(
     task: Task,
     candidates: Candidates | None,
     apart: Choice | None,
-    peers: Mapping[str, Solver],
-    most: int,
+    solvers: Mapping[str, Solver],
+    judges: int,
     rng: Rng,
 ) -> Choice:
-    """Without `candidates` the domains have different features. The first `most` shots judge.
+    """The first shots are the `judges`. Without `candidates` the domains have different features.
 
     `apart` is what several sources give without the shots.
     """
-    shots = task.shots
-    assert shots is not None
-    y, source = (
-        shots.y[:most],
-        task.source.take(sample_by_class(task.source.y, _MOST_SOURCE_ROWS, rng)),
-    )
-    entrants = dict(_own(task, shots, source, candidates)) if candidates else {}
+    assert task.shots is not None
+    y, field = task.shots.y[:judges], Entrants(task, task.shots, rng)
+    entrants = (field.own(candidates) if candidates else {}) | field.of(solvers)
     if apart:
-        entrants[_APART] = _ready(0.5, apart.vote, shots)
-    entrants |= _peers(attrs.evolve(task, source=source), shots, peers, bool(entrants), rng)
-    folds = folds_by_class(y, _FOLDS, rng) if len(y) > 1 else []
-    answers = {}
-    for name, entrant in entrants.items():
-        with contextlib.suppress(UnsuitableTask):
-            found = np.zeros((len(y), task.n_classes))
-            for fold in folds:
-                found[fold] = entrant.held_out(fold)
-            answers[name] = found
+        entrants[_APART] = Entrant.ready(0.5, apart.vote, task.shots)
+    if candidates and len(np.unique(task.shots.y)) < task.n_classes:
+        entrants.pop("target-only", None)  # It would rule out every class that has no shot.
+    answers = _cross_validated(entrants, y, task.n_classes, rng)
     if not answers:
-        raise UnsuitableTask("auto needs em-slgmm, em-lvq or target-only for other features.")
+        raise UnsuitableTask("For other features, auto needs em-slgmm, em-lvq or target-only.")
 
     errors = np.array(list(answers.values())) - one_hot(y, task.n_classes)
-    stacking = stack(errors, np.array([entrants[name].prior for name in answers]), rng)
-    weights = notable(dict(zip(answers, stacking, strict=True)))
-    right = {name: np.sum(found.argmax(axis=1) == y) for name, found in answers.items()}
-    sentences = [accounts(candidates.evidence)] if candidates and candidates.can_adapt else []
-    sentences.append(f"Models: {listed(weights)}.")
-    sentences.append(
-        f"Right of {len(y)} shots in cross-validation: {listed(right, 'd')}."
-        if folds
-        else "One shot cannot tell them apart."
+    priors = np.array([entrants[name].prior for name in answers])
+    weights = notable(dict(zip(answers, stack(errors, priors, rng), strict=True)))
+    right = listed({name: np.sum(P.argmax(axis=1) == y) for name, P in answers.items()}, "d")
+    sentences = (
+        accounts(candidates.evidence) if candidates and candidates.can_adapt else "",
+        f"Models: {listed(weights)}.",
+        f"Right of {len(y)} shots in cross-validation: {right}." if len(y) > 1 else "",
+        apart.explanation if apart and _APART in weights else "",
     )
-    sentences += [apart.explanation] if apart and _APART in weights else []
     vote = Vote({name: entrants[name].fit() for name in weights}, weights)
-    from_source = sum(
-        weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised", _APART)
-    )
-    return Choice(vote, " ".join(sentences), 1.0, 0.1 + 0.9 * from_source)
+    sourced = sum(weights.get(name, 0) for name in ("unadapted", "pooled", "harmonised", _APART))
+    return Choice(vote, " ".join(filter(None, sentences)), 1.0, 0.1 + 0.9 * sourced)
 
 
 def stack(errors: Array, priors: Array, rng: Rng) -> Array:
@@ -98,69 +70,15 @@ def stack(errors: Array, priors: Array, rng: Rng) -> Array:
     return weights
 
 
-def _own(
-    task: Task, shots: Labelled, sample: Labelled, candidates: Candidates
-) -> Iterator[tuple[str, Entrant]]:
-    def pooled(steps: tuple[Map, ...], part: float, held: Codes | None = None) -> Adapted:
-        """The shots weigh `part` of the source. Cross-validation does without the forest."""
-        ours, theirs = (task.source, shots) if held is None else (sample, _without(shots, held))
-        weights = np.r_[
-            np.ones(len(ours)), np.full(len(theirs), 1 + part * len(ours) / len(theirs))
-        ]
-        X, y = (
-            stacked([ours.X, Chain(steps)(theirs.X).astype(ours.X.dtype)]),
-            np.r_[ours.y, theirs.y],
-        )
-        head = fit_unadapted(
-            X, y, task.n_classes, candidates.rng, weights / weights.mean(), held is None
-        )
-        return Adapted(steps, head)
-
-    def pooling(prior: float, *how: Any) -> Entrant:
-        return Entrant(
-            prior,
-            partial(pooled, *how),
-            lambda held: pooled(*how, held).predict_proba(shots.X[held]),
-        )
-
-    priors = by_evidence(candidates.evidence)
-    half = priors["unadapted"] / 2
-    yield "unadapted", _ready(half, candidates.unadapted(), shots)
-    yield "pooled", pooling(half, (), 0.5)
-    if candidates.can_adapt and not candidates.is_sparse:
-        yield "harmonised", pooling(priors["harmonised"], (candidates.harmoniser,), 0.25)
-    if not too_few_rows(task.target.X, task.n_classes):
-        training, y = candidates.training, shots.y[: candidates.fixed]
-        model, alignment = training.fit(np.arange(len(y)), y)
-
-        def held_out(held: Codes) -> Array:
-            known = np.delete(np.arange(len(y)), held)
-            return training.probabilities(training.label(alignment, known, y[known]))[held]
-
-        yield "self-trained", Entrant(priors["self-trained"], lambda: model, held_out)
-
-
-def _peers(
-    task: Task, shots: Labelled, peers: Mapping[str, Solver], has_others: bool, rng: Rng
-) -> Iterator[tuple[str, Entrant]]:
-    def fit(solver: Solver, rows: Labelled) -> Any:
-        return solver.fit(solver.needs.visible(attrs.evolve(task, shots=rows)), rng)
-
-    def held_out(solver: Solver, held: Codes) -> Array:
-        return solver.needs.apply(fit(solver, _without(shots, held)).predict_proba, shots.X[held])
-
-    for name, solver in peers.items():
-        # It would rule out every class that has no shot.
-        blind = name == "target-only" and has_others and len(set(shots.y)) < task.n_classes
-        too_large = stays_sparse(task.source.X, task.target.X) and not solver.needs.sparse
-        if not (blind or too_large or solver.unmet(solver.needs.relevant(task))):
-            yield name, Entrant(0.0, partial(fit, solver, shots), partial(held_out, solver))
-
-
-def _ready(prior: float, model: Any, shots: Labelled) -> Entrant:
-    """A model that never saw the shots' labels."""
-    return Entrant(prior, lambda: model, lambda held: model.predict_proba(shots.X[held]))
-
-
-def _without(rows: Labelled, held: Codes) -> Labelled:
-    return rows.take(np.delete(np.arange(len(rows)), held))
+def _cross_validated(
+    entrants: Mapping[str, Entrant], y: Codes, n_classes: int, rng: Rng
+) -> dict[str, Array]:
+    """Each entrant's held-out probabilities. A single shot gets none, and so tells nothing."""
+    folds, answers = folds_by_class(y, _FOLDS, rng) if len(y) > 1 else [], {}
+    for name, entrant in entrants.items():
+        with contextlib.suppress(UnsuitableTask):
+            found = np.zeros((len(y), n_classes))
+            for fold in folds:
+                found[fold] = entrant.held_out(fold)
+            answers[name] = found
+    return answers

@@ -115,9 +115,11 @@ def test_sparse_rows_too_wide_to_be_dense_are_learned(with_shots):
     assert accuracy(model, X, y) > 0.95
 
 
-def test_pairs_undo_a_change_that_unlabelled_rows_cannot_show():
+@pytest.mark.parametrize("with_target", [False, True])
+def test_pairs_undo_a_change_that_unlabelled_rows_cannot_show(with_target):
     (X, y), standards = two_classes(1), two_classes(2, rows=30)[0]
-    model = tlkit.fit("auto", two_classes(0), 4 - X, pairs=(standards, 4 - standards))
+    target = 4 - X if with_target else None
+    model = tlkit.fit("auto", two_classes(0), target, pairs=(standards, 4 - standards))
     assert accuracy(model, 4 - X, y) > 0.95
 
 
@@ -138,7 +140,7 @@ def test_a_distant_source_that_misleads_is_outvoted_and_named(with_shots):
 
 
 def test_only_the_callers_solvers_are_used():
-    registry = tlkit.Registry.discover(disable=["em-slgmm", "auto-values"])
+    registry = tlkit.Registry.discover(disable=["em-slgmm", "values"])
     model = tlkit.fit("auto", SHIFTED.source, shots=SHIFTED.shots, registry=registry)
     assert "em-lvq" in model.explanation
     assert "em-slgmm" not in model.explanation
@@ -231,6 +233,8 @@ def test_other_features_need_shots():
     model = wide.fit("auto")
     assert wide.accuracy(model) > 0.9
     assert "em-slgmm" in model.explanation
+    X = wide.test[0]
+    np.testing.assert_array_equal(model.predict(scipy.sparse.csr_array(X)), model.predict(X))
     with pytest.raises(tlkit.UnsuitableTask, match="shots"):
         unsupervised(wide)
 
