@@ -11,7 +11,7 @@ from tlkit.parts import Affine, Chain, Clip, Scaler, Sphere
 
 _CLIP = 2.5
 _VARIANCE_FLOOR = 0.1
-_LEAST_WEIGHT = 0.6  # A column may tell the classes apart only together with others.
+_LEAST_WEIGHT = 0.8  # A column may tell the classes apart only together with others.
 _SAMPLE = 5000
 _CORRELATED_ROWS, _PARTNERS = 4000, 400
 _AGREEMENT_POWER = 6

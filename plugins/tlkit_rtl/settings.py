@@ -28,7 +28,7 @@ class Settings(tlkit.ClassifyingSolver):
     rounds: int = param(10, "Rounds over which pseudo-labelled rows are admitted.", ge(1))
     neighbours: int = param(10, "Target neighbours that smooth each pseudo-label.", ge(1))
     balance: float = param(
-        0.7, "How firmly pseudo-labels are held to the expected class shares.", ge(0), le(1)
+        0.6, "How firmly pseudo-labels are held to the expected class shares.", ge(0), le(1)
     )
     iterations: int = param(100, "Most ADMM iterations after the last round.", ge(1))
     tolerance: float = param(1e-3, "Relative size of the constraints' residuals at the end.", gt(0))
