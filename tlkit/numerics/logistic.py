@@ -1,6 +1,6 @@
 """Logistic regression by L-BFGS, with scikit-learn's objective and stopping rule.
 
-scikit-learn's takes 1.5 to 1.8 times as long, and its import longer than a small fit in the shell.
+scikit-learn's takes 1.5 to 2.5 times as long, and its import longer than a small fit in the shell.
 """
 
 import numpy as np
