@@ -1,7 +1,7 @@
-"""Every solver, reader and command on small and large inputs, and the engine, beside the peers.
+"""Every solver and command on small, tall and wide inputs, with peak memory, and beside the peers.
 
-pip install ".[test]" em-transfer-learning==1.0.0
-python benchmarks/everything.py [solvers] [peers] [shell] [readers] [commands] [others]
+pip install ".[test]" em-transfer-learning==1.0.0 chemotools pycaltransfer
+python benchmarks/everything.py [solvers] [values] [peers] [shell] [commands] [others]
 """
 
 import functools
@@ -9,22 +9,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
-import openpyxl
 import pandas as pd
-import scipy.io
 from common import gaussian_classes, main, print_table, seconds
-from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import tlkit
-from shell import read
 
-SOLVERS = [name for name in tlkit.Registry.discover().solvers if not name.startswith("skada-")]
+NEEDS = {n: c().needs for n, c in tlkit.Registry.discover().solvers.items() if "skada-" not in n}
+SOLVERS = [
+    n for n, needs in NEEDS.items() if "classes" in needs.responses and needs.pairs != "required"
+]
 SHAPES = {  # Rows in each domain, features and classes.
     "500 × 20": (500, 20, 4),
     "5,000 rows": (5000, 20, 4),
@@ -35,6 +32,7 @@ SHAPES = {  # Rows in each domain, features and classes.
     "400 classes": (4000, 20, 400),
     "3,001 × 333, 17": (3001, 333, 17),
 }
+ONE_TRIAL = {"repeats": 1, "baselines": False, "jobs": 1, "timeout": 60}
 PEERS = {name: f"skada-{name}" for name in ("coral", "linear-ot", "sa", "tca")}
 PEERS |= {"reweight": "skada-discriminator"}
 
@@ -42,22 +40,42 @@ PEERS |= {"reweight": "skada-discriminator"}
 def trials(methods: list[str], shape: str, **options: Any) -> dict[str, tlkit.Trial]:
     rows, width, classes = SHAPES[shape]
     source, target = gaussian_classes(width, classes, rows, 2 * rows)  # Half of it is scored.
-    study = {"protocol": "few-shot", "repeats": 1, "evaluators": "accuracy", "baselines": False}
-    study |= {"jobs": 1, "timeout": 60} | options
+    study = ONE_TRIAL | {"protocol": "few-shot", "evaluators": "accuracy"} | options
     return {
         t.method: t for t in tlkit.compare(methods, source=source, target=target, **study).trials
     }
 
 
-def solvers() -> None:
+def print_costs(columns: dict[str, dict[str, tlkit.Trial]]) -> None:
     def cell(trial: tlkit.Trial) -> str:
         if trial.status != "ok":
             return trial.status
         return f"{trial.fit_seconds:.2f} + {trial.predict_seconds:.2f}, {trial.peak_mib:.0f}"
 
-    columns = [trials(SOLVERS, shape) for shape in SHAPES]
-    rows = ([f"`{name}`", *(cell(column[name]) for column in columns)] for name in SOLVERS)
-    print_table(["Fit + predict s, peak MiB", *SHAPES], rows)
+    names = next(iter(columns.values()))
+    rows = ([f"`{name}`", *(cell(column[name]) for column in columns.values())] for name in names)
+    print_table(["Fit + predict s, peak MiB", *columns], rows)
+
+
+def solvers() -> None:
+    print_costs({shape: trials(SOLVERS, shape) for shape in SHAPES})
+
+
+def values() -> None:
+    """Each sample is measured in both domains. Methods get 10 of them as pairs and as shots."""
+
+    def column(rows: int, width: int) -> dict[str, tlkit.Trial]:
+        moved, still = (tlkit.testing.slope(width, 2 * rows, shift) for shift in (1, 0))
+        (X, y), samples = still.source, np.arange(2 * rows)
+        offset = (moved.target - still.target)[0]
+        source, target = (tlkit.Domain(Z, y, samples=samples) for Z in (X, X + offset))
+        study = {"protocol": {"name": "paired", "labelled": True}, "evaluators": "rmse"}
+        methods = [name for name, needs in NEEDS.items() if "values" in needs.responses]
+        found = tlkit.compare(methods, source=source, target=target, **ONE_TRIAL | study)
+        return {trial.method: trial for trial in found.trials}
+
+    shapes = (500, 20), (50_000, 20), (500, 700), (300, 5000)
+    print_costs({f"{rows:,} × {width:,}": column(rows, width) for rows, width in shapes})
 
 
 def peers() -> None:
@@ -105,10 +123,8 @@ def write_domains(folder: str, rows: int) -> None:
 
 def shell() -> None:
     def cells(name: str, folder: str) -> list[str]:
-        needs = tlkit.Registry.discover().solvers[name]().needs
-        files = ["--source=s.csv", "--target=t.csv"] + ["--shots=shots.csv"] * (
-            needs.shots == "required"
-        )
+        files = ["--source=s.csv", "--target=t.csv"]
+        files += ["--shots=shots.csv"] * (NEEDS[name].shots == "required")
         times = [
             command("fit", name, *files, "--out=m", cwd=folder),
             command("predict", "m", "t.csv", cwd=folder),
@@ -125,39 +141,6 @@ def shell() -> None:
         print_table(header, ([f"`{n}`", *cells(n, small), *cells(n, large)] for n in SOLVERS))
 
 
-def readers() -> None:
-    """From the file to a checked matrix, against the library's own call."""
-
-    def sheet(path: str) -> object:
-        return list(openpyxl.load_workbook(path, read_only=True).active.values)
-
-    def duck(path: str) -> object:
-        return duckdb.sql(f"FROM '{path}'").fetchnumpy()
-
-    Writer = Callable[[str, Any, Any], object]
-    formats: dict[str, tuple[Writer, Callable[[str], object]]] = {
-        "csv": (lambda p, X, y: frame(X, y).to_csv(p, index=False), duck),
-        "csv.gz": (lambda p, X, y: frame(X, y).to_csv(p, index=False), duck),
-        "parquet": (lambda p, X, y: duckdb.from_df(frame(X, y)).to_parquet(p), duck),
-        "xlsx": (lambda p, X, y: frame(X, y).to_excel(p, index=False), sheet),
-        "npz": (lambda p, X, y: np.savez(p, X=X, y=y), lambda p: dict(np.load(p))),
-        "mat": (lambda p, X, y: scipy.io.savemat(p, {"fts": X, "labels": y}), scipy.io.loadmat),
-        "svm": (lambda p, X, y: dump_svmlight_file(X, y, p), load_svmlight_file),
-    }
-    shapes = (500, 20), (5000, 20), (50_000, 20), (500, 200), (500, 2000)
-
-    def cell(suffix: str, rows: int, width: int, folder: str) -> str:
-        path, (write, library) = f"{folder}/rows.{suffix}", formats[suffix]
-        write(path, *gaussian_classes(width, 4, rows)[0])
-        runs = 1 if suffix == "xlsx" or width > 200 else 3
-        ours, theirs = seconds(lambda: read(Path(path)), runs), seconds(lambda: library(path), runs)
-        return f"{1000 * ours:.0f} ({1000 * theirs:.0f})"
-
-    with tempfile.TemporaryDirectory() as folder:
-        header = ["Reading, ms (library alone)", *(f"{n:,} × {width:,}" for n, width in shapes)]
-        print_table(header, ([s, *(cell(s, *shape, folder) for shape in shapes)] for s in formats))
-
-
 def commands() -> None:
     lines = "--help", "list", "show rtl", "new mine", "check rtl", "compare"
     on_files = (
@@ -167,6 +150,11 @@ def commands() -> None:
         "fit em-slgmm --from=m --shots=shots.csv --out=m",
         "fit coral --source=s.csv --target=t.csv --tune=default --out=m",
         "transform m t.csv",
+        "export m --out=m.onnx",
+        "diagnose --source=s.csv --target=t.csv --model=m",
+        "suggest --source=s.csv --target=t.csv -n 10",
+        "fit auto --source=s.csv --target=t.csv --set=auto.classifier=forest --out=m",
+        "predict m t.csv --unfamiliar",
     )
     with tempfile.TemporaryDirectory() as folder:
         rows = ([f"`tlkit {line}`", command(*line.split(), cwd=folder)] for line in lines)
@@ -180,10 +168,12 @@ def commands() -> None:
 
 
 def others() -> None:
-    """The timings that the other scripts hold."""
-    for line in "em.py speed", "rtl.py speed", "classic.py surf large", "shell.py", "engine.py":
-        subprocess.run([sys.executable, *line.split()], cwd=Path(__file__).parent, check=True)
+    """The timings beside the peers, which the other scripts hold."""
+    for name in "auto", "classic", "rtl", "em", "values", "diagnosis", "shell", "engine":
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name(f"{name}.py"), "speed"], check=True
+        )
 
 
 if __name__ == "__main__":
-    main(solvers, peers, shell, readers, commands, others)
+    main(solvers, values, peers, shell, commands, others)
