@@ -24,6 +24,8 @@ from tlkit import Array
 from tlkit.adapt.evidence import LOG_ODDS, Evidence, weigh
 from tlkit.numerics import unit_rows
 from tlkit_auto.candidates import Candidates
+from tlkit_auto.choice import notable
+from tlkit_auto.unlabelled import LEAST_WEIGHT, by_evidence
 from tlkit_datasets.files import folders
 
 LogOdds = Mapping[str, Mapping[str, float]]
@@ -61,10 +63,9 @@ class Reading(NamedTuple):
     def probabilities(self, log_odds: LogOdds, **changes: float) -> Array:
         found = Evidence.of(self.evidence.signs, self.evidence.source_shares, log_odds)
         found = attrs.evolve(found, **changes)
-        plain, harmonised, trained = self.answers
-        adapted = harmonised + found.clustering * (trained - harmonised)
-        plain = unit_rows(plain * found.class_factors, order=1)
-        return plain + found.measurement * (adapted - plain)
+        weights = notable(by_evidence(found), LEAST_WEIGHT)
+        models = unit_rows(self.answers[0] * found.class_factors, order=1), *self.answers[1:]
+        return np.tensordot([weights.get(name, 0) for name in by_evidence(found)], models, 1)
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import numpy as np
 from tlkit import Array, Rng, Task, dense, is_sparse, stacked
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.numerics import hedged, stays_sparse
-from tlkit.parts import Adapted, Chain, Map, Vote
+from tlkit.parts import Adapted, Chain, Map, Scaler, Vote
 from tlkit_auto import unlabelled, with_shots
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice
@@ -34,7 +34,7 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
         return _after_pairs(auto, task, rng)
     candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
     choice = _choose(auto, task, candidates, rng)
-    steps: tuple[Map, ...] = ()
+    steps: tuple[Scaler, ...] = ()
     if candidates and not candidates.is_sparse:
         steps = (candidates.transform,)
     preferences = 1 / _expected_shares(task, choice.vote, rng) if auto.balanced else 1.0

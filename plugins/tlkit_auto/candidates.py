@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Rng, Task, dense, stacked
+from tlkit import Classes, Rng, Task, dense, stacked
 from tlkit.adapt.evidence import Evidence, weigh
 from tlkit.adapt.scaling import Domains, too_few_rows
 from tlkit.adapt.sparse import reduced
@@ -28,7 +28,8 @@ class Candidates:
         self.source, self.n_classes, self.rng = task.source, task.n_classes, rng
         self._anchors, shots = anchors, task.shots
         self.target = stacked([shots.X, task.target.X]) if shots else task.target.X
-        self.labels = task.response.decode(np.arange(task.n_classes))
+        assert isinstance(task.response, Classes)
+        self.labels = task.response.labels
         self.is_sparse = stays_sparse(self.source.X, self.target)
         self.trees = not self.is_sparse  # Whether `plain` is worth its forest.
         self.can_adapt = not too_few_rows(self.target, self.n_classes)

@@ -9,7 +9,6 @@ from tlkit import Array
 from tlkit.adapt.evidence import Evidence
 from tlkit.parts import Vote
 
-_LEAST_WEIGHT = 0.03
 _ACCOUNTS = {
     "nothing": "no shift",
     "new_shares": "new class shares",
@@ -32,10 +31,10 @@ class Choice:
     source_classes: Array | float
 
 
-def notable(weights: Mapping[str, Any]) -> dict[str, float]:
+def notable(weights: Mapping[str, Any], least: float = 0.03) -> dict[str, float]:
     """Greatest first and summing to 1, without those too small to be worth their time."""
     ranked = sorted(weights, key=lambda name: -weights[name])
-    kept = [name for name in ranked if weights[name] >= min(_LEAST_WEIGHT, weights[ranked[0]])]
+    kept = [name for name in ranked if weights[name] >= min(least, weights[ranked[0]])]
     return {name: float(weights[name] / sum(weights[n] for n in kept)) for name in kept}
 
 

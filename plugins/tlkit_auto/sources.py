@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, Rng, Task, dense
+from tlkit import Array, Codes, Rng, Task, dense
 from tlkit.numerics import Scaler, squared_distances
 from tlkit.parts import Vote
 from tlkit_auto import unlabelled
@@ -40,8 +40,9 @@ def kept_apart(task: Task, pool: Candidates, anchors: int, rng: Rng) -> Choice:
 def _nearness(task: Task, pool: Candidates, rng: Rng) -> dict[str, float]:
     """Weights by the typical distance from a target row to the nearest row of each source."""
     source, target, origins = pool.dense.source, pool.dense.target, task.source.origins
+    assert origins is not None
 
-    def sample(rows: Array, among: Array) -> Array:
+    def sample(rows: Array, among: Codes) -> Array:
         return dense(rows[rng.permutation(among)[:_ROWS]])
 
     theirs = sample(target, np.arange(len(target)))

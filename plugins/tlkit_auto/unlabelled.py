@@ -10,13 +10,14 @@ from tlkit.parts import Vote
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice, accounts, listed, notable
 
+LEAST_WEIGHT = 0.1  # A lighter model changes few answers, and can take most of the time.
 _DOMINANT = 0.75  # Beside a self-trained model of this weight, a forest changes nothing.
 _NOTABLE_CHANGE = 0.05  # In a class's share.
 
 
 def choose(candidates: Candidates) -> Choice:
     evidence = candidates.evidence
-    weights = notable(by_evidence(evidence))
+    weights = notable(by_evidence(evidence), LEAST_WEIGHT)
     candidates.trees &= weights.get("self-trained", 0) < _DOMINANT
     makers = {
         "unadapted": candidates.unadapted,

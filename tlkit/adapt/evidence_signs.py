@@ -101,7 +101,7 @@ class Signs:
             nearer_source=gap - aligned_gap,
             kept_answers=np.mean(before.argmax(axis=1) == after.argmax(axis=1)),
             separability=model.explained,
-            imbalance=np.log1p(50 * (1 - evenness)),
+            imbalance=float(np.log1p(50 * (1 - evenness))),
             log_rows=np.log(min(sizes[0], _MOST_ROWS)),
             log_columns=np.log(
                 np.clip(np.ptp(rows[0], axis=0).astype(bool).sum(), 1, _MOST_COLUMNS)
