@@ -38,6 +38,7 @@ def is_bookkeeping(column: Column, table: Table) -> bool:
 
 def _repeats_labels(column: Column, y: Any) -> bool:
     """Whether `y` is named after it, equals it, or is a recoding of a column named like labels."""
+    names: Any
     if isinstance(y, Domain):
         names, labels = y.outputs, y.y
     else:

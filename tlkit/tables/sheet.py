@@ -190,7 +190,7 @@ def _require_clear_gaps(sheet: Sheet, labels: Sequence[Column], markers: frozens
             if names and (is_alike or not any(feature.blank.any() for feature in sheet.features)):
                 raise sheet.table.refusal(
                     column,
-                    column.texts == word,
+                    column.mapped(word.__eq__, bool),
                     f". If that is a class, give --set files.not_missing={word}; if the label is "
                     f"missing, give --set files.missing={word}.",
                 )

@@ -20,8 +20,8 @@ _ARROW_UP_TO_COLUMNS = 500
 def parse(text: str, delimiter: str, mark: Mark, numeric: Sequence[bool]) -> list[Any]:
     """An array for each numeric column, with NaN for gaps, and a list of text for each other.
 
-    NumPy needs no import and is the quickest on wide tables. On tall ones, pyarrow is twice as
-    quick where numbers have many digits, and uses every core.
+    NumPy needs no import and is the quickest on wide tables. On tall ones, pyarrow is much
+    quicker where numbers have many digits, and uses every core.
     """
     is_tall = len(text) >= _ARROW_FROM_LETTERS and len(numeric) <= _ARROW_UP_TO_COLUMNS
     if is_tall and delimiter != " " and any(numeric):
