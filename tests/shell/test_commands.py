@@ -153,7 +153,7 @@ def test_options_override_a_config_file(tmp_path):
         ("compare rtl --set few-shot.shots=2", "does not use it"),
         ("compare em-lvq --set em-lvq.metric=diagonal --set em-lvq.rank=2", "rank needs a matrix"),
         ("compare --repeats 0", "must be >= 1"),
-        ("compare --label y", "--source and --target"),
+        ("compare --label y", "need files or frames"),
         ("compare --source a.csv", "Give a target too"),
         ("compare --target b.csv", "both a source and a target"),
         ("compare --source a.csv --target b.csv", "a.csv: no such file"),
