@@ -23,7 +23,13 @@ from tlkit.diagnosis.judged import Judged
 from tlkit.diagnosis.opinions import Advisers
 
 LEVELS = np.array([0.5, 0.05, 0.95])
-LEVEL_WEIGHTS = np.array([1, 2, 2])
+LEVEL_WEIGHTS = np.array([2, 1, 1])
+# What the loss lets each end miss. The rare gross misses of the accuracy cannot be foreseen, and
+# covering the last few in a hundred would make every interval half as wide again.
+TAILS = {"accuracy": 0.085, "shares": 0.05, "values": 0.05}
+# Without shots these cannot be told from the slack, but they let shots move the belief.
+SPREADS = "sharpness_spread", "answer_spread"
+FIXED = {"accuracy": (*SPREADS, "shares_spread"), "shares": SPREADS, "values": ()}
 HALVES = " (halves)"
 HALVES_WEIGHT = 0.3
 RIDGE, DAMPING = 2e-4, 1e-3
@@ -84,12 +90,19 @@ def examples(kind):
 class Linearised:
     """How far the examples' quantiles miss the truth, as linear functions of nearby weights."""
 
-    def __init__(self, found, question, weights):
-        self.names = [(setting, sign) for setting, row in weights.items() for sign in row]
+    def __init__(self, found, prior, weights):
+        self.weights, free = weights, [s for s in weights if s not in FIXED[prior]]
+        self.names = [(setting, sign) for setting in free for sign in weights[setting]]
+        self.levels = np.array([0.5, TAILS[prior], 1 - TAILS[prior]])
         self.start = np.array([weights[setting][sign] for setting, sign in self.names])
-        if question in ("accuracy", "error"):
-            found = [one.judging(method) for one in found for method in ("adapted", "unadapted")]
-        misses, slopes = zip(*(self._rows(one, question, weights) for one in found), strict=True)
+        asked = [
+            (one.judging(method), question)
+            for question, own in estimating.PRIORS.items()
+            for one in (found if own == prior else ())
+            for method in ("adapted", "unadapted")[: 1 if question == "shares" else 2]
+        ]
+        found = [one for one, _ in asked]
+        misses, slopes = zip(*(self._rows(*pair, weights) for pair in asked), strict=True)
         self.misses, self.slopes = np.concatenate(misses), np.concatenate(slopes)
         tasks, rows = Counter(one.collection for one in found), list(map(len, misses))
         worth = [(HALVES_WEIGHT if HALVES in c else 1) / tasks[c] for c, *_ in found]
@@ -111,7 +124,9 @@ class Linearised:
             return (ends - truth) / one.truth("error") / 4
 
         here = misses()
-        by_setting = {name: (misses(**{name: s + 0.1}) - here) / 0.1 for name, s in sums.items()}
+        by_setting = {
+            name: (misses(**{name: sums[name] + 0.1}) - here) / 0.1 for name in dict(self.names)
+        }
         return here, np.stack([by_setting[name] * signs[sign] for name, sign in self.names], axis=2)
 
     def improved(self, without=None):
@@ -124,21 +139,21 @@ class Linearised:
             step = weights - self.start
             misses = self.misses + self.slopes @ step
             size = np.hypot(misses, 0.005)  # The pinball's corner, rounded.
-            value = (worth * (size / 2 + (0.5 - LEVELS) * misses)).sum()
-            slope = np.tensordot(worth * (misses / size / 2 + 0.5 - LEVELS), self.slopes, 2)
+            value = (worth * (size / 2 + (0.5 - self.levels) * misses)).sum()
+            slope = np.tensordot(worth * (misses / size / 2 + 0.5 - self.levels), self.slopes, 2)
             penalty = ridge @ weights**2 + DAMPING * step @ step
             return value + penalty, slope + 2 * ridge * weights + 2 * DAMPING * step
 
         best = scipy.optimize.minimize(loss, self.start, jac=True, method="BFGS").x
-        weights = {}
+        weights = {setting: dict(row) for setting, row in self.weights.items()}
         for (setting, sign), weight in zip(self.names, best.tolist(), strict=True):
-            weights.setdefault(setting, {})[sign] = round(weight, 3)
+            weights[setting][sign] = round(weight, 3)
         return weights
 
 
-def fitted(found, question, weights, rounds=4):
+def fitted(found, prior, weights, rounds=4):
     for _ in range(rounds):
-        weights = Linearised(found, question, weights).improved()
+        weights = Linearised(found, prior, weights).improved()
     return weights
 
 
@@ -146,6 +161,7 @@ if __name__ == "__main__":
     priors = dict(estimating.calibration())
     for kind, questions in estimating.QUESTIONS.items():
         found = examples(kind)
-        priors |= {question: fitted(found, question, priors[question]) for question in questions}
+        for prior in {estimating.PRIORS[question] for question in questions}:
+            priors[prior] = fitted(found, prior, priors[prior])
     path = Path(estimating.__file__).with_name("calibration.json")
     path.write_text(json.dumps(priors, indent=2) + "\n")

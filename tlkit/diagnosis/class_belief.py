@@ -6,7 +6,8 @@ One way is a multinomial logistic model of the rows x, with weights w that have 
                    + b_y + v_y·z(x) − normaliser
 
 A and U are the adapted and the unadapted opinion, and z places x among the target's rows. Shots
-update w by their likelihood, which is the same however their rows were chosen.
+update w by their likelihood, which is the same however their rows were chosen. An error of the
+size `slack` is added to the results, for the ways that this model leaves out.
 """
 
 from collections.abc import Mapping
@@ -22,8 +23,9 @@ from tlkit.diagnosis.opinions import Opinions
 _FLOOR = 2e-3  # Added to probabilities, so that no opinion is certain.
 _MOST_WEIGHTS = 1200
 _LOCAL_SPREAD = 0.5
+_SHOTS_TO_HALVE_SLACK = 20
 # The prior is a mixture: as a rule its spreads are as fitted, and now and then they are far larger.
-_WIDENINGS, _WIDENING_CHANCES = np.array([1.0, 3.0]), np.array([0.97, 0.03])
+_WIDENINGS, _WIDENING_CHANCES = np.array([1.0, 4.0]), np.array([0.92, 0.08])
 
 
 def draw_classes(
@@ -51,10 +53,12 @@ def draw_classes(
     known = target.known
     chances[known] = np.eye(classes)[target.y[known], :, None]
 
+    slack = prior.get("slack", 0) / (1 + (len(shots.y) if shots else 0) / _SHOTS_TO_HALVE_SLACK)
+
     def totals(chances: Array) -> Array:
         """The share of rows on which something comes true, given its chance on each."""
         variance = (chances * (1 - chances)).mean(axis=0) / n_rows
-        variance += chances.var(axis=0) * (1 / n - 1 / n_rows)
+        variance += chances.var(axis=0) * (1 / n - 1 / n_rows) + slack**2
         return np.asarray(
             chances.mean(axis=0) + np.sqrt(variance) * normal_draws(variance.shape, rng)
         )

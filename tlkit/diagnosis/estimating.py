@@ -1,8 +1,7 @@
 """From opinions and evidence to estimates.
 
 Signs that need no target labels set the prior of a belief: each of its settings is a function of
-their weighted sum. Each question has weights of its own, as the belief is too simple for one prior
-to be calibrated for all. `python benchmarks/diagnosis_priors.py` fits those weights.
+their weighted sum. `python benchmarks/diagnosis_priors.py` fits those weights.
 """
 
 import json
@@ -27,6 +26,8 @@ from tlkit.diagnosis.value_belief import draw_values
 Weights = Mapping[str, Mapping[str, float]]
 
 QUESTIONS = {"classes": ("accuracy", "shares"), "values": ("error", "mean")}
+# The belief about classes is too simple for one prior to be calibrated for both of its questions.
+PRIORS = {"accuracy": "accuracy", "shares": "shares", "error": "values", "mean": "values"}
 _DRAWS = 400
 _MOST_ROWS = 2000
 _MOST_CHANCES = 20_000  # Rows × classes.
@@ -34,7 +35,7 @@ _MOST_CHANCES = 20_000  # Rows × classes.
 
 @cache
 def calibration() -> dict[str, Weights]:
-    """For each question: each setting's weight of each sign."""
+    """For each prior: each setting's weight of each sign."""
     text = resources.files(__package__).joinpath("calibration.json").read_text("utf-8")
     return json.loads(text)  # type: ignore[no-any-return]
 
@@ -102,7 +103,7 @@ class Basis:
         return Estimate.of(np.column_stack(draws) * self._units())
 
     def estimates(self, rng: Rng) -> dict[str, Estimate]:
-        return {q: self.estimate(q, calibration()[q], rng) for q in QUESTIONS[self.kind]}
+        return {q: self.estimate(q, calibration()[PRIORS[q]], rng) for q in QUESTIONS[self.kind]}
 
     def output(self, at: int) -> Self:
         """For one of the values alone, in units of its spread in the source."""

@@ -16,6 +16,7 @@ from tlkit.numerics import squared_distances
 from tlkit.registry import Registry, installed
 
 _MOST_CANDIDATES = 2000
+_MOST_SWAPS = 40
 
 
 def suggest(
@@ -77,14 +78,26 @@ def _map(opinions: Array, place: Array, task: Task) -> tuple[Array, Array]:
 
 
 def _representatives(points: Array, weights: Array, taken: Array, n: int) -> Codes:
-    """Facility location: the weighted squared distances to the nearest chosen point are small."""
-    distances = squared_distances(points, points[:_MOST_CANDIDATES]).astype(np.float32)
-    weights = weights[:_MOST_CANDIDATES].astype(np.float32)
-    nearest = np.full(len(weights), distances.max())
+    """Weighted k-medoids, beside those already `taken`. The largest cluster's comes first."""
+    clients, weights = points[:_MOST_CANDIDATES], weights[:_MOST_CANDIDATES].astype(np.float32)
+    distances = squared_distances(points, clients).astype(np.float32)
+    served = np.full(len(clients), distances.max())
     if len(taken):
-        nearest = squared_distances(points[:_MOST_CANDIDATES], taken).min(axis=1)
+        served = squared_distances(clients, taken).min(axis=1).astype(np.float32)
+    chosen = _greedy(distances, weights, served, n)
+    for turn in range(min(2 * n, _MOST_SWAPS)):
+        others = np.delete(chosen, turn % n)
+        costs = np.minimum(distances, np.vstack([served, distances[others]]).min(axis=0)) @ weights
+        costs[others] = np.inf
+        chosen[turn % n] = costs.argmin()
+    sizes = np.bincount(np.vstack([served, distances[chosen]]).argmin(axis=0), weights, n + 1)
+    return chosen[np.argsort(-sizes[1:], kind="stable")]
+
+
+def _greedy(distances: Array, weights: Array, nearest: Array, n: int) -> Codes:
+    """One at a time, the row that most shortens the weighted distances to the `nearest` so far."""
     chosen: list[int] = []
-    queue = [(-np.inf, row) for row in range(len(points))]
+    queue = [(-np.inf, row) for row in range(len(distances))]
     while len(chosen) < n:  # A row's gain only falls, so an old one bounds it.
         row = heapq.heappop(queue)[1]
         gain = float(np.maximum(nearest - distances[row], 0) @ weights)

@@ -41,18 +41,12 @@ def as_json(found: Findings) -> str:
 
 
 def as_html(found: Findings, whole_page: bool) -> str:
-    import jinja2
+    from tlkit.tables.pages import render_page
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    template = "page.html" if whole_page else "findings.html"
+    return render_page(
+        __package__, template, found=found, wording=wording, signature=PAGE_SIGNATURE
     )
-    template = environment.get_template("page.html" if whole_page else "findings.html")
-    return template.render(found=found, wording=wording, signature=PAGE_SIGNATURE)
 
 
 def _lines(found: Findings) -> Iterator[str]:

@@ -1,0 +1,209 @@
+import json
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+
+import tlkit
+from support import shell
+
+HOSTILE = '<script>document.title="x"</script><img src=x>{{ 7*7 }}\x1b[2J'
+
+
+def rows(count, seed, offset=0.0, share=0.5):
+    """The first two of six columns tell the class."""
+    rng = np.random.default_rng(seed)
+    y = (rng.random(count) < share).astype(int)
+    return rng.normal(size=(count, 6)) + 2.5 * y[:, None] * (np.arange(6) < 2) + offset, y
+
+
+def width(estimate):
+    return np.mean(estimate.high - estimate.low)
+
+
+def holds(estimate, truth):
+    return np.all((estimate.low <= truth) & (truth <= estimate.high))
+
+
+SOURCE = rows(300, 0)
+
+
+def test_without_a_shift_it_says_so_and_is_sure():
+    (X, y), model = rows(300, 1), tlkit.fit("source-only", SOURCE)
+    found = tlkit.diagnose(SOURCE, X)
+    assert (found.verdict, found.shifted, found.slips) == ("no shift", False, [])
+    assert holds(found.accuracy, np.mean(model.predict(X) == y))
+    assert holds(found.shares, np.bincount(y) / len(y))
+    assert width(found.accuracy) < 0.1
+    assert "No adaptation is needed" in str(found)
+
+
+def test_new_shares_are_told_from_a_new_instrument():
+    X, y = rows(300, 1, share=0.9)
+    found = tlkit.diagnose(SOURCE, X)
+    assert found.verdict == "label shift"
+    assert found.shares.value[1] == pytest.approx(y.mean(), abs=0.06)
+    assert tlkit.diagnose(SOURCE, rows(300, 1, offset=2)[0]).verdict == "measurement shift"
+
+
+def test_any_model_is_judged_by_its_answers():
+    X, y = rows(300, 1, offset=2)
+    constant = DummyClassifier(strategy="constant", constant=0).fit(*SOURCE)
+    for model in tlkit.fit("auto", SOURCE, X), LogisticRegression().fit(*SOURCE), constant:
+        found = tlkit.diagnose(SOURCE, X, model=model)
+        assert found.accuracy.value == pytest.approx(np.mean(model.predict(X) == y), abs=0.1)
+
+
+def test_a_column_that_the_model_relies_on_ranks_above_one_that_moved_further():
+    X = rows(300, 1, offset=np.array([0, 1.5, 0, 0, 2, 0]))[0]
+    first, second, *rest = tlkit.diagnose(SOURCE, X).features
+    assert (first.name, second.name) == ("2", "5")
+    assert first.moved < second.moved
+    assert first.reliance > 5 * second.reliance
+    assert not any(feature.is_clear for feature in rest)
+
+
+def test_groups_are_not_taken_for_independent_rows():
+    def patients(seed):
+        X, y = rows(300, seed)
+        groups = np.arange(300) // 25
+        X += np.random.default_rng(seed + 99).normal(size=(12, 6))[groups]
+        return pd.DataFrame(X).add_prefix("x").assign(label=y, patient=groups + 100 * seed)
+
+    source, target = patients(0), patients(1).drop(columns="label")
+    assert tlkit.diagnose(source, target, ignore="patient").shifted
+    found = tlkit.diagnose(source, target, group="patient")
+    assert not found.shifted
+    assert not any(feature.is_clear for feature in found.features)
+
+
+def test_values_get_an_error_and_a_mean_for_each_output():
+    def measured(seed, offset):
+        X = rows(200, seed)[0]
+        y = X[:, :2] * [1, 100] + np.random.default_rng(seed + 9).normal(0, [0.3, 30], (200, 2))
+        return X + offset, y
+
+    source, (X, y) = measured(0, 0), measured(1, 2)
+    errors = np.sqrt(np.mean((tlkit.fit("source-only", source).predict(X) - y) ** 2, axis=0))
+    blind, found = (tlkit.diagnose(source, X, shots=shots) for shots in (None, (X[:40], y[:40])))
+    assert found.accuracy is found.shares is None
+    assert found.error.value == pytest.approx(errors, rel=0.1)
+    assert holds(found.mean, y.mean(axis=0))
+    assert width(found.error) < width(blind.error) / 2
+    assert json.loads(found.render("json"))["outputs"] == ["value1", "value2"]
+
+
+def test_several_sources_are_ranked():
+    sources = {"far": rows(150, 2, offset=3), "near": rows(150, 3), "middle": rows(150, 4, 0.7)}
+    found = tlkit.diagnose(sources, rows(150, 1)[0])
+    assert list(found.sources) == ["near", "middle", "far"]
+    assert [shift.shifted for shift in found.sources.values()] == [False, True, True]
+
+
+def test_wide_sparse_rows():
+    def spread_out(X):
+        placing = scipy.sparse.eye_array(2**18, format="csr")[np.arange(6) * 1000]
+        return scipy.sparse.csr_array(X) @ placing
+
+    X, y = rows(200, 1, offset=np.array([0, 0, 0, 3, 0, 0]))
+    source = spread_out(SOURCE[0]), SOURCE[1]
+    found = tlkit.diagnose(source, spread_out(X), shots=(spread_out(X[:5]), y[:5]))
+    assert (found.shifted, found.features[0].name) == (True, "3001")
+    assert len(set(tlkit.suggest(source, spread_out(X), 5))) == 5
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_few_rows_cannot_tell(count):
+    found = tlkit.diagnose(SOURCE, rows(count, 1)[0])
+    assert (found.verdict, found.shifted, found.slips) == ("cannot tell", False, [])
+    assert 0 <= found.accuracy.low <= found.accuracy.value <= found.accuracy.high <= 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"target": None}, "no target rows"),
+        ({"target": SOURCE[0][:, :4]}, "same features"),
+        ({"target": SOURCE}, "without labels"),
+        ({"model": 3}, "expected a fitted model"),
+        ({"model": LogisticRegression()}, "cannot predict"),
+        ({"model": LogisticRegression().fit(SOURCE[0], SOURCE[1] + 5)}, "no such label"),
+        ({"lable": "y"}, "Did you mean 'label'"),
+    ],
+)
+def test_bad_input_is_refused(arguments, words):
+    with pytest.raises(tlkit.InputError, match=words):
+        tlkit.diagnose(SOURCE, **{"target": SOURCE[0]} | arguments)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """With markup in a column's name, a category and a label, and a column that is mostly empty."""
+    folder = tmp_path_factory.mktemp("files")
+    for name, seed in ("old", 0), ("new", 1):
+        X, y = rows(150, seed, offset=seed)
+        table = pd.DataFrame(X, columns=[HOSTILE, *"bcdef"]).assign(ward=["a", "b", "c"] * 50)
+        if name == "old":
+            table["label"] = np.where(y, HOSTILE, "well")
+        else:
+            table.loc[:100, "ward"], table.loc[10:, "f"] = HOSTILE, np.nan
+        table.to_csv(folder / f"{name}.csv", index=False)
+    return folder, ["diagnose", "--source", folder / "old.csv", "--target", folder / "new.csv"]
+
+
+def test_the_shell_gives_words_or_json(files):
+    said = shell(*files[1]).stdout
+    assert "\x1b" not in said
+    assert "'f' is empty in 93%" in said
+    assert "'ward' has new categories in 67%" in said
+    found = json.loads(shell(*files[1], "--format", "json").stdout)
+    assert found["classes"] == [HOSTILE, "well"]
+    assert f"{found['accuracy']['value']:.0%}" in said
+    assert {feature["name"] for feature in found["features"]} == {HOSTILE, *"bcdef", "ward"}
+
+
+def test_the_page_replaces_only_an_earlier_page(files):
+    folder, command = files
+    (folder / "notes.html").write_text("mine")
+    for name in "notes.html", "new.csv":
+        assert shell(*command, "--out", folder / name).exit_code == 2
+    assert (folder / "notes.html").read_text() == "mine"
+    assert [shell(*command, "--out", folder / "page.html").exit_code for _ in "12"] == [0, 0]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes |= {name for name, _ in attributes}
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("view", ["notebook", "chromium"])
+def test_users_text_stays_text_and_nothing_is_fetched(files, view, tmp_path):
+    found = tlkit.diagnose(files[0] / "old.csv", files[0] / "new.csv")
+    html = found._repr_html_()
+    if view == "chromium":
+        if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+            pytest.skip("needs Chromium on the PATH")
+        found.write_report(page := tmp_path / "page.html")
+        options = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+        command = [browser, *options, f"--user-data-dir={tmp_path}", page.as_uri()]
+        html = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    page = Page(html)
+    assert page.tags.count("figure") == 7
+    assert not {"script", "img", "link"} & set(page.tags)
+    assert not {"src", "href"} & page.attributes
+    assert f"share of {HOSTILE[:-4]}" in page.text
