@@ -12,7 +12,7 @@ from tlkit.core.errors import InputError
 from tlkit.core.task import Task
 from tlkit.diagnosis.case import Case, row_keys
 from tlkit.diagnosis.opinions import adviser, opinion
-from tlkit.numerics import squared_distances
+from tlkit.numerics import CLIP, column_scaler, squared_distances
 from tlkit.registry import Registry, installed
 
 _MOST_CANDIDATES = 2000
@@ -45,8 +45,11 @@ def choose_rows(case: Case, n: int, registry: Registry) -> Codes:
     rows = _candidates(task, n, rng)
     model = adviser("auto", case.sample, registry, case.seed)
     X = stacked([task.target.X[rows], *([task.shots.X] if task.shots else [])])
-    points, weights = _map(opinion(model, X), case.place(X), task)
-    return rows[_representatives(points[: len(rows)], weights[: len(rows)], points[len(rows) :], n)]
+    answers = opinion(model, X)
+    if task.response.kind == "values":
+        answers = column_scaler(answers).clipped(answers, CLIP) / np.sqrt(answers.shape[1])
+    points = np.c_[case.place(X), answers]
+    return rows[_representatives(points[: len(rows)], points[len(rows) :], n)]
 
 
 def _candidates(task: Task, n: int, rng: Rng) -> Codes:
@@ -68,39 +71,32 @@ def _candidates(task: Task, n: int, rng: Rng) -> Codes:
     return np.array([*fresh[:size], *copies[: max(n - len(fresh), 0)]], dtype=np.intp)
 
 
-def _map(opinions: Array, place: Array, task: Task) -> tuple[Array, Array]:
-    """Points that are near if their rows are alike, and how much each row's label would tell."""
-    if task.response.kind == "values":
-        return np.c_[place, opinions / (np.sqrt(opinions.var(axis=0).sum()) or 1)], np.ones(
-            len(place)
-        )
-    return np.c_[place, opinions], 1.1 - opinions.max(axis=1)
-
-
-def _representatives(points: Array, weights: Array, taken: Array, n: int) -> Codes:
-    """Weighted k-medoids, beside those already `taken`. The largest cluster's comes first."""
-    clients, weights = points[:_MOST_CANDIDATES], weights[:_MOST_CANDIDATES].astype(np.float32)
+def _representatives(points: Array, taken: Array, n: int) -> Codes:
+    """k-medoids, beside those already `taken`. The largest cluster's comes first."""
+    clients = points[:_MOST_CANDIDATES]
     distances = squared_distances(points, clients).astype(np.float32)
     served = np.full(len(clients), distances.max())
     if len(taken):
         served = squared_distances(clients, taken).min(axis=1).astype(np.float32)
-    chosen = _greedy(distances, weights, served, n)
+    chosen = _greedy(distances, served, n)
     for turn in range(min(2 * n, _MOST_SWAPS)):
         others = np.delete(chosen, turn % n)
-        costs = np.minimum(distances, np.vstack([served, distances[others]]).min(axis=0)) @ weights
+        costs = np.minimum(distances, np.vstack([served, distances[others]]).min(axis=0)).sum(
+            axis=1
+        )
         costs[others] = np.inf
         chosen[turn % n] = costs.argmin()
-    sizes = np.bincount(np.vstack([served, distances[chosen]]).argmin(axis=0), weights, n + 1)
+    sizes = np.bincount(np.vstack([served, distances[chosen]]).argmin(axis=0), minlength=n + 1)
     return chosen[np.argsort(-sizes[1:], kind="stable")]
 
 
-def _greedy(distances: Array, weights: Array, nearest: Array, n: int) -> Codes:
-    """One at a time, the row that most shortens the weighted distances to the `nearest` so far."""
+def _greedy(distances: Array, nearest: Array, n: int) -> Codes:
+    """One at a time, the row that most shortens the distances to the `nearest` so far."""
     chosen: list[int] = []
     queue = [(-np.inf, row) for row in range(len(distances))]
     while len(chosen) < n:  # A row's gain only falls, so an old one bounds it.
         row = heapq.heappop(queue)[1]
-        gain = float(np.maximum(nearest - distances[row], 0) @ weights)
+        gain = float(np.maximum(nearest - distances[row], 0).sum())
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, row))
         else:
