@@ -105,7 +105,7 @@ def smooth_response(pairs: Pairs, centre: Array, shrinkage: float) -> Banded:
 def pair_folds(pairs: Pairs) -> Codes:
     """Up to five. Pairs with one source row are replicates, and share a fold."""
     first: dict[bytes, int] = {}
-    return np.array([first.setdefault(row.tobytes(), len(first)) for row in pairs.source]) % 5
+    return np.array([first.setdefault(row.tobytes(), len(first)) % 5 for row in pairs.source])
 
 
 def held_out(standardiser: Standardiser, pairs: Pairs) -> Array:
