@@ -1,7 +1,7 @@
 """RTL's ablations, robustness and speed.
 
 pip install skada==0.6.0
-python benchmarks/rtl.py [ablation] [reconstruction] [robustness] [other_data] [speed] [scale]
+python benchmarks/rtl.py [ablation] [reconstruction] [robustness] [speed] [scale]
 """
 
 import copy
@@ -17,9 +17,7 @@ import attrs
 import field
 import numpy as np
 from common import (
-    HELD_OUT_EMG,
     SUITES,
-    accuracies,
     main,
     print_scale,
     print_table,
@@ -154,21 +152,6 @@ def reconstruction() -> None:
     print_table(["", *SUITES, "Mean"], table)
 
 
-def other_data() -> None:
-    studies = {
-        f"`{suite}`, raw": {"dataset": suite, "settings": {f"{suite}.preprocess": False}}
-        for suite in SUITES[:4]
-    }
-    for features in "logvar", "hudgins":
-        settings = HELD_OUT_EMG | {"emg-shift.features": features}
-        studies[f"`emg-shift`, {features}, subjects 7 to 13"] = {
-            "dataset": "emg-shift",
-            "settings": settings,
-        }
-    rows = ([name, *accuracies(["rtl", "source-only"], **study)] for name, study in studies.items())
-    print_table(["Data", "`rtl`", "`source-only`"], rows)
-
-
 def _disturbed(source: Any, X: tlkit.Array, y: tlkit.Codes, rng: tlkit.Rng) -> list[float]:
     """Noise has the mean and spread of the data that it joins."""
     (Xs, ys), n_classes = source, source[1].max() + 1
@@ -248,4 +231,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(ablation, reconstruction, robustness, other_data, speed, scale)
+    main(ablation, reconstruction, robustness, speed, scale)

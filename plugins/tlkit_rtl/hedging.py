@@ -12,25 +12,23 @@ from tlkit.numerics import fit_classifier
 from tlkit.parts import Vote
 from tlkit_rtl.settings import Settings
 
-_NEGLIGIBLE = 0.02  # A model with no more weight than this is left out.
+_NEGLIGIBLE, _CONVINCING = 0.02, 2 / 3  # Between these weights, both models have a say.
 _ROWS_FOR_SHARES = 2000
 
 
 def trust_in_rtl(
     raw: Domains, y: Codes, known: Codes, evidence: Evidence, settings: Settings
 ) -> float:
-    """By the odds of a change of measurement, and more as the source's rule errs on shots."""
+    """Grows with the weight of a change of measurement, and as the source's rule errs on shots."""
     if too_few_rows(raw.target, len(evidence.shares)):
         return 0.0
     if settings.plain or not settings.hedge:
         return 1.0
-    # The odds are squared, since RTL's sharp probabilities win the vote with a small weight.
-    sure, doubt = evidence.measurement**2, (1 - evidence.measurement) ** 2
-    doubt /= sure + doubt
+    doubt = 1 - evidence.measurement
     if len(known):
         rule = fit_classifier("logistic", raw.source, y, len(evidence.shares), unadapted=True)
         doubt *= np.mean(rule.predict(raw.target[: len(known)]) == known)
-    return float(np.clip((1 - doubt - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE), 0, 1))
+    return float(np.interp(1 - doubt, (_NEGLIGIBLE, _CONVINCING), (0, 1)))
 
 
 def unadapted_model(task: Task, evidence: Evidence, settings: Settings, rng: Rng) -> Any:

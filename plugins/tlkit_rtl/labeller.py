@@ -20,7 +20,7 @@ from tlkit.parts import Affine, Chain, Map, Scaler, Softmax, Sphere
 from tlkit_rtl.model import Neighbourhood
 from tlkit_rtl.settings import Settings
 
-_TEMPERATURE = 0.1
+_LEAST_TEMPERATURE = 0.1
 _SOURCE_SHOTS = 4  # Beside labelled target rows, a source class mean counts as this many.
 _LEAST_VOTE = 1e-9
 _EASY_ROWS = 0.9  # Weights favour rows that are easy, not only those whose labels are right.
@@ -108,10 +108,14 @@ class GraphLabeller:
         by_length = n_classes == 2 or source.shape[1] == 1
         length = typical_length(source - centre) if by_length else None
         place = Chain(_placing(centre, length))
-        means = class_means(place(source), one_hot(self._y, n_classes) * weights[:, None])
+        rows = place(source)
+        means = class_means(rows, one_hot(self._y, n_classes) * weights[:, None])
+        # Where classes overlap, votes are as soft as a Gaussian's, so that the priors count.
+        scatter = np.average(np.sum((rows - means[self._y]) ** 2, axis=1), weights=weights)
+        temperature = max(scatter / min(n_classes - 1, rows.shape[1]), _LEAST_TEMPERATURE)
         totals = _SOURCE_SHOTS * means + self._known.T @ place(shots)
         means = totals / (_SOURCE_SHOTS + self._known.sum(axis=0)[:, None])
-        return nearest_mean(centre, length, means, _TEMPERATURE, self._smoother.shares)
+        return nearest_mean(centre, length, means, temperature, self._smoother.shares)
 
 
 @attrs.define
