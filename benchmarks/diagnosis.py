@@ -41,11 +41,11 @@ def print_means(title, rows):
     print_table([title, *columns], lines)
 
 
-def estimates(found=None):
+def estimates():
     """With the priors fitted without the collection that they are tried on."""
     rows, rng = {}, np.random.default_rng(0)
     for kind, questions in QUESTIONS.items():
-        tasks = found[kind] if found else examples(kind)
+        tasks = examples(kind)
         for question in questions:
             fit = Linearised(tasks, PRIORS[question], calibration()[PRIORS[question]])
             weights = {name: fit.improved(without=name) for name in set(fit.origins)}
@@ -71,12 +71,10 @@ def labels_alone(right):
     return Estimate(right.mean(), *ends)
 
 
-def labels(found=None):
+def labels():
     """The accuracy of `auto` on targets of 100 rows or more, given the labels of some."""
     rows, rng, taken = {}, np.random.default_rng(0), Counter()
-    for task, (collection, basis, y) in zip(
-        field.class_tasks(), found or examples("classes"), strict=False
-    ):
+    for task, (collection, basis, y) in zip(field.class_tasks(), examples("classes"), strict=False):
         taken[collection] += 1
         if len(y) < 100 or taken[collection] > 3:
             continue
@@ -138,9 +136,9 @@ def unfamiliar():
     print_table(["Features", "Target rows seen", "Later windows kept, %", "Junk flagged, %"], lines)
 
 
-def peers(found=None):
+def peers():
     """See diagnosis_peers.py. A peer that fails on a task answers with auto's face value there."""
-    tasks = list(zip(field.class_tasks(), found or examples("classes"), strict=False))
+    tasks = list(zip(field.class_tasks(), examples("classes"), strict=False))
     rows = {}
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{number}.npz") for number in range(len(tasks))]

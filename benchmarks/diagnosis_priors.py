@@ -6,6 +6,7 @@ pinball loss of each estimate's median and of both ends of its interval.
 
 import json
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,6 +73,7 @@ def example(collection, kind, source, X, y):
     return Example(collection, basis, y)
 
 
+@cache
 def examples(kind):
     """The field tasks, and for each collection the random halves of two of its sources."""
     if kind == "classes":

@@ -52,6 +52,14 @@ def test_new_shares_are_told_from_a_new_instrument():
     assert tlkit.diagnose(SOURCE, rows(300, 1, offset=2)[0]).verdict == "measurement shift"
 
 
+def test_shots_reveal_that_the_same_rows_have_other_labels():
+    X, y = rows(300, 1)
+    found = tlkit.diagnose(SOURCE, X[41:], shots=(X[:41], 1 - y[:41]))
+    assert not found.shifted
+    assert found.accuracy.value < 0.15
+    assert "other answers. Label more" in " ".join(str(found).split())
+
+
 def test_any_model_is_judged_by_its_answers():
     X, y = rows(300, 1, offset=2)
     constant = DummyClassifier(strategy="constant", constant=0).fit(*SOURCE)
@@ -199,7 +207,12 @@ def test_users_text_stays_text_and_nothing_is_fetched(files, view, tmp_path):
         if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
             pytest.skip("needs Chromium on the PATH")
         found.write_report(page := tmp_path / "page.html")
-        options = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+        options = (
+            "--headless",
+            "--no-sandbox",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            "--dump-dom",
+        )
         command = [browser, *options, f"--user-data-dir={tmp_path}", page.as_uri()]
         html = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     page = Page(html)

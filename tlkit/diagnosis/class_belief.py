@@ -25,7 +25,7 @@ _MOST_WEIGHTS = 1200
 _LOCAL_SPREAD = 0.5
 _SHOTS_TO_HALVE_SLACK = 20
 # The prior is a mixture: as a rule its spreads are as fitted, and now and then they are far larger.
-_WIDENINGS, _WIDENING_CHANCES = np.array([1.0, 4.0]), np.array([0.92, 0.08])
+_WIDENINGS, _WIDENING_CHANCES = np.array([1.0, 4.0, 20.0]), np.array([0.92, 0.075, 0.005])
 
 
 def draw_classes(

@@ -61,7 +61,8 @@ def compare_features(case: Case, judged: Judged) -> tuple[Feature, ...]:
 def moment_change(source: Array, target: Array) -> Array:
     """How far each feature's mean and spread moved, in units of the larger spread."""
     (mean, spread), (new_mean, new_spread) = Scaler.moments(source), Scaler.moments(target)
-    change = np.hypot(new_mean - mean, new_spread - spread)
+    # Among sparse features, every rare one that only one domain has would lead by its spread.
+    change = np.hypot(new_mean - mean, 0 if is_sparse(source) else new_spread - spread)
     return np.asarray(change / np.maximum(np.maximum(spread, new_spread), change / 10 + 1e-300))
 
 

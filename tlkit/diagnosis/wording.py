@@ -112,7 +112,12 @@ def advice(found: Findings) -> list[str]:
             f"{percent(found.unfamiliar or 0)} of the target's rows are like nothing that the "
             "model has seen. Fit it again with this target."
         )
-    if found.verdict == "no shift":
+    if not found.shifted and found.rows["shots"] and _falls_short(found):
+        steps.append(
+            "The rows look alike, but the labels show that the model does worse here: the same "
+            "rows may now have other answers. Label more, and fit `auto` with them as `--shots`."
+        )
+    elif found.verdict == "no shift":
         steps.append(
             "No adaptation is needed. Only labels can show whether the same rows now have other "
             "answers, so check a few from time to time."
@@ -132,6 +137,13 @@ def advice(found: Findings) -> list[str]:
             "the next rows."
         )
     return steps or ["Use the model, and check a few of its answers from time to time."]
+
+
+def _falls_short(found: Findings) -> bool:
+    """Whether the model clearly does worse than can be done within the source."""
+    if found.error:
+        return bool(np.any(found.error.low > 1.5 * found.control))
+    return bool(found.accuracy and found.accuracy.high < found.control[0] - 0.1)
 
 
 def _rows(
