@@ -85,7 +85,8 @@ class Region:
         return cls(centres, whitening.astype(np.float32), max(float(limit), 1.0))
 
     def holds(self, Z: Array) -> NDArray[np.bool_]:
-        return _distances(Z @ self.whitening, self.centres @ self.whitening).min(1) <= self.limit
+        distances = _distances(Z @ self.whitening, self.centres @ self.whitening)
+        return np.asarray(distances.min(axis=1) <= self.limit)
 
 
 @stored("familiarity")
@@ -113,7 +114,8 @@ class Familiarity:
         `earlier` belongs to the model that the task recalibrates.
         """
         source, target = [task.source.X], [task.target.X]
-        frame, regions, shots = None, [], np.empty(0, np.uint16)
+        frame, shots = None, np.empty(0, np.uint16)
+        regions: list[Region | list[Array]] = []
         if task.pairs is not None:
             source, target = [*source, task.pairs.source], [*target, task.pairs.target]
         if task.feature_mismatch():
@@ -180,7 +182,8 @@ def _sample(X: Array) -> Array:
     if X.shape[0] <= _MOST_ROWS:
         return X
     steps = np.arange(_MOST_ROWS) * (5**0.5 - 1) / 2 % 1
-    return X[(steps * X.shape[0]).astype(np.intp)]
+    rows: Codes = (steps * X.shape[0]).astype(np.intp)
+    return X[rows]
 
 
 def _checksums(X: Any) -> NDArray[np.uint16]:

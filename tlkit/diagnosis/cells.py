@@ -43,11 +43,12 @@ class Cells:
 
     def share_of(self, values: Any) -> Array:
         """The part of all rows that holds each of these values."""
-        ends = [self.present.searchsorted(values, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        ends = [self.present.searchsorted(values, side) for side in ("left", "right")]
         return np.asarray((ends[1] - ends[0]) / len(self.values))
 
     def quantiles(self, *levels: float) -> Array:
-        return self.present[(np.array(levels) * (len(self.present) - 1)).round().astype(int)]
+        places = np.array(levels) * (len(self.present) - 1)
+        return np.asarray(self.present[places.round().astype(int)])
 
 
 def distance(a: Cells, b: Cells) -> float:

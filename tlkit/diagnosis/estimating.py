@@ -114,7 +114,8 @@ class Basis:
 
         names = "adapted", "unadapted", "answers", "y"
         return attrs.evolve(
-            own(self, "source_y"),
+            self,
+            source_y=self.source_y[:, [at]] / self._units()[at],
             target=own(self.target, *names),
             shots=self.shots and own(self.shots, *names),
             control=own(self.control, "opinion", "y"),

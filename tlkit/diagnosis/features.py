@@ -16,7 +16,7 @@ from tlkit.fitting.inputs import Inputs
 from tlkit.numerics import Scaler, row_blocks
 from tlkit.tables.table import Column
 
-MOST_COLUMNS = 300
+_MOST_COLUMNS = 300
 _PROBES = 6000  # Rows that the model is asked about, over all columns.
 
 
@@ -39,7 +39,7 @@ class Feature:
 
 
 def compare_features(case: Case, judged: Judged) -> tuple[Feature, ...]:
-    """The most important first. Of a wide table, the `MOST_COLUMNS` whose moments moved most."""
+    """The most important first. Of a wide table, the `_MOST_COLUMNS` whose moments moved most."""
     outputs = _examined(case)
     sides = (_cells(case, side, outputs) for side in ("source", "target"))
     columns = dict(zip(outputs, zip(*sides, strict=True), strict=True))
@@ -50,8 +50,8 @@ def compare_features(case: Case, judged: Judged) -> tuple[Feature, ...]:
         moved, chance = distance(*both), noise(*both)
         own = tuple(slip for slip in slips if slip.column == name)
         is_clear = bool(own) or moved > 2 * chance
-        typical = map(_typical, both)
-        feature = Feature(name, moved, is_clear, relied, *typical, own, Picture.of(*both))
+        ours, theirs = map(_typical, both)
+        feature = Feature(name, moved, is_clear, relied, ours, theirs, own, Picture.of(*both))
         # A column that the model ignores still counts a little: the next model may not.
         weight = np.sqrt(relied + 0.1 / len(columns))
         ranked.append(((is_clear, max(moved - chance, moved / 10) * weight), feature))
@@ -70,14 +70,14 @@ def _examined(case: Case) -> dict[str, Codes]:
     """For each column to look at, the positions of the features that it became."""
     origins = np.array(case.inputs.schema.origins)
     order = np.arange(len(origins))
-    if len(origins) > MOST_COLUMNS:
+    if len(origins) > _MOST_COLUMNS:
         change = moment_change(case.sample.source.X, case.sample.target.X)
         order = np.argsort(-change, kind="stable")
-    names = list(dict.fromkeys(origins[order].tolist()))[:MOST_COLUMNS]
+    names = list(dict.fromkeys(origins[order].tolist()))[:_MOST_COLUMNS]
     sheets = [*case.inputs.sheets["source"], *case.inputs.sheets["target"]]
     if sheets:  # A column that is mostly empty in the target has become no feature.
         common = set.intersection(*({column.name for column in s.features} for s in sheets))
-        names += sorted(common.difference(origins.tolist()))[:MOST_COLUMNS]
+        names += sorted(common.difference(origins.tolist()))[:_MOST_COLUMNS]
     return {name: np.flatnonzero(origins == name) for name in names}
 
 
@@ -130,12 +130,12 @@ def _reliance(case: Case, judged: Judged, columns: list[Codes]) -> Array:
     source, target = case.sample.source.X, case.sample.target.X
     rows, others, ours = (X[rng.integers(X.shape[0], size=count)] for X in (target, target, source))
 
-    def changed(at: Codes) -> Array:
+    def changed(at: Codes) -> Any:
         own, other = dense(rows[:, at]), dense(others[:, at])
         other = other if (other != own).any() else dense(ours[:, at])
         if is_sparse(rows):
             placing = scipy.sparse.eye_array(rows.shape[1], format="csr")[at]
-            return rows + scipy.sparse.csr_array(other - own) @ placing  # type: ignore[no-any-return]
+            return rows + scipy.sparse.csr_array(other - own) @ placing
         copy = rows.copy()
         copy[:, at] = other
         return copy

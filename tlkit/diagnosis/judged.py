@@ -11,6 +11,7 @@ from tlkit.core.errors import InputError, describe, listing
 from tlkit.core.response import Classes
 from tlkit.core.task import Task
 from tlkit.fitting.model import Model
+from tlkit.numerics import one_hot
 
 
 @attrs.frozen(eq=False)
@@ -55,7 +56,7 @@ class Judged:
             return np.asarray(self.answers(X) / self.task.source.y.std(axis=0).clip(1e-300))
         if hasattr(model.fitted if isinstance(model, Model) else model, "predict_proba"):
             return self._ask("predict_proba", X)
-        return np.eye(response.size)[self.answers(X)]
+        return one_hot(self.answers(X), response.size)
 
     def is_tested_by(self, shots: Array) -> NDArray[np.bool_]:
         """The shots that it was not fitted on."""

@@ -66,7 +66,8 @@ class Advisers:
         rows = task.source.take(held if held.any() else ~held)
         trial = attrs.evolve(task, source=task.source.take(~held), target=rows.unlabelled())
         control = Control(opinion(adviser("auto", trial, registry, seed), rows.X), rows.y)
-        return cls(*(adviser(m, task, registry, seed) for m in ("auto", "source-only")), control)
+        adapted, unadapted = (adviser(m, task, registry, seed) for m in ("auto", "source-only"))
+        return cls(adapted, unadapted, control)
 
 
 def adviser(method: str, task: Task, registry: Registry, seed: int) -> Model:

@@ -40,7 +40,8 @@ class Slip:
 
 def find_slips(columns: Mapping[str, tuple[Cells, Cells]]) -> list[Slip]:
     """From each column's cells in the source and in the target."""
-    slips, swapped = [], {}
+    slips: list[Slip] = []
+    swapped: dict[str, str] = {}
     for first, second in _swaps(columns):
         swapped |= {first: second, second: first}
     for name, (source, target) in columns.items():

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, Rng, stacked
 from tlkit.core.errors import InputError
@@ -58,7 +59,8 @@ def _candidates(task: Task, n: int, rng: Rng) -> Codes:
     shots = Counter(row_keys(task.shots.X) if task.shots else ())
     rows = rng.permutation(len(task.target))[: size + shots.total()]
     seen: Counter[bytes] = Counter()
-    fresh, copies = [], []
+    fresh: list[int] = []
+    copies: list[int] = []
     for row, key in zip(rows, row_keys(task.target.X[rows]), strict=True):
         seen[key] += 1
         if seen[key] > shots[key]:
@@ -90,7 +92,7 @@ def _representatives(points: Array, taken: Array, n: int) -> Codes:
     return chosen[np.argsort(-sizes[1:], kind="stable")]
 
 
-def _greedy(distances: Array, nearest: Array, n: int) -> Codes:
+def _greedy(distances: NDArray[np.float32], nearest: NDArray[np.float32], n: int) -> Codes:
     """One at a time, the row that most shortens the distances to the `nearest` so far."""
     chosen: list[int] = []
     queue = [(-np.inf, row) for row in range(len(distances))]

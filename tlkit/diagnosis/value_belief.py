@@ -56,7 +56,8 @@ def _design(rows: Opinions, centre: float, credited: np.ndarray) -> Array:
     """Rows × weights: what each weight multiplies."""
     adapted = rows.adapted
     own = (rows.answers - adapted) * credited[:, None]
-    return np.c_[rows.unadapted - adapted, own, np.ones(len(own)), adapted - centre, rows.place]
+    level = np.ones_like(adapted)
+    return np.hstack([rows.unadapted - adapted, own, level, adapted - centre, rows.place])
 
 
 def _posterior(
