@@ -49,7 +49,10 @@ def suggest(
             files=options,
             seed=seed,
         )
-        form = labelling_form(case.inputs, choose_rows(case, count, registry), options)
+        rows = choose_rows(case, count, registry)
+    form, table = labelling_form(case.inputs, rows, options), case.inputs.sheets["target"][0].table
+    if not table.named:  # The form then has no room for the numbers.
+        shared.say(f"Chose the data rows {', '.join(map(str, table.rows[rows]))}")
     if out:
         with replacing(out) as file:
             file.write(form)

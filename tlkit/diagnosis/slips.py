@@ -9,11 +9,11 @@ import numpy as np
 
 from tlkit.core.errors import listing
 from tlkit.diagnosis.cells import Cells, distance, noise, percent, spelled
+from tlkit.diagnosis.swaps import swapped_pairs
 
 Kind = Literal["constant", "sentinel", "unit", "swapped", "categories", "gaps"]
 
 _CLEAR = 4.0  # Standard errors. Many columns are searched, and most hold no slip.
-_SWAP_CANDIDATES = 40
 _UNITS = {
     2.2046: "pounds and kilograms",
     2.54: "centimetres and inches",
@@ -42,14 +42,18 @@ def find_slips(columns: Mapping[str, tuple[Cells, Cells]]) -> list[Slip]:
     """From each column's cells in the source and in the target."""
     slips: list[Slip] = []
     swapped: dict[str, str] = {}
-    for first, second in _swaps(columns):
+    for first, second in swapped_pairs(columns):
         swapped |= {first: second, second: first}
     for name, (source, target) in columns.items():
         found = [*_gaps(source, target)]
         if name in swapped:
             found = [("swapped", f"seems to have changed places with {swapped[name]!r}")]
         elif len(source.present) and len(target.present):
-            checks = (_constant, _categories) if source.is_text else (_constant, _sentinel, _unit)
+            checks = (
+                (_constant, _categories)
+                if source.is_text
+                else (_constant, _sentinel, _temperature, _unit)
+            )
             found += itertools.islice((s for check in checks for s in check(source, target)), 1)
         slips += [Slip(kind, name, f"{name!r} {text}.") for kind, text in found]
     return slips
@@ -104,42 +108,38 @@ def _sentinel(source: Cells, target: Cells) -> Iterator[tuple[Kind, str]]:
                 yield "sentinel", f"is {where}, far from its other values, like a code for a gap"
 
 
+def _temperature(source: Cells, target: Cells) -> Iterator[tuple[Kind, str]]:
+    for cells, here, other, there in _both_ways(source, target):
+        low, high = other.quantiles(0.1, 0.9)
+        scales = {"°F": (cells.present - 32) / 1.8, "kelvin": cells.present - 273.15}
+        for scale, celsius in scales.items():
+            if -40 < low < high < min(low + 40, 110) and _mends(cells, celsius, other, 0.7):
+                yield "unit", f"looks like {scale} in the {here} and °C in the {there}"
+
+
 def _unit(source: Cells, target: Cells) -> Iterator[tuple[Kind, str]]:
-    """A conversion takes away most of a clear difference."""
-    before, chance = (
-        distance(*(Cells(s.present, 1) for s in (source, target))),
-        noise(source, target),
-    )
-    if before < 2 * chance:
-        return
-
-    def mends(converted: np.ndarray) -> bool:
-        after = distance(Cells(source.present, 1), Cells(converted, 1))
-        return after < min(before / 2, 0.35)
-
-    for converted, here, there in (
-        ((target.present - 32) / 1.8, "°F", "°C"),
-        (target.present * 1.8 + 32, "°C", "°F"),
-        (target.present - 273.15, "kelvin", "°C"),
-        (target.present + 273.15, "°C", "kelvin"),
-    ):
-        celsius = source.present if there == "°C" else target.present
-        if before > 0.6 and -60 < np.median(celsius) < 120 and np.ptp(celsius) and mends(converted):
-            yield "unit", f"looks like {here} in the target and {there} in the source"
-    sizes = [np.abs(side.present[side.present != 0]) for side in (source, target)]
+    sides = source.present, target.present
+    sizes = [np.abs(side[side != 0]) for side in sides]
     if not all(map(len, sizes)):
         return
     ratio = float(np.exp(np.log(sizes[1]).mean() - np.log(sizes[0]).mean()))
     factor = max(ratio, 1 / ratio)
-    are_counts = all(
-        (side.present % 1 == 0).all() and side.present[0] <= 1 for side in (source, target)
-    )
+    are_counts = all((side % 1 == 0).all() and side[0] <= 1 for side in sides)
+    # Populations differ by small factors too, but then they overlap.
+    least = 0.75 if factor < 5 else 0
     # A ratio a hair off would part values that are tied in both domains.
-    rounded = _snapped(target.present / ratio, source)
-    if factor > (8 if are_counts else 2) and mends(rounded):
+    converted = _snapped(target.present / ratio, source)
+    if factor > (8 if are_counts else 2) and _mends(target, converted, source, least):
         like = [f" ({pair}?)" for k, pair in _UNITS.items() if abs(factor / k - 1) < 0.05]
         change = f"{spelled(float(f'{factor:.3g}'))} times {'larger' if ratio > 1 else 'smaller'}"
         yield "unit", f"is about {change} in the target, as if in another unit{''.join(like[:1])}"
+
+
+def _mends(cells: Cells, converted: np.ndarray, other: Cells, least: float) -> bool:
+    """Whether a conversion takes away most of a clear distance of at least `least`."""
+    goal = Cells(other.present, 1)
+    before, after = (distance(Cells(values, 1), goal) for values in (cells.present, converted))
+    return before > max(least, 2 * noise(cells, other)) and after < min(before / 2, 0.35)
 
 
 def _snapped(values: np.ndarray, like: Cells) -> np.ndarray:
@@ -160,59 +160,3 @@ def _categories(source: Cells, target: Cells) -> Iterator[tuple[Kind, str]]:
             "categories",
             f"has new categories in {percent(share)} of the target's rows: {names}",
         )
-
-
-def _swaps(columns: Mapping[str, tuple[Cells, Cells]]) -> Iterator[tuple[str, str]]:
-    """Pairs of which each column in the target resembles the other in the source.
-
-    Columns of one distribution, such as standardised ones, are told apart by their correlations.
-    """
-    names = list(columns)
-    moved = np.array([distance(*columns[name]) for name in names])
-    chance = np.array([noise(*columns[name]) for name in names])
-    candidates = set(itertools.combinations(np.sort(np.argsort(-moved)[:_SWAP_CANDIDATES]), 2))
-    by_correlation = set(_correlations_swapped([columns[name] for name in names]))
-    # Where every column moved, some pairs match crosswise by chance.
-    least = min(0.8, 0.3 + 3 * np.quantile(moved, 0.25))
-    found = []
-    for i, j in sorted(candidates | by_correlation):
-        own, limit = min(moved[i], moved[j]), max(chance[i], chance[j])
-        if (i, j) in by_correlation:
-            most = max(moved[i], moved[j], 2 * limit)
-        elif own > max(least, 2.5 * limit):
-            most = own / 3
-        else:
-            continue
-        (ours, theirs), (our_other, their_other) = columns[names[i]], columns[names[j]]
-        crossed = max(distance(ours, their_other), distance(our_other, theirs))
-        if crossed <= most:
-            found.append((crossed, names[i], names[j]))
-    taken: set[str] = set()
-    for _, first, second in sorted(found):
-        if taken.isdisjoint((first, second)):
-            taken |= {first, second}
-            yield first, second
-
-
-def _correlations_swapped(columns: list[tuple[Cells, Cells]]) -> Iterator[tuple[int, int]]:
-    """Pairs whose correlations with other columns clearly changed, unless they are exchanged."""
-    numeric = [at for at, (source, _) in enumerate(columns) if not source.is_text]
-    if len(numeric) < 4:
-        return
-    ours, theirs = (_correlations([columns[at][side] for at in numeric]) for side in (0, 1))
-    squares = (ours - theirs) ** 2
-    own = squares.sum(axis=1)[:, None] - squares  # Column i against itself, without column j.
-    crossed = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1) - 2 * ours @ theirs
-    crossed -= ours**2 + theirs**2
-    chance = (len(numeric) + 20) * noise(*columns[numeric[0]]) ** 2
-    swapped = (np.minimum(own, own.T) > 3 * chance) & (crossed + crossed.T < (own + own.T) / 5)
-    yield from ((numeric[i], numeric[j]) for i, j in np.argwhere(np.triu(swapped, 1)))
-
-
-def _correlations(columns: list[Cells]) -> np.ndarray:
-    """Of the columns' signs about their medians, with zeros on the diagonal."""
-    medians = [cells.quantiles(0.5)[0] if len(cells.present) else 0 for cells in columns]
-    signs = np.nan_to_num(np.sign(np.stack([cells.values for cells in columns], axis=1) - medians))
-    signs -= signs.mean(axis=0)
-    signs /= np.linalg.norm(signs, axis=0).clip(1e-12)
-    return np.asarray(signs.T @ signs * (1 - np.eye(len(columns))))

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from tlkit.core.response import Classes
-from tlkit.diagnosis.cells import percent, spelled
+from tlkit.diagnosis.cells import percent
 from tlkit.diagnosis.estimate import Estimate
 from tlkit.diagnosis.findings import Findings, Shift
 
@@ -64,7 +64,7 @@ def trust(found: Findings) -> str:
         )
     return (
         f"{model} should miss {found.response.names[0]!r} by about {score.value} in the target "
-        f"({score.interval}). Within the source, {spelled(control)} can be reached."
+        f"({score.interval}). Within the source, {_figure(control, control)} can be reached."
     )
 
 
@@ -82,8 +82,8 @@ def quantities(found: Findings) -> list[Quantity]:
     assert found.mean
     outputs = found.response.names
     return [
-        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, spelled),
-        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, spelled),
+        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, _figure),
+        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, _figure),
     ]
 
 
@@ -150,21 +150,28 @@ def _rows(
     names: list[str],
     estimate: Estimate,
     in_source: np.ndarray | None,
-    spell: Callable[[float], str],
+    spell: Callable[[float, float], str],
     scale: tuple[float, float] | None = None,
 ) -> list[Quantity]:
     rows = []
     for at, numbers in enumerate(np.column_stack(attrs.astuple(estimate)).tolist()):
-        value, low, high = map(spell, numbers)
+        width = numbers[2] - numbers[1]
+        value, low, high = (spell(number, width) for number in numbers)
         before = None if in_source is None else float(in_source[at])
         ends = [*numbers, before or 0]
         start, end = scale or (min(ends), max(ends))
         a, b, c, d = ((number - start) / ((end - start) or 1) for number in ends)
         span = a, b, c, None if before is None else d
-        was = "" if before is None else spell(before)
+        was = "" if before is None else spell(before, width)
         rows.append(Quantity(names[at], value, f"{low} to {high}", was, span))
     return rows
 
 
-def _points(share: float) -> str:
+def _points(share: float, width: float = 1) -> str:
     return f"{share:.0%}"
+
+
+def _figure(value: float, width: float) -> str:
+    """With the digits that give the `width` of its interval two."""
+    decimals = 1 - int(np.floor(np.log10(width))) if width > 0 else 3
+    return f"{value:.{max(decimals, 0)}f}" if abs(decimals) < 9 else f"{value:.4g}"
