@@ -6,7 +6,7 @@ import pytest
 
 import tlkit
 from support import EM_VARIANTS, SOLVERS
-from tlkit.testing import Problem, blobs, parametrize_with_checks
+from tlkit.testing import Problem, blobs, parametrize_with_checks, slope
 from tlkit.testing.problems import only
 
 REGISTRY = tlkit.Registry.discover()
@@ -95,7 +95,7 @@ def test_without_a_shift_adapting_does_no_harm_whatever_the_class_shares(method,
     problem = Problem(only((X, y), in_source), X[rows], only((X, y), shots), only((X, y), rows))
     model = problem.fit(method)
     unadapted = model.fitted.source if method in EM_VARIANTS else problem.fit("source-only")
-    assert problem.accuracy(model) >= problem.accuracy(unadapted) - 0.02
+    assert problem.accuracy(model) >= np.mean(unadapted.predict(X[rows]) == y[rows]) - 0.02
 
 
 def test_every_adapting_method_beats_source_only_on_digits():
@@ -104,3 +104,12 @@ def test_every_adapting_method_beats_source_only_on_digits():
     assert not any(trial.message for trial in results.trials)
     accuracy = {summary.method: summary.scores["accuracy"] for summary in results.summary}
     assert all(accuracy[m] > accuracy["source-only"] + 0.1 for m in ["rtl", *EM_VARIANTS])
+
+
+@pytest.mark.parametrize("method", sorted(REGISTRY.solvers.keys() - {*BRIDGED}))
+def test_a_model_file_holds_only_tagged_classes(tmp_path, method):
+    needs = REGISTRY.solvers[method]().needs
+    for response in needs.responses:
+        (blobs if response == "classes" else slope)(shift=3).fit(method).save(tmp_path / "m")
+        with np.load(tmp_path / "m") as archive:
+            assert b'"class":' not in archive["tlkit-model"].tobytes()

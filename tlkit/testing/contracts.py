@@ -46,7 +46,8 @@ def leaves_inputs_alone(solver: Solver, draw: Draw = blobs) -> None:
     """Inputs are unchanged"""
     problem, arrays = draw(), []
     task = make_task(problem.source, problem.target, problem.shots, pairs=problem.pairs)
-    task = solver.needs.visible(task)
+    if reason := solver.unmet(task := solver.needs.visible(task)):
+        raise UnsuitableTask(reason)
     for rows in filter(None, (task.source, task.target, task.shots, task.pairs)):
         arrays += [v for v in attrs.astuple(rows, recurse=False) if isinstance(v, np.ndarray)]
     copies = [array.copy() for array in arrays]
