@@ -1,5 +1,5 @@
 site_name: tlkit
-site_description: Transfer-learning algorithms as plugins, with a shell that compares them fairly.
+site_description: Move a model to a new domain, and compare transfer-learning methods fairly.
 
 # The site loads nothing from the network: Pygments colours the code when it is built.
 theme:
@@ -15,20 +15,6 @@ markdown_extensions:
 
 plugins:
   - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [.]
-          options:
-            heading_level: 3
-            members_order: source
-            separate_signature: true
-            show_if_no_docstring: true
-            show_root_heading: true
-            show_root_full_path: false
-            show_signature_annotations: true
-            show_source: false
-            filters: ["!^_"]
 
 validation:
   omitted_files: warn
@@ -36,23 +22,35 @@ validation:
 
 nav:
   - index.md
+  - Walk-throughs:
+      - diagnose.md
+      - values.md
+      - emg-recalibration.md
+      - plugins.md
   - Using tlkit:
       - choosing.md
       - own-data.md
-      - emg-recalibration.md
-      - comparing.md
-      - datasets.md
-      - clusters.md
+      - estimators.md
       - scikit-learn.md
+      - export.md
+  - Comparing:
+      - comparing.md
+      - statistics.md
+      - scorers.md
+      - datasets.md
+      - extending-studies.md
+      - clusters.md
   - Methods:
+      - auto.md
       - em.md
       - rtl.md
       - classic.md
-      - auto.md
+  - Results:
+      - benchmark.md
       - results.md
-  - Extending:
-      - plugins.md
-      - architecture.md
   - Reference:
       - cli.md
       - api.md
+      - building-blocks.md
+      - stored-files.md
+      - architecture.md

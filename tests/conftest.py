@@ -1,6 +1,9 @@
 import os
 import socket
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Before NumPy loads: the workers already fill the cores.
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
 import pytest
 from hypothesis import settings
 

@@ -19,15 +19,17 @@ def test_the_command_line_reference_is_current():
     assert current, "Run python scripts/write_cli_reference.py"
 
 
-def test_the_api_reference_has_every_public_name():
-    listed = re.findall(r"^::: \S*?(\w+)$", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
-    modules = tlkit, tlkit.numerics, tlkit.testing
+def test_the_api_reference_is_current_and_has_every_public_name():
+    pages = runpy.run_path(str(ROOT / "scripts" / "write_api_reference.py"))["references"]()
+    current = all(page.read_text("utf-8") == text for page, text in pages.items())
+    assert current, "Run python scripts/write_api_reference.py"
+    modules = tlkit, tlkit.numerics, tlkit.parts, tlkit.testing, tlkit.sklearn
     public = {name for module in modules for name in module.__all__}
-    assert public - set(listed) == {"numerics", "preprocessing", "sklearn", "testing"}
+    assert public <= set(re.findall(r"\w+", "".join(pages.values())))
 
 
 def test_the_site_loads_nothing_from_the_network(tmp_path):
-    pytest.importorskip("mkdocstrings", reason="needs the extra `docs`")
+    pytest.importorskip("mkdocs", reason="needs the extra `docs`")
     command = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
     subprocess.run(command, cwd=ROOT, check=True)
     remote = r"""(src=|<link[^>]*href=|url\(|@import\s*)["']?(https?:)?//"""
