@@ -6,13 +6,14 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.scaling import Domains, Spreads
-from tlkit.numerics import informativeness, sketched_axes, typical_length
+from tlkit.numerics import informativeness, principal_axes, sketched_axes, typical_length
 from tlkit.parts import Affine, Chain, Clip, Scaler, Sphere
 
 _CLIP = 2.5
 _VARIANCE_FLOOR = 0.1
 _LEAST_WEIGHT = 0.8  # A column may tell the classes apart only together with others.
 _SAMPLE = 5000
+_EXACT_UP_TO = 1024  # Rows or columns. A sketch is quicker, but blurs a flat spectrum.
 _CORRELATED_ROWS, _PARTNERS = 4000, 400
 _AGREEMENT_POWER = 6
 
@@ -48,7 +49,8 @@ def fit_features(raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rn
     rows = sphere(rows)
     middle = rows.mean(axis=0)
     rows -= middle
-    axes = sketched_axes(rows, dimensions, rng)[0]
+    exact = min(rows.shape) <= _EXACT_UP_TO
+    axes = (principal_axes(rows, dimensions) if exact else sketched_axes(rows, dimensions, rng))[0]
     rows = rows @ axes
     length = typical_length(rows)
     matrix = np.pad(axes / length, [(0, 0), (0, 1)])

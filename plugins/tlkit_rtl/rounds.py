@@ -14,7 +14,7 @@ from tlkit_rtl.settings import Settings
 
 # μ stays put during the rounds, since a large one would freeze W while the labels still change.
 _FIRST_MU, _GROWTH, _LARGEST_MU = 2.0, 2.0, 1e6
-_ITERATIONS_PER_ROUND = 3
+_ITERATIONS_PER_ROUND = 2
 SOLVERS = {"squared": Admm, "l21": RobustAdmm}
 
 # From both domains in the learned space, and the source rows' weights, to target probabilities.

@@ -25,10 +25,10 @@ class Settings(tlkit.ClassifyingSolver):
         None, "Columns of W; auto is the most that fit, one per class.", ge(1)
     )
     dimensions: int = param(128, "Principal components that W acts on.", ge(1))
-    rounds: int = param(10, "Rounds over which pseudo-labelled rows are admitted.", ge(1))
+    rounds: int = param(15, "Rounds over which pseudo-labelled rows are admitted.", ge(1))
     neighbours: int = param(10, "Target neighbours that smooth each pseudo-label.", ge(1))
     balance: float = param(
-        0.6, "How firmly pseudo-labels are held to the expected class shares.", ge(0), le(1)
+        0.7, "How firmly pseudo-labels are held to the expected class shares.", ge(0), le(1)
     )
     iterations: int = param(100, "Most ADMM iterations after the last round.", ge(1))
     tolerance: float = param(1e-3, "Relative size of the constraints' residuals at the end.", gt(0))

@@ -20,7 +20,7 @@ def test_the_trace_ends_converged():
     trace = model.trace
     assert len({len(series) for series in trace.values()}) == 1
     assert max(trace[name][-1] for name in trace if name.endswith("residual")) < 1e-3
-    assert trace["label_changes"][2] == 300
+    assert trace["label_changes"][1] == 300
     assert model.transform(PROBLEM.target).shape == (300, 3)
 
 
