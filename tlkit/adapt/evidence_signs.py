@@ -64,6 +64,10 @@ class Signs:
         """Nearness to a class mean says the more, the further apart the classes lie."""
         return self.nearer_classes * self.separability
 
+    @property
+    def log_share_change(self) -> float:
+        return float(np.log(self.share_change + 0.02))
+
     @classmethod
     def measure(
         cls,
