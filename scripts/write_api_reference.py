@@ -93,7 +93,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
 
 def _members(cls: type) -> Iterator[str]:
     """Its own, and those of bases that have no entry."""
-    bases = [b for b in cls.__mro__ if b is cls or b.__name__ not in tlkit.__all__]
+    bases = [b for b in cls.__mro__ if b is cls or b.__name__ not in dir(tlkit)]
     seen = set()
     for name, member in (item for b in bases if _is_described(b) for item in vars(b).items()):
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)

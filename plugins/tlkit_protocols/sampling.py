@@ -31,8 +31,7 @@ def _units(rows: Labelled) -> Codes:
     _, first, sample = np.unique(rows.samples[named], return_index=True, return_inverse=True)
     ends = units[named], units[named[first[sample]]]
     links = scipy.sparse.coo_array((np.ones(len(named)), ends), shape=(len(rows), len(rows)))
-    linked: Codes = scipy.sparse.csgraph.connected_components(links, directed=False)[1][units]
-    return linked
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][units].astype(int)
 
 
 def without_classes(rows: Labelled, source: Labelled, withheld: int, rng: Rng) -> Labelled:

@@ -128,3 +128,12 @@ def test_frames_may_hold_text_gaps_and_the_label():
     estimator = TransferClassifier("source-only").fit(table, "state")
     assert estimator.score(table[["ward", "dose"]], table.state) == 1
     assert list(estimator.feature_names_in_) == ["dose", "ward"]
+
+
+def test_rows_of_a_negative_domain_are_the_target_as_in_skada():
+    rows, labels = np.vstack([PROBLEM.source[0], X]), np.r_[PROBLEM.source[1], np.full(len(X), -1)]
+    packed = TransferClassifier(MeanShift())
+    packed.fit(rows, labels, sample_domain=np.where(labels < 0, -2, 1))
+    apart = TransferClassifier(MeanShift()).fit(*PROBLEM.source, X_target=X)
+    assert packed.classes_.tolist() == [0, 1, 2]
+    assert np.array_equal(packed.predict(X), apart.predict(X))

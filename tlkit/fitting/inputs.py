@@ -144,7 +144,7 @@ def _old_schema(source: Any, model: Fitted | None) -> Schema | None:
 def _of_labelled_rows(values: Any, sheets: Sheets, options: FileOptions) -> Any:
     """From an entry for each row as it was given. A wrong length is left for `Domain` to refuse."""
     sizes = [len(sheet.table.rows) for sheet in sheets.pool.values()]
-    if values is None or len(values) != sum(sizes):
+    if values is None or np.asarray(values).shape[:1] != (sum(sizes),):
         return values
     starts = dict(zip(sheets.pool, np.cumsum([0, *sizes]) * (not options.domain), strict=False))
     rows = [starts[name] + s.table.rows[s.labelled] - 1 for name, s in sheets.sources.items()]

@@ -6,11 +6,13 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tlkit.core.arrays import is_sparse
+from tlkit.core.errors import InputError
 from tlkit.core.solver import Solver
 from tlkit.fitting.fit import fit
 from tlkit.fitting.model import Model
@@ -64,9 +66,17 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """`X` and `y` are the source; `sample_domain` names each row's, if there are several.
 
-        In a `Pipeline`, list `X_target` and `X_shots` under `transform_input`, so that they pass
-        through the earlier steps too. `pairs` is as for `tlkit.fit`.
+        As in skada, rows of a negative domain are the target, and their labels are not read. In a
+        `Pipeline`, list `X_target` and `X_shots` under `transform_input`, so that they pass through
+        the earlier steps too. `pairs` is as for `tlkit.fit`.
         """
+        if sample_domain is not None and (is_target := _negative(sample_domain)).any():
+            if X_target is not None:
+                raise InputError("Give target rows as X_target or by a negative domain, not both.")
+            X_target = _at(X, is_target)
+            X, y, sample_weight, sample_domain = (
+                _at(part, ~is_target) for part in (X, y, sample_weight, sample_domain)
+            )
         is_own_target = X_target is not None and _same_rows(X, X_target)
         if not _has_names(X):
             X, y = self._checked(X, y)
@@ -74,7 +84,8 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         given = {"weights": sample_weight, "domain": sample_domain, "pairs": pairs}
-        arguments = {"label": y, "source": X} if isinstance(y, str) else {"source": (X, y)}
+        arguments: dict[str, Any] = {"source": (X, y)}
+        arguments |= {"source": X, "label": y} if isinstance(y, str) else {}
         arguments |= {name: value for name, value in given.items() if value is not None}
         arguments["shots"] = None if X_shots is None and y_shots is None else (X_shots, y_shots)
         arguments |= {"response": self._response, "seed": seed}
@@ -125,6 +136,15 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
 def _has_names(X: Any) -> bool:
     """Files and frames go to tlkit as they are, which reads text and gaps, and matches names."""
     return isinstance(X, str | os.PathLike) or hasattr(X, "columns")
+
+
+def _negative(domains: Any) -> NDArray[np.bool_]:
+    codes = np.asarray(domains)
+    return codes < 0 if codes.dtype.kind in "if" else np.zeros(1, bool)
+
+
+def _at(part: Any, rows: NDArray[np.bool_]) -> Any:
+    return part if part is None or isinstance(part, str) else _safe_indexing(part, rows)
 
 
 def _same_rows(X: Any, other: Any) -> bool:

@@ -164,10 +164,10 @@ def _instance(cls: Any, state: dict[str, Any]) -> Any:
     for name, value in state.items():
         object.__setattr__(instance, name, value)
     for field in missing:
-        value = field.default
-        if isinstance(value, attrs.Factory):  # type: ignore[arg-type]
-            value = value.factory(instance) if value.takes_self else value.factory()
-        object.__setattr__(instance, field.name, value)
+        default: Any = field.default
+        if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
+            default = default.factory(instance) if default.takes_self else default.factory()
+        object.__setattr__(instance, field.name, default)
     return instance
 
 

@@ -8,8 +8,10 @@ from typing import Any
 from tlkit.core.errors import InputError, describe, listing
 
 # Of functions, only these may be named: they compute on arrays and touch nothing else.
-_FUNCTIONS = "sklearn.feature_selection.", "sklearn.metrics.", "sklearn.utils.validation."
-_FUNCTIONS += ("ot.da.distribution_estimation_uniform",)
+_FUNCTIONS = (
+    *("sklearn.feature_selection.", "sklearn.metrics.", "sklearn.utils.validation."),
+    "ot.da.distribution_estimation_uniform",
+)
 _NEVER = {"datasets", "externals", "tests", "_testing", "conftest", "__main__"}
 
 

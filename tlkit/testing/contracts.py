@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
@@ -48,7 +49,8 @@ def leaves_inputs_alone(solver: Solver, draw: Draw = blobs) -> None:
     task = make_task(problem.source, problem.target, problem.shots, pairs=problem.pairs)
     if reason := solver.unmet(task := solver.needs.visible(task)):
         raise UnsuitableTask(reason)
-    for rows in filter(None, (task.source, task.target, task.shots, task.pairs)):
+    parts: list[Any] = [task.source, task.target, task.shots, task.pairs]
+    for rows in filter(None, parts):
         arrays += [v for v in attrs.astuple(rows, recurse=False) if isinstance(v, np.ndarray)]
     copies = [array.copy() for array in arrays]
     remedy = "Do not write to the task's arrays or to X: use `X = X - m`, not `X -= m`."
