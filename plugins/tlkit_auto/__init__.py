@@ -81,10 +81,10 @@ class Auto(tlkit.EstimatingSolver):
             solver = self._for_values()
             return solver.fit(solver.needs.visible(task), rng)
 
-        from tlkit_auto.assembly import fit_classes
+        from tlkit_auto.assembly import Settings, fit_classes
 
         with tlkit.numerics.single_threaded():
-            return fit_classes(self, task, rng)
+            return fit_classes(Settings(self, self.anchors, self.balanced), task, rng)
 
     def _for_values(self) -> tlkit.Solver:
         peer: Any = self.peer(_FOR_VALUES)

@@ -1,13 +1,11 @@
 """From a task of classes to the model that the user asked for."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from tlkit import Array, Rng, Task, dense, is_sparse, stacked
+from tlkit import Array, ClassifyingSolver, Rng, Task, dense, is_sparse, stacked
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.numerics import hedged, stays_sparse
 from tlkit.parts import Adapted, Chain, Map, Scaler, Vote
@@ -17,15 +15,20 @@ from tlkit_auto.choice import Choice
 from tlkit_auto.harmonising import inverse
 from tlkit_auto.sources import kept_apart
 
-if TYPE_CHECKING:
-    from tlkit_auto import Auto
-
 _FROM_SHOTS = "em-slgmm", "em-lvq", "target-only"
 _ROWS_FOR_SHARES = 2000
 _UNEVEN = 0.1  # Weights that differ less are not worth resampling for.
 
 
-def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
+class Settings(NamedTuple):
+    """Auto's own parameters, and the `solver` that has its peers and the user's classifier."""
+
+    solver: ClassifyingSolver
+    anchors: int
+    balanced: bool
+
+
+def fit_classes(auto: Settings, task: Task, rng: Rng) -> Adapted:
     """The model's steps take target rows to the source's columns, as far as auto knows how."""
     rows = [part.X for part in (task.source, task.target, task.shots) if part is not None]
     if any(map(is_sparse, rows)) and (task.pairs or not stays_sparse(*rows)):
@@ -38,7 +41,7 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
     if candidates and not candidates.is_sparse:
         steps = (candidates.transform,)
     preferences = 1 / _expected_shares(task, choice.vote, rng) if auto.balanced else 1.0
-    if auto.classifier is not None:
+    if auto.solver.classifier is not None:
         head = _taught(auto, task, choice, Chain(steps), preferences, rng)
     else:  # The vote's members take rows as they come.
         vote = attrs.evolve(choice.vote, preferences=preferences)
@@ -47,21 +50,21 @@ def fit_classes(auto: Auto, task: Task, rng: Rng) -> Adapted:
     return Adapted(steps, head, source_steps, {}, choice.explanation, maps_to_source=bool(steps))
 
 
-def _choose(auto: Auto, task: Task, candidates: Candidates | None, rng: Rng) -> Choice:
+def _choose(auto: Settings, task: Task, candidates: Candidates | None, rng: Rng) -> Choice:
     origins, apart = task.source.origins, None
     several = origins is not None and (origins != origins[0]).any()
     if several and candidates and candidates.can_adapt:
         apart = kept_apart(task, candidates, auto.anchors, rng)
     if task.shots:
-        peers = {name: auto.peer(name) for name in _FROM_SHOTS if name in auto.peers}
+        peers = {name: peer for name in _FROM_SHOTS if (peer := auto.solver.peer(name))}
         return with_shots.choose(task, candidates, apart, peers, auto.anchors // 2, rng)
     assert candidates
     return apart or unlabelled.choose(candidates)
 
 
-def _after_pairs(auto: Auto, task: Task, rng: Rng) -> Adapted:
+def _after_pairs(auto: Settings, task: Task, rng: Rng) -> Adapted:
     """Standardise the target by the pairs, and then treat whatever shift is left."""
-    step, sentence = auto.peer("auto-values").standardisation(task.map_rows(dense))
+    step, sentence = auto.solver.peer("auto-values").standardisation(task.map_rows(dense))
     task = attrs.evolve(task, pairs=None).map_rows(lambda X: X, step)
     task = attrs.evolve(task, target=attrs.evolve(task.target, columns=task.source.columns))
     model = fit_classes(auto, task, rng)
@@ -79,7 +82,7 @@ def _expected_shares(task: Task, vote: Vote, rng: Rng) -> Array:
 
 
 def _taught(
-    auto: Auto, task: Task, choice: Choice, transform: Map, preferences: Array | float, rng: Rng
+    auto: Settings, task: Task, choice: Choice, transform: Map, preferences: Array | float, rng: Rng
 ) -> Any:
     """The user's classifier, trained on the source, the shots and the pseudo-labelled target."""
     source, target, shots = task.source, task.target.X, task.shots
@@ -96,7 +99,7 @@ def _taught(
     def fit(weight: Array) -> Any:
         relative = weight / weight.mean()
         weights = relative if np.ptp(relative) > _UNEVEN else None
-        return auto.fit_classifier(X, y, task.n_classes, weights, rng=rng)
+        return auto.solver.fit_classifier(X, y, task.n_classes, weights, rng=rng)
 
     head = fit(weight)
     if isinstance(preferences, float):

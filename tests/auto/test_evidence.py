@@ -56,10 +56,10 @@ def test_an_offset_is_a_change_of_measurement_that_keeps_the_shares():
 
 def test_the_weights_have_no_cliff():
     source, (X, _) = sample(0), sample(1)
-    along = np.eye(8)[0]
-    weights = [evidence(source, X + size * along).measurement for size in np.arange(0, 4.1, 0.1)]
+    along, sizes = np.eye(8)[0], np.arange(0, 2, 0.025)
+    weights = [evidence(source, X + size * along).measurement for size in sizes]
     assert weights[0] < 0.1 < 0.8 < weights[-1]
-    assert np.abs(np.diff(weights)).max() < 0.3
+    assert np.abs(np.diff(weights)).max() < 0.15
 
 
 def test_too_few_rows_show_nothing():
