@@ -95,7 +95,7 @@ def halves():
     counts = {"rows": Counter(), "groups": Counter()}
     for kind in QUESTIONS:
         for _, domains in field.collections(kind):
-            for seed, domain in enumerate(list(domains.values())[:4] * 3):
+            for seed, domain in enumerate(list(domains.values())[:4] * 8):
                 units = domain.get("groups", np.arange(len(domain["X"])))
                 names = np.random.default_rng(seed).permutation(np.unique(units))
                 ours = np.isin(units, names[::2])

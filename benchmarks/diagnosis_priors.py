@@ -27,7 +27,7 @@ LEVELS = np.array([0.5, 0.05, 0.95])
 LEVEL_WEIGHTS = np.array([2, 1, 1])
 # What the loss lets each end miss. The rare gross misses of the accuracy cannot be foreseen, and
 # covering the last few in a hundred would make every interval half as wide again.
-TAILS = {"accuracy": 0.085, "shares": 0.05, "values": 0.05}
+TAILS = {"accuracy": 0.075, "shares": 0.05, "values": 0.05}
 # Without shots these cannot be told from the slack, but they let shots move the belief.
 SPREADS = "sharpness_spread", "answer_spread"
 FIXED = {"accuracy": (*SPREADS, "shares_spread"), "shares": SPREADS, "values": ()}

@@ -38,8 +38,4 @@ def value_signs(
 
 
 def _shift_signs(support: Mapping[str, float]) -> dict[str, float]:
-    return {
-        "shifted": 1 - support["no shift"],
-        "population": support["covariate shift"],
-        "new shares": support["label shift"],
-    }
+    return {"shifted": 1 - support["no shift"], "population": support["covariate shift"]}
