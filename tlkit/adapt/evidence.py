@@ -51,6 +51,7 @@ LOG_ODDS: Mapping[str, Mapping[str, float]] = {
 }
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
 _EM_STEPS = 30
+_TIMIDITY = 0.3
 
 
 @attrs.frozen(eq=False)
@@ -101,15 +102,22 @@ class Evidence:
     @property
     def shares(self) -> Array:
         """The target's class shares, averaged over the accounts."""
-        moved = self.source_shares * self.class_factors
-        return self.measurement * self.source_shares + (1 - self.measurement) * moved
+        return self.measurement * self.source_shares + (1 - self.measurement) * self._moved()
 
     @property
     def class_factors(self) -> Array:
-        """What to multiply an unadapted model's probabilities by, if measurement is unchanged."""
+        """What to multiply an unadapted model's probabilities by, if measurement is unchanged.
+
+        Where classes lie apart a model is too timid, so that the full factors would overrule it.
+        """
+        power = 1 - _TIMIDITY * self.signs.separability**2
+        factors: Array = (self._moved() / self.source_shares) ** power
+        return factors / float(factors @ self.source_shares)
+
+    def _moved(self) -> Array:
         weights = np.array([self.nothing + 1e-9, self.new_shares, self.population])
-        factors: Array = weights @ self.priors() / weights.sum() / self.source_shares
-        return factors
+        shares: Array = weights @ self.priors() / weights.sum()
+        return shares
 
     def priors(self) -> Array:
         """The class priors under `nothing`, `new_shares` and `population`, one in each row.

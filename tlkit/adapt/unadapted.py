@@ -10,7 +10,6 @@ from tlkit.parts import Adapted, Chain, Clip, Scaler, Softmax, Trees, Vote
 
 _CLIP = 5.0
 _WIDE, _MANY_CLASSES = 128, 50  # Beyond these a forest costs much and adds nothing.
-_FEWEST_ROWS = 50  # On fewer a forest is so timid that new priors overrule it.
 _TREES = 24, 100
 _ROWS_FOR_A_TREE, _ROWS_FOR_ALL_TREES = 5000, 200_000
 
@@ -20,7 +19,7 @@ def fit_unadapted(
 ) -> Any:
     """The mean probabilities of a logistic regression and a random forest.
 
-    Tiny, wide or sparse tables, and those with very many classes, get the regression alone.
+    Wide or sparse tables, and those with very many classes, get the regression alone.
     """
     X = dense(X) if is_sparse(X) and not stays_sparse(X) else X
     if is_sparse(X) or X.shape[1] > _WIDE or not 1 < len(np.unique(y)) == n_classes:
@@ -30,7 +29,7 @@ def fit_unadapted(
     rows = scaler.clipped(X, _CLIP, np.empty_like(X))
     scores = fit_logistic(rows, y, row_weights, 1 + X.shape[1] / 64)
     linear = Softmax(Chain((scaler, Clip(_CLIP), scores)))
-    if not trees or len(y) < _FEWEST_ROWS or n_classes > _MANY_CLASSES:
+    if not trees or n_classes > _MANY_CLASSES:
         return linear
     members = {"logistic": linear, "forest": _forest(X, y, weights, scaler, rng)}
     return Vote(members, dict.fromkeys(members, 0.5))
