@@ -88,9 +88,9 @@ class RtlModel:
         if hasattr(self.head, "predict_proba"):
             codes = (self._probabilities(X) * self.preferences).argmax(axis=1)
         elif self.trust:
-            codes = self.head.predict(self.transform(X))
+            codes = np.asarray(self.head.predict(self.transform(X)))
         else:
-            codes = self.unadapted.predict(X)
+            codes = np.asarray(self.unadapted.predict(X))
         return codes
 
     def _embedding(self, features: Chain) -> Chain:
