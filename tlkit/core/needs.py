@@ -52,10 +52,13 @@ class Needs:
     def visible(self, task: Task) -> Task:
         """The task as the solver gets it: only what it uses, in the form that it takes."""
         task = self.relevant(task).anonymous()
-        if not self.weights:
+        if not self.weights and task.source.weights is not None:
             task = attrs.evolve(task, source=task.source.resampled())
         if self.unlabelled == "unused" and not self._takes(task.target.X):  # Spares a large copy.
             task = attrs.evolve(task, target=task.target.take(slice(0)))  # type: ignore[arg-type]
+        parts = task.source, task.target, task.shots
+        if all(rows is None or self._takes(rows.X) for rows in parts):
+            return task
         from tlkit.core.arrays import dense
 
         return task.map_rows(lambda X: X if self._takes(X) else dense(X))

@@ -9,16 +9,12 @@ from numpy.typing import NDArray
 from tlkit.core.arrays import Array, Codes, sealed
 from tlkit.core.columns import Columns
 
+_BOOKKEEPING = "samples", "positions"
 _MOST_REPEATS = 10  # Whole weights repeat their rows, unless that makes this many times the rows.
 
 
-def _per_row(*, kw_only: bool = True, bookkeeping: bool = False) -> Any:
-    return attrs.field(
-        default=None,
-        converter=attrs.converters.optional(sealed),
-        kw_only=kw_only,
-        metadata={"bookkeeping": bookkeeping},
-    )
+def _per_row(*, kw_only: bool = True) -> Any:
+    return attrs.field(default=None, converter=attrs.converters.optional(sealed), kw_only=kw_only)
 
 
 class _Rows:
@@ -27,7 +23,8 @@ class _Rows:
     __slots__ = ()
 
     def __len__(self) -> int:
-        return int(next(iter(self._arrays().values())).shape[0])
+        first = attrs.fields(type(self))[0].name  # type: ignore[arg-type]
+        return int(getattr(self, first).shape[0])
 
     def __reduce__(self) -> tuple[Any, ...]:  # Seals the arrays again in a worker process.
         return _built, (type(self), attrs.asdict(self, recurse=False))  # type: ignore[arg-type]
@@ -38,8 +35,8 @@ class _Rows:
 
     def anonymous(self) -> Self:
         """Without `samples` and `positions`, whose order could betray labels."""
-        fields = attrs.fields(type(self))  # type: ignore[arg-type]
-        return self._with({f.name: None for f in fields if f.metadata.get("bookkeeping")})
+        held = [name for name in _BOOKKEEPING if getattr(self, name, None) is not None]
+        return self._with(dict.fromkeys(held)) if held else self
 
     def _arrays(self) -> dict[str, Any]:
         values = attrs.asdict(self, recurse=False)  # type: ignore[arg-type]
@@ -59,8 +56,8 @@ class Unlabelled(_Rows):
 
     X: Array = attrs.field(converter=sealed)
     columns: Columns = None
-    samples: NDArray[np.str_] | None = _per_row(bookkeeping=True)
-    positions: Codes | None = _per_row(bookkeeping=True)
+    samples: NDArray[np.str_] | None = _per_row()
+    positions: Codes | None = _per_row()
 
 
 @attrs.frozen(eq=False)
@@ -78,8 +75,8 @@ class Labelled(_Rows):
     columns: Columns = None
     origins: NDArray[np.str_] | None = _per_row()
     weights: Array | None = _per_row()
-    samples: NDArray[np.str_] | None = _per_row(bookkeeping=True)
-    positions: Codes | None = _per_row(bookkeeping=True)
+    samples: NDArray[np.str_] | None = _per_row()
+    positions: Codes | None = _per_row()
 
     def unlabelled(self) -> Unlabelled:
         """The same rows without their labels or their groups, which could betray labels."""
