@@ -8,7 +8,14 @@ import numpy as np
 import scipy
 
 from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse
-from tlkit.numerics import fit_regressor, is_spectral, regression_scaler, stays_sparse, tamed
+from tlkit.numerics import (
+    fit_regressor,
+    is_spectral,
+    regression_scaler,
+    single_threaded,
+    stays_sparse,
+    tamed,
+)
 from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
 from tlkit_values import panels, wording
 from tlkit_values.ensemble import Ensemble, Sample, combine
@@ -23,6 +30,7 @@ _SHOTS_FOR_THEIR_OWN_MODEL = 40
 _PRIOR_ERRORS = 1  # The source's error counts as so many shots in the width of the intervals.
 
 
+@single_threaded()
 def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
     """Without a `regressor` it chooses the source's models itself."""
     is_large = not task.pairs and stays_sparse(task.source.X, task.target.X)

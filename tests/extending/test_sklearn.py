@@ -22,9 +22,10 @@ X, y = PROBLEM.test
 @parametrize_with_checks(
     [TransferClassifier(name) for name in ("rtl", "source-only", "source-lvq")]
     + [TransferRegressor("source-only"), TransferTransformer("coral")],
-    expected_failed_checks=lambda _: {
+    expected_failed_checks=lambda estimator: {
         f"check_sample_weight_equivalence_on_{kind}_data": "A weight is no count of copies."
         for kind in ("dense", "sparse")
+        if not (isinstance(estimator, TransferClassifier) and estimator.solver != "rtl")
     },
 )
 def test_scikit_learns_own_checks(estimator, check):

@@ -73,3 +73,10 @@ def test_an_earlier_model_gives_the_same_probabilities(path):
     rows = np.array(expected["rows"], dtype=object if family == "tables" else float)
     tolerance = 1e-5 if family == "auto" else 1e-9
     np.testing.assert_allclose(model.predict_proba(rows), expected[path.stem], atol=tolerance)
+
+
+def test_an_rtl_model_keeps_its_relevance_and_outlier_scores():
+    """The figures are those that 0.1.0 gives for this file."""
+    fitted = tlkit.load(HERE / "models" / "rtl.tlkit").fitted
+    assert fitted.relevance.round(6).tolist() == [0.265366, 0.249981, 0.270625, 0.214029]
+    assert fitted.outlier_scores(3 * np.eye(2, 4)).round(6).tolist() == [0.602846, 0.738215]

@@ -22,7 +22,7 @@ _FEWEST_ROWS = 3  # A centre of fewer would give its rows away.
 _CENTRES, _ROWS_PER_CENTRE = 4, 25
 _WIDTH = 64
 _MOST_REGIONS = 8
-_PRIME = 65521
+_GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ / φ, which spreads products over all 64 bits.
 _HELD = 0.99  # A region holds this share of its own rows, each left out.
 # Later rows vary more than those of one sitting, so the target's squared radius is widened.
 _MARGIN = 1.7
@@ -189,10 +189,12 @@ def _sample(X: Array) -> Array:
 def _checksums(X: Any) -> NDArray[np.uint16]:
     """16 bits for each row, which is too few to rebuild it from."""
     values = np.add(X.data if is_sparse(X) else X, 0, dtype=np.float64)  # No negative zeros.
-    bits = values.view(np.int64) % _PRIME
+    bits = values.view(np.uint64)
+    bits ^= bits >> 32  # Round numbers differ only in their top bits, which a product would drop.
     if is_sparse(X):
         bits = type(X)((bits, X.indices, X.indptr), X.shape)
-    return np.asarray(bits @ (np.arange(1, X.shape[1] + 1) ** 3 % _PRIME) % _PRIME, np.uint16)
+    factors = np.arange(1, 2 * X.shape[1], 2, dtype=np.uint64) ** 3 * np.uint64(_GOLDEN)
+    return np.asarray((bits @ factors) >> 48, np.uint16)
 
 
 def _spread(X: Array) -> Array:
