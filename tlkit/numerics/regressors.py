@@ -12,6 +12,7 @@ from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.projections import Affine
 from tlkit.numerics.ridge import RidgePath, group_folds, shares_of
 from tlkit.numerics.scaling import Scaler
+from tlkit.numerics.threads import single_threaded
 
 _MOST_COMPONENTS = 40
 _PATIENCE = 6  # PLS stops when so many more components have not helped.
@@ -50,6 +51,7 @@ def regression_scaler(X: Array, weights: Array | None = None) -> Scaler:
     return Scaler(scaler.centre, np.full(X.shape[1], shared))
 
 
+@single_threaded()
 def fit_regressor(
     kind: str,
     X: Array,
@@ -82,6 +84,7 @@ def fit_regressor(
     return LinearFit(function, (ridge.errors + pls.errors) / 2, pls.chosen)
 
 
+@single_threaded()
 def fit_ridge(
     X: Array, Y: Array, weights: Array | None = None, groups: Codes | None = None
 ) -> LinearFit:
@@ -93,6 +96,7 @@ def fit_ridge(
     return LinearFit(function, path.errors[:, best, outputs], path.penalties[best])
 
 
+@single_threaded()
 def fit_pls(
     X: Array,
     Y: Array,
