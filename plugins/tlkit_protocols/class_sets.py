@@ -8,6 +8,7 @@ import attrs
 from attrs.validators import ge, gt
 
 import tlkit
+from tlkit_protocols.supervision import transductive_split
 
 
 @attrs.frozen(kw_only=True)
@@ -15,13 +16,6 @@ class _Redrawn(tlkit.Protocol):
     sparse = True
 
     repeats: int = tlkit.param(3, "Times to repeat with another draw of classes.", ge(1))
-
-
-def _transductive(
-    source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng, codes: tlkit.Codes | None = None
-) -> tlkit.Split:
-    shuffled = target.take(rng.permutation(len(target)))
-    return tlkit.Split(tlkit.Task(source, shuffled.unlabelled()), shuffled, codes=codes)
 
 
 @attrs.frozen(kw_only=True)
@@ -44,7 +38,7 @@ class OpenSet(_Redrawn):
 
         lost = sampling.shared_classes(source, target, self.unknown, rng, "unknown")
         source, target, codes = sampling.recoded(sampling.dropping(source, lost), target)
-        yield _transductive(source, target, rng, codes)
+        yield transductive_split(source, target, rng, codes)
 
 
 @attrs.frozen(kw_only=True)
@@ -63,7 +57,7 @@ class Partial(_Redrawn):
         from tlkit_protocols import sampling
 
         lost = sampling.shared_classes(source, target, self.absent, rng, "absent")
-        yield _transductive(source, sampling.dropping(target, lost), rng)
+        yield transductive_split(source, sampling.dropping(target, lost), rng)
 
 
 @attrs.frozen(kw_only=True)
@@ -82,4 +76,4 @@ class LabelShift(_Redrawn):
     ) -> Iterator[tlkit.Split]:
         from tlkit_protocols.sampling import with_drawn_shares
 
-        yield _transductive(source, with_drawn_shares(target, self.concentration, rng), rng)
+        yield transductive_split(source, with_drawn_shares(target, self.concentration, rng), rng)

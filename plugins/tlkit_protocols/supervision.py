@@ -11,6 +11,13 @@ from attrs.validators import ge
 import tlkit
 
 
+def transductive_split(
+    source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng, codes: tlkit.Codes | None = None
+) -> tlkit.Split:
+    shuffled = target.take(rng.permutation(len(target)))
+    return tlkit.Split(tlkit.Task(source, shuffled.unlabelled()), shuffled, codes=codes)
+
+
 @attrs.frozen(kw_only=True)
 class _ForAnyRows(tlkit.Protocol):
     responses = frozenset({"classes", "values"})
@@ -29,8 +36,7 @@ class Transductive(_ForAnyRows):
     def splits(
         self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
     ) -> Iterator[tlkit.Split]:
-        shuffled = target.take(rng.permutation(len(target)))
-        yield tlkit.Split(tlkit.Task(source, shuffled.unlabelled()), scored=shuffled)
+        yield transductive_split(source, target, rng)
 
 
 @attrs.frozen(kw_only=True)
