@@ -91,22 +91,9 @@ def rotation_onto(source: Array, target: Array, rng: Rng) -> Array:
             totals = (1 / (plan @ column_scales)) @ plan
             column_scales = (len(rows) / len(source) / totals).clip(1e-8, 1e8)
         matches = plan @ (column_scales[:, None] * source) / (plan @ column_scales)[:, None]
-        rotation = _nearest_rotation(rows.T @ matches / len(rows) + _PULL / width * identity)
+        U, _, Vt = np.linalg.svd(rows.T @ matches / len(rows) + _PULL / width * identity)
+        rotation = U @ Vt
     return rotation
-
-
-def _nearest_rotation(matrix: Array) -> Array:
-    """U Vᵀ of the singular value decomposition, in half of its time.
-
-    Each step of Newton and Schulz moves the singular values towards 1. The scaling is that of Chen
-    and Chow (2014), for values from `least` to 1.
-    """
-    matrix, least = matrix / np.linalg.norm(matrix), 1e-4
-    while least < 0.9999:
-        scale = (3 / (1 + least + least**2)) ** 0.5
-        matrix = 1.5 * scale * matrix - scale**3 / 2 * matrix @ (matrix.T @ matrix)
-        least *= scale * (3 - (scale * least) ** 2) / 2
-    return matrix
 
 
 def _for_the_kernel(domains: Domains) -> Domains:

@@ -9,12 +9,12 @@ from sklearn.covariance import shrunk_covariance
 from sklearn.decomposition import PCA
 
 import tlkit
-from tlkit.adapt import moments, ratios
+from tlkit.adapt import ratios
 from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import unit_rows
 from tlkit.parts import Chain
-from tlkit_classic import meda, spl, subspaces
+from tlkit_classic import mean_matching, meda, moments, spl, subspaces
 from tlkit_classic.discrepancy import mean_gaps
 
 
@@ -180,13 +180,13 @@ def test_kernel_mean_matching_reaches_the_quadratic_programmes_optimum(rng):
     best = scipy.optimize.minimize(
         discrepancy, np.ones(60), method="SLSQP", bounds=[(0, 4)] * 60, tol=1e-12
     ).fun
-    found = ratios.by_mean_matching(source, target, 4, 1.0, 110, rng)
+    found = mean_matching.by_mean_matching(source, target, 4, 1.0, 110, rng)
     assert 0 <= found.min() <= found.max() <= 4
     assert discrepancy(found) < 1.02 * best < discrepancy(np.ones(60)) / 4
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 1.0])
 def test_flattened_weights_are_worth_the_share_asked_for(rng, share):
-    found = ratios.flattened(np.exp(3 * rng.normal(size=500)), share)
+    found = mean_matching.flattened(np.exp(3 * rng.normal(size=500)), share)
     assert found.min() > 0
     assert found.sum() ** 2 / np.sum(found**2) == pytest.approx(500 * share)

@@ -1,150 +1,37 @@
-"""Linear maps that give the source the target's mean and covariance: CORAL's, and Monge's.
+"""Covariances, their powers, and the linear map that turns one into another."""
 
-Both are x ↦ (x − μs) A + μt. A domain's C is (1 − s) Cov + s (tr Cov / d) I, for the shrinkage s.
-"""
-
-from collections.abc import Callable
-
-import attrs
 import numpy as np
 import scipy
 
-from tlkit.adapt.scaling import Domains
 from tlkit.core.arrays import Array
-from tlkit.core.limits import require_memory
-from tlkit.numerics import principal_axes
-from tlkit.parts import Affine, LowRank, Map, Scaler
-
-Matching = Callable[[Array, Array, float], tuple[Map, ...]]
-
-_LEAST_SHRINKAGE = 1e-9
-_ROOT_ERROR = 5e-5
-# Single precision is twice as fast, and enough where shrinkage keeps a covariance well conditioned
-# and the columns are of like size.
-_SINGLE_FROM_CELLS, _SINGLE_FROM_SHRINKAGE, _SINGLE_FROM_SPREAD = 50_000, 0.01, 1e-3
-
-
-def match_moments(domains: Domains, shrinkage: float, how: Matching) -> Domains:
-    """Give the source's rows the target's mean and shrunk covariance, by `coral` or `monge`.
-
-    Those get each domain centred and with a mean variance of 1.
-    """
-    source, target = domains.source, domains.target
-    (our_mean, ours), (their_mean, theirs) = Scaler.moments(source), Scaler.moments(target)
-    spreads = np.maximum(ours, theirs)
-    single = (
-        source.size + target.size >= _SINGLE_FROM_CELLS
-        and shrinkage >= _SINGLE_FROM_SHRINKAGE
-        and not np.any((spreads > 0) & (spreads < _SINGLE_FROM_SPREAD * spreads.max()))
-    )
-    precision = np.float32 if single else np.float64
-    our_unit = float(np.sqrt(np.mean(ours**2))) or 1.0
-    their_unit = float(np.sqrt(np.mean(theirs**2))) or our_unit
-    inward = Scaler(our_mean, np.full(len(ours), our_unit))
-    target_inward = Scaler(their_mean, np.full(len(ours), their_unit))
-    outward = target_inward.inverse()
-    Xs = inward.clipped(source, np.inf, np.empty(source.shape, precision))
-    Xt = target_inward.clipped(target, np.inf, np.empty(target.shape, precision))
-    side = min(source.shape[1], len(source) + len(target))
-    require_memory(6 * side**2 + 3 * (source.size + target.size), "Matching the covariances")
-    maps = how(Xs, Xt, shrinkage)
-    for step in maps:
-        Xs = step(Xs)
-    moved = outward.clipped(Xs, np.inf, np.empty_like(source))
-    # Rounding errors in a constant column would look like a feature to the classifier.
-    moved[:, spreads == 0] = their_mean[spreads == 0]
-    return attrs.evolve(
-        domains, source=moved, source_steps=(*domains.source_steps, inward, *maps, outward)
-    )
-
-
-def coral(Xs: Array, Xt: Array, shrinkage: float) -> tuple[Map, ...]:
-    """Cs^−½, and then Ct^½."""
-    first, second = _covariance_root(Xs, shrinkage, True), _covariance_root(Xt, shrinkage, False)
-    if isinstance(first, Affine) and isinstance(second, Affine):
-        return (first.then(second),)
-    return first, second
-
-
-def monge(Xs: Array, Xt: Array, shrinkage: float) -> tuple[Map, ...]:
-    """The symmetric A with A Cs A = Ct, which moves the rows least."""
-    if 1.2 * (len(Xs) + len(Xt)) >= Xs.shape[1]:
-        return (Affine.linear(monge_matrix(_shrunk(Xs, shrinkage), _shrunk(Xt, shrinkage))),)
-    # Outside the rows' span, A moves nothing.
-    span = scipy.linalg.qr(np.vstack([Xs, Xt]).T, mode="economic", check_finite=False)[0]
-    half = _monge_factor(_shrunk(Xs @ span, shrinkage), _shrunk(Xt @ span, shrinkage))
-    signs = np.repeat(np.array([1, -1], half.dtype), len(half))
-    return (LowRank(np.hstack([span @ half, span]), signs, 1.0),)
 
 
 def covariance(rows: Array, shrinkage: float = 0.0) -> Array:
-    """The rows' covariance, moved that share of the way to its mean variance times the identity."""
+    """(1 − s) Cov + s (tr Cov / d) I, for the shrinkage s. It is never singular."""
     centred = rows - rows.mean(axis=0)
-    variance = float(np.mean(centred**2)) or 1.0
-    return variance * _shrunk(centred / variance**0.5, shrinkage)
+    matrix: Array = centred.T @ centred * ((1 - shrinkage) / len(rows))
+    matrix[np.diag_indices_from(matrix)] += (shrinkage + 1e-9) * (np.mean(centred**2) or 1.0)
+    return matrix
 
 
-def matrix_power(matrix: Array, exponent: float) -> Array:
-    """Of a symmetric, positive definite matrix."""
-    values, vectors = np.linalg.eigh(matrix)
-    power: Array = vectors * values**exponent @ vectors.T
+def matrix_power(matrix: Array, exponent: float, least: float = 0.0) -> Array:
+    """Of a symmetric matrix whose eigenvalues, but for rounding, are at least `least`."""
+    values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+    power: Array = vectors * np.maximum(values, least) ** exponent @ vectors.T
     return power
 
 
 def monge_matrix(Cs: Array, Ct: Array) -> Array:
     """The symmetric A with A Cs A = Ct."""
-    half = _monge_factor(Cs, Ct)
+    half = monge_factor(Cs, Ct)
     return half @ half.T
 
 
-def _monge_factor(Cs: Array, Ct: Array) -> Array:
+def monge_factor(Cs: Array, Ct: Array) -> Array:
     """H with H Hᵀ = A. With Cs = L Lᵀ, A is L⁻ᵀ (Lᵀ Ct L)^½ L⁻¹: one eigendecomposition."""
     L = scipy.linalg.cholesky(Cs, lower=True, check_finite=False)
-    trmm = scipy.linalg.get_blas_funcs("trmm", (L,))
-    middle = trmm(1, L, trmm(1, L, Ct, side=1, lower=1), lower=1, trans_a=1)
-    values, vectors = scipy.linalg.eigh(middle, driver="evd", check_finite=False)
+    values, vectors = scipy.linalg.eigh(L.T @ Ct @ L, driver="evd", check_finite=False)
     half: Array = scipy.linalg.solve_triangular(
         L, vectors * np.maximum(values, 0) ** 0.25, lower=True, trans="T", check_finite=False
     )
     return half
-
-
-def _covariance_root(X: Array, shrinkage: float, inverse: bool) -> Map:
-    """`_shrunk(X, shrinkage)` to the power ½ or −½. Wide rows never get a square matrix."""
-    floor, exponent = shrinkage + _LEAST_SHRINKAGE, -0.5 if inverse else 0.5
-    if X.dtype == np.float32 and 1.2 * len(X) > X.shape[1]:
-        return Affine.linear(_rational_root(_shrunk(X, shrinkage), floor, inverse))
-    axes, singular = principal_axes(X, min(X.shape))
-    gains = ((1 - shrinkage) * singular**2 / len(X) + floor) ** exponent - floor**exponent
-    return LowRank(axes.astype(X.dtype), gains.astype(X.dtype), floor**exponent)
-
-
-def _rational_root(C: Array, least: float, inverse: bool) -> Array:
-    """C^−½ = Σ wⱼ (C + sⱼ I)⁻¹, or C times that, in half the time of an eigendecomposition.
-
-    This is the third quadrature of Hale, Higham and Trefethen (2008), with enough terms for single
-    precision. No eigenvalue of C is below `least`.
-    """
-    condition = max(float(np.linalg.norm(C)) / least, 2.0)
-    count = int(np.ceil((np.log(condition) + 3) * np.log(1 / _ROOT_ERROR) / (2 * np.pi**2)))
-    step = scipy.special.ellipkm1(1 / condition) / count
-    sn, cn, dn, _ = scipy.special.ellipj((np.arange(count) + 0.5) * step, 1 - 1 / condition)
-    shifts, weights = least * (sn / cn) ** 2, 2 / np.pi * step * np.sqrt(least) * dn / cn**2
-    potrf, potri = scipy.linalg.lapack.spotrf, scipy.linalg.lapack.spotri
-    lower, diagonal = np.zeros_like(C, order="F"), np.diag_indices_from(C)
-    for shift, weight in zip(shifts.tolist(), weights.tolist(), strict=True):
-        term = C.copy().T
-        term[diagonal] += shift
-        term = potri(potrf(term, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
-        term *= weight if inverse else -weight * shift  # C (C + s I)⁻¹ = I − s (C + s I)⁻¹
-        lower += term
-    root: Array = lower + lower.T
-    root[diagonal] = lower[diagonal] + (0 if inverse else weights.sum())
-    return root
-
-
-def _shrunk(X: Array, shrinkage: float) -> Array:
-    """The shrunk covariance of centred rows whose mean variance is 1."""
-    matrix: Array = X.T @ X * ((1 - shrinkage) / len(X))
-    matrix[np.diag_indices_from(matrix)] += shrinkage + _LEAST_SHRINKAGE
-    return matrix

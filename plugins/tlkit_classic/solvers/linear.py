@@ -46,7 +46,7 @@ class Coral(_MatchingMoments):
     )
 
     def _map(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Domains:
-        from tlkit.adapt.moments import coral, match_moments
+        from tlkit_classic.moments import coral, match_moments
 
         return match_moments(domains, self.shrinkage, coral)
 
@@ -68,7 +68,7 @@ class LinearOt(_MatchingMoments):
     )
 
     def _map(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Domains:
-        from tlkit.adapt.moments import match_moments, monge
+        from tlkit_classic.moments import match_moments, monge
 
         return match_moments(domains, self.shrinkage, monge)
 

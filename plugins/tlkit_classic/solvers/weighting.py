@@ -72,9 +72,9 @@ class Reweight(tlkit.EstimatingSolver):
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         import numpy as np
 
-        from tlkit.adapt.ratios import flattened
         from tlkit.adapt.scaling import too_few_rows
         from tlkit.parts import Adapted
+        from tlkit_classic.mean_matching import flattened
 
         source, too_few = task.source, too_few_rows(task.target.X)
         ratios = (
@@ -94,7 +94,8 @@ class Reweight(tlkit.EstimatingSolver):
         return widened(model, task)
 
     def _ratios(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Array:
-        from tlkit.adapt.ratios import by_discriminator, by_mean_matching
+        from tlkit.adapt.ratios import by_discriminator
+        from tlkit_classic.mean_matching import by_mean_matching
         from tlkit_classic.preparing import prepared
 
         if self.method == "discriminator":
