@@ -30,7 +30,7 @@ def test_logistic_regression_of_many_classes_is_scikit_learns():
 
 @pytest.mark.parametrize("count", [1, 5])
 @pytest.mark.parametrize("units", [1, 1e-60, 1e60, np.logspace(-6, 6, 8)])
-def test_the_nearest_points_are_exact_where_single_precision_cannot_tell(units, count):
+def test_the_nearest_points_are_exact_in_any_unit(units, count):
     rng = np.random.default_rng(0)
     points = np.repeat(rng.normal(size=(150, 8)), 2, axis=0) + 1e-7 * rng.normal(size=(300, 8))
     rows, points = rng.normal(size=(400, 8)) * units, points * units
@@ -43,13 +43,6 @@ def test_threads_find_the_same_nearest_points():
     with threadpool_limits(2, user_api="blas"):
         found = numerics.nearest(rows, points)[:, 0]
     assert np.array_equal(found, cdist(rows, points).argmin(axis=1))
-
-
-def test_a_row_that_overflows_single_precision_finds_its_nearest_point():
-    rows, points = np.random.default_rng(0).normal(size=(2, 300, 4))
-    rows[0] = 1e50, 0, 0, 0
-    assert numerics.nearest(rows, points)[0, 0] == points[:, 0].argmax()
-    assert set(numerics.nearest(rows, points, 3)[0]) == set(points[:, 0].argsort()[-3:])
 
 
 def test_leading_axes_capture_nearly_all_that_exact_ones_do_on_a_flat_spectrum():

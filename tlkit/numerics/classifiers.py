@@ -19,7 +19,7 @@ CLIP = 3.0
 _WIDE = 100  # Columns at which a table counts as half wide.
 
 
-@single_threaded(with_scipy=False)
+@single_threaded()
 def fit_classifier(
     kind: str,
     X: Array,
@@ -102,7 +102,6 @@ def _scaled(
     return (scaler, Clip(limit)), scaler.clipped(X, limit, out)
 
 
-@single_threaded()
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:
     """Linear discriminant analysis with a shrunk covariance, which is never built for wide rows.
 

@@ -1,16 +1,16 @@
 """Logistic regression by L-BFGS, with scikit-learn's objective and stopping rule.
 
-scikit-learn's takes several times as long, and its import longer than a small fit in the shell.
+scikit-learn's takes several times as long.
 """
 
 import numpy as np
+import scipy
 
 from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.blocks import row_blocks
-from tlkit.numerics.lbfgs import minimise
 from tlkit.numerics.projections import Affine
 
-_TOLERANCE = 1e-4
+_STOPPING = {"gtol": 1e-4, "ftol": 1e-14, "maxiter": 1000}
 # Single precision halves the time. Its rounding errors lie far below the tolerance.
 SINGLE_FROM_CELLS = 50_000
 
@@ -48,7 +48,8 @@ def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
         return value, gradient.ravel()
 
     start = np.zeros(n_scores * (Z.shape[1] + 1))
-    W = minimise(objective, start, _TOLERANCE).reshape(n_scores, -1).T
+    best = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_STOPPING)
+    W = best.x.reshape(n_scores, -1).T
     W = W * ([-0.5, 0.5] if n_classes == 2 else 1)
     return Affine(W[:-1], W[-1] - centre @ W[:-1])
 
