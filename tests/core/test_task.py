@@ -33,7 +33,7 @@ def full_task():
     )
     pretrained = tlkit.Pretrained("model", None, 2)
     extras = {"response": tlkit.Values(["fat"]), "pairs": tlkit.Pairs(rows.X, rows.X + 0.5)}
-    return tlkit.Task(rows, rows.unlabelled(), rows, pretrained, **extras)
+    return tlkit.Task(rows, rows.unlabelled(), rows, pretrained, shares=[1, 3], **extras)
 
 
 def unset(value):
@@ -57,6 +57,7 @@ def unset(value):
 def test_no_way_of_rebuilding_a_task_drops_a_field(rebuild):
     task = rebuild(full_task())
     assert unset(task) == []
+    assert task.shares.tolist() == [0.25, 0.75]
     assert task.response == tlkit.Values(["fat"])
     assert not task.pairs.source.flags.writeable
 

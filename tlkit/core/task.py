@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Rng
+from tlkit.core.arrays import Array, Rng, sealed
 from tlkit.core.columns import Columns, locate
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes, Response, Values
@@ -34,13 +34,21 @@ class Pretrained:
         return Values() if self.classes is None else Classes(self.classes)
 
 
+def _summing_to_one(shares: Any) -> Array | None:
+    if shares is None:
+        return None
+    shares = np.asarray(shares, dtype=np.float64)
+    return sealed(shares if np.isclose(shares.sum(), 1, 0, 1e-12) else shares / shares.sum())
+
+
 @attrs.frozen(eq=False)
 class Task:
     """One transfer problem. Change it only by `map_rows` or `attrs.evolve`, which drop nothing.
 
     Every class code 0..c−1 occurs in `source`, which pools all sources. `target` has no rows when
     there are no unlabelled ones. `shots` are the few labelled target rows, and `pairs` are samples
-    that were measured in both domains.
+    that were measured in both domains. `shares` are the target's class shares by code, as far as
+    the user knows them: they sum to 1, and are approximate.
 
     A solver that defines `adopt` may get a `pretrained` model, and then `source` has no rows.
     """
@@ -51,6 +59,7 @@ class Task:
     pretrained: Pretrained | None = None
     response: Response = attrs.field(kw_only=True)
     pairs: Pairs | None = attrs.field(default=None, kw_only=True)
+    shares: Array | None = attrs.field(default=None, converter=_summing_to_one, kw_only=True)
 
     @response.default
     def _response(self) -> Response:
