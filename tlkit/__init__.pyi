@@ -53,6 +53,7 @@ from .fitting.classifying import EstimatingSolver as EstimatingSolver
 from .fitting.classifying import RegressingSolver as RegressingSolver
 from .fitting.classifying import Regressor as Regressor
 from .fitting.classifying import ScikitEstimator as ScikitEstimator
+from .fitting.classifying import TransductiveSolver as TransductiveSolver
 from .fitting.composed import ComposedSolver as ComposedSolver
 from .fitting.fit import fit as fit
 from .fitting.inputs import make_task as make_task

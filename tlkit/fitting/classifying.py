@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import typing
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from tlkit.core.arrays import Array, Codes, Rng
+    from tlkit.core.predictor import Predictor
     from tlkit.core.response import Response
+    from tlkit.core.task import Task
 
 
 class ScikitEstimator(typing.Protocol):
@@ -185,6 +188,30 @@ class EstimatingSolver(RegressingSolver, ClassifyingSolver):
             return self.fit_regressor(X, y, rng, weights, groups, judged_on)
         return self.fit_classifier(
             X, y, response.size, weights, unlabelled, rng, unadapted=unadapted
+        )
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class TransductiveSolver(ClassifyingSolver):
+    """A method that only labels the target rows that it is fitted on. Write `label`, not `fit`.
+
+    The model repeats those answers for those rows, which it knows by their hashes. For any other
+    row it asks a `classifier` that learnt from them.
+    """
+
+    @abc.abstractmethod
+    def label(self, task: Task, rng: Rng) -> NDArray[Any]:
+        """A label code for each row of `task.target`, or rows × classes of probabilities."""
+
+    def fit(self, task: Task, rng: Rng) -> Predictor:
+        from tlkit.parts import Remembered
+
+        X, n_classes = task.target.X, task.n_classes
+        return Remembered.of(
+            X,
+            self.label(task, rng),
+            n_classes,
+            lambda codes: self.fit_classifier(X, codes, n_classes, rng=rng),
         )
 
 

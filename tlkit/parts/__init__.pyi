@@ -18,5 +18,6 @@ from .maps import Sum as Sum
 from .mixture import LeastDistance as LeastDistance
 from .mixture import Mixture as Mixture
 from .regression import Regression as Regression
+from .remembered import Remembered as Remembered
 from .sparse import SparseScaler as SparseScaler
 from .trees import Trees as Trees
