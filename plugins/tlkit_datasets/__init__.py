@@ -9,8 +9,10 @@ import attrs
 import tlkit
 
 _LONG = tlkit.Paper(
-    "Mingsheng Long, Jianmin Wang, Guiguang Ding, Jiaguang Sun and Philip S. Yu, Transfer feature "
-    "learning with joint distribution adaptation, ICCV, 2013."
+    authors="Mingsheng Long and Jianmin Wang and Guiguang Ding and Jiaguang Sun and Philip S. Yu",
+    title="Transfer feature learning with joint distribution adaptation",
+    venue="ICCV",
+    year=2013,
 )
 
 
@@ -25,9 +27,11 @@ class Digits(tlkit.Dataset):
     name = "digits"
     papers = (
         tlkit.Paper(
-            "Ethem Alpaydin and Cenk Kaynak, Optical Recognition of Handwritten Digits, 1998."
+            authors="Ethem Alpaydin and Cenk Kaynak",
+            title="Optical Recognition of Handwritten Digits",
+            year=1998,
         ),
-        tlkit.Paper("R. P. W. Duin, Multiple Features, 1998."),
+        tlkit.Paper(authors="R. P. W. Duin", title="Multiple Features", year=1998),
     )
 
     def load(self) -> tlkit.Suite:
@@ -58,16 +62,21 @@ class OfficeCaltechSurf(_Benchmark):
     name = "office-caltech-surf"
     papers = (
         tlkit.Paper(
-            "Boqing Gong, Yuan Shi, Fei Sha and Kristen Grauman, Geodesic flow kernel for "
-            "unsupervised domain adaptation, CVPR, 2012."
+            authors="Boqing Gong and Yuan Shi and Fei Sha and Kristen Grauman",
+            title="Geodesic flow kernel for unsupervised domain adaptation",
+            venue="CVPR",
+            year=2012,
         ),
         tlkit.Paper(
-            "Kate Saenko, Brian Kulis, Mario Fritz and Trevor Darrell, Adapting visual category "
-            "models to new domains, ECCV, 2010."
+            authors="Kate Saenko and Brian Kulis and Mario Fritz and Trevor Darrell",
+            title="Adapting visual category models to new domains",
+            venue="ECCV",
+            year=2010,
         ),
         tlkit.Paper(
-            "Gregory Griffin, Alex Holub and Pietro Perona, Caltech-256 object category dataset, "
-            "2007."
+            authors="Gregory Griffin and Alex Holub and Pietro Perona",
+            title="Caltech-256 object category dataset",
+            year=2007,
         ),
     )
 
@@ -82,8 +91,9 @@ class Coil20(_Benchmark):
     name = "coil20"
     papers = (
         tlkit.Paper(
-            "Sameer A. Nene, Shree K. Nayar and Hiroshi Murase, Columbia Object Image Library "
-            "(COIL-20), 1996."
+            authors="Sameer A. Nene and Shree K. Nayar and Hiroshi Murase",
+            title="Columbia Object Image Library (COIL-20)",
+            year=1996,
         ),
         _LONG,
     )
@@ -99,11 +109,16 @@ class UspsMnist(_Benchmark):
     name = "usps-mnist"
     papers = (
         tlkit.Paper(
-            "Jonathan J. Hull, A database for handwritten text recognition research, TPAMI, 1994."
+            authors="Jonathan J. Hull",
+            title="A database for handwritten text recognition research",
+            venue="IEEE Transactions on Pattern Analysis and Machine Intelligence",
+            year=1994,
         ),
         tlkit.Paper(
-            "Yann LeCun, Léon Bottou, Yoshua Bengio and Patrick Haffner, Gradient-based learning "
-            "applied to document recognition, Proceedings of the IEEE, 1998."
+            authors="Yann LeCun and Léon Bottou and Yoshua Bengio and Patrick Haffner",
+            title="Gradient-based learning applied to document recognition",
+            venue="Proceedings of the IEEE",
+            year=1998,
         ),
         _LONG,
     )
@@ -119,8 +134,11 @@ class AmazonReviews(_Benchmark):
     name = "amazon-reviews"
     papers = (
         tlkit.Paper(
-            "John Blitzer, Mark Dredze and Fernando Pereira, Biographies, Bollywood, boom-boxes "
-            "and blenders: domain adaptation for sentiment classification, ACL, 2007."
+            authors="John Blitzer and Mark Dredze and Fernando Pereira",
+            title="Biographies, Bollywood, boom-boxes and blenders: domain adaptation for "
+            "sentiment classification",
+            venue="ACL",
+            year=2007,
         ),
     )
 
@@ -136,10 +154,13 @@ class EmgShift(tlkit.Dataset):
     name = "emg-shift"
     papers = (
         tlkit.Paper(
-            "Evan Campbell, Ethan Eddy, Scott Bateman, Ulysse Côté-Allard and Erik Scheme, "
-            "Context-informed incremental learning improves both the performance and resilience "
-            "of myoelectric control, Journal of NeuroEngineering and Rehabilitation, 2024.",
-            "doi:10.1186/s12984-024-01355-4",
+            authors="Evan Campbell and Ethan Eddy and Scott Bateman and Ulysse Côté-Allard and "
+            "Erik Scheme",
+            title="Context-informed incremental learning improves both the performance and "
+            "resilience of myoelectric control",
+            venue="Journal of NeuroEngineering and Rehabilitation",
+            year=2024,
+            doi="10.1186/s12984-024-01355-4",
         ),
     )
 
@@ -165,9 +186,11 @@ class Bikes(tlkit.Dataset):
     name = "bikes"
     papers = (
         tlkit.Paper(
-            "Hadi Fanaee-T and Joao Gama, Event labeling combining ensemble detectors and "
-            "background knowledge, Progress in Artificial Intelligence, 2013.",
-            "doi:10.1007/s13748-013-0040-3",
+            authors="Hadi Fanaee-T and Joao Gama",
+            title="Event labeling combining ensemble detectors and background knowledge",
+            venue="Progress in Artificial Intelligence",
+            year=2013,
+            doi="10.1007/s13748-013-0040-3",
         ),
     )
 
@@ -188,8 +211,10 @@ class Corn(tlkit.Dataset):
     name = "corn"
     papers = (
         tlkit.Paper(
-            "Eigenvector Research, NIR of corn samples for standardization benchmarking, 2005.",
-            "https://eigenvector.com/resources/data-sets/",
+            authors="{Eigenvector Research}",
+            title="NIR of corn samples for standardization benchmarking",
+            year=2005,
+            url="https://eigenvector.com/resources/data-sets/",
         ),
     )
 
@@ -210,9 +235,10 @@ class Tablets(tlkit.Dataset):
     name = "tablets"
     papers = (
         tlkit.Paper(
-            "International Diffuse Reflectance Conference, NIR spectra of pharmaceutical tablets "
-            "from the shoot-out, 2002.",
-            "https://eigenvector.com/resources/data-sets/",
+            authors="{International Diffuse Reflectance Conference}",
+            title="NIR spectra of pharmaceutical tablets from the shoot-out",
+            year=2002,
+            url="https://eigenvector.com/resources/data-sets/",
         ),
     )
 

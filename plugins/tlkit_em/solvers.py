@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from tlkit_em.source import SourceModel
 
 PAPER = tlkit.Paper(
-    "Paassen, Schulz, Hahne and Hammer, Expectation maximization transfer learning and its "
-    "application for bionic hand prostheses, Neurocomputing 298, 2018.",
-    "arXiv:1711.09256",
+    authors="Benjamin Paaßen and Alexander Schulz and Janne Hahne and Barbara Hammer",
+    title="Expectation maximization transfer learning and its application for bionic hand "
+    "prostheses",
+    venue="Neurocomputing",
+    year=2018,
+    url="arXiv:1711.09256",
 )
 
 

@@ -18,7 +18,9 @@ class Forest(_ForBoth):
     """scikit-learn's random forest, with its defaults."""
 
     name = "forest"
-    papers = (Paper("Leo Breiman, Random forests, Machine Learning, 2001."),)
+    papers = (
+        Paper(authors="Leo Breiman", title="Random forests", venue="Machine Learning", year=2001),
+    )
 
     def build(self, response: str, seed: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -34,8 +36,10 @@ class Boosting(_ForBoth):
     name = "boosting"
     papers = (
         Paper(
-            "Jerome H. Friedman, Greedy function approximation: a gradient boosting machine, "
-            "Annals of Statistics, 2001."
+            authors="Jerome H. Friedman",
+            title="Greedy function approximation: a gradient boosting machine",
+            venue="Annals of Statistics",
+            year=2001,
         ),
     )
 
@@ -59,7 +63,10 @@ class Svm(_ForBoth):
     name = "svm"
     papers = (
         Paper(
-            "Corinna Cortes and Vladimir Vapnik, Support-vector networks, Machine Learning, 1995."
+            authors="Corinna Cortes and Vladimir Vapnik",
+            title="Support-vector networks",
+            venue="Machine Learning",
+            year=1995,
         ),
     )
 

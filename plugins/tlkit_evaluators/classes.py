@@ -98,9 +98,11 @@ class HScore(tlkit.Evaluator):
     open_set = True
     papers = (
         tlkit.Paper(
-            "Silvia Bucci, Mohammad Reza Loghmani and Tatiana Tommasi, On the effectiveness of "
-            "image rotation for open set domain adaptation, ECCV, 2020.",
-            "arXiv:2007.12360",
+            authors="Silvia Bucci and Mohammad Reza Loghmani and Tatiana Tommasi",
+            title="On the effectiveness of image rotation for open set domain adaptation",
+            venue="ECCV",
+            year=2020,
+            url="arXiv:2007.12360",
         ),
     )
 

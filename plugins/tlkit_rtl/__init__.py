@@ -28,9 +28,11 @@ class Rtl(Settings):
     name = "rtl"
     papers = (
         tlkit.Paper(
-            "Bao, Kudo, Kimura and Sun, Redirected transfer learning for robust multi-layer "
-            "subspace learning, Pattern Analysis and Applications, 2024.",
-            "doi:10.1007/s10044-024-01233-8",
+            authors="Jiaqi Bao and Mineichi Kudo and Keigo Kimura and Lu Sun",
+            title="Redirected transfer learning for robust multi-layer subspace learning",
+            venue="Pattern Analysis and Applications",
+            year=2024,
+            doi="10.1007/s10044-024-01233-8",
         ),
     )
 

@@ -74,9 +74,14 @@ class Circular(_OnHeldOutSource):
 
     name = "circular"
     papers = (
-        Paper("Lorenzo Bruzzone and Mattia Marconcini, Domain adaptation problems: a DASVM "
-              "classification technique and a circular validation strategy, IEEE TPAMI 32, 2010."),
-    )  # fmt: skip
+        Paper(
+            authors="Lorenzo Bruzzone and Mattia Marconcini",
+            title="Domain adaptation problems: a DASVM classification technique and a circular "
+            "validation strategy",
+            venue="IEEE Transactions on Pattern Analysis and Machine Intelligence",
+            year=2010,
+        ),
+    )
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
         from tlkit_scorers.held_out import circular_accuracy
@@ -94,9 +99,13 @@ class ImportanceWeighted(_OnHeldOutSource):
 
     name = "importance-weighted"
     papers = (
-        Paper("Masashi Sugiyama, Matthias Krauledat and Klaus-Robert Müller, Covariate shift "
-              "adaptation by importance weighted cross validation, JMLR 8, 2007."),
-    )  # fmt: skip
+        Paper(
+            authors="Masashi Sugiyama and Matthias Krauledat and Klaus-Robert Müller",
+            title="Covariate shift adaptation by importance weighted cross validation",
+            venue="Journal of Machine Learning Research",
+            year=2007,
+        ),
+    )
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
         from tlkit_scorers.held_out import weighted_accuracy
@@ -118,9 +127,13 @@ class Entropy(_Scorer):
 
     name = "entropy"
     papers = (
-        Paper("Pietro Morerio, Jacopo Cavazza and Vittorio Murino, Minimal-entropy correlation "
-              "alignment for unsupervised deep domain adaptation, ICLR 2018."),
-    )  # fmt: skip
+        Paper(
+            authors="Pietro Morerio and Jacopo Cavazza and Vittorio Murino",
+            title="Minimal-entropy correlation alignment for unsupervised deep domain adaptation",
+            venue="ICLR",
+            year=2018,
+        ),
+    )
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
         from tlkit_scorers.confidence import certainty, target_probabilities
@@ -139,10 +152,15 @@ class NeighbourhoodDensity(_Scorer):
 
     name = "neighbourhood-density"
     papers = (
-        Paper("Kuniaki Saito, Donghyun Kim, Piotr Teterwak, Stan Sclaroff, Trevor Darrell and "
-              "Kate Saenko, Tune it the right way: unsupervised validation of domain adaptation "
-              "via soft neighborhood density, ICCV 2021."),
-    )  # fmt: skip
+        Paper(
+            authors="Kuniaki Saito and Donghyun Kim and Piotr Teterwak and Stan Sclaroff and "
+            "Trevor Darrell and Kate Saenko",
+            title="Tune it the right way: unsupervised validation of domain adaptation via soft "
+            "neighborhood density",
+            venue="ICCV",
+            year=2021,
+        ),
+    )
 
     temperature: float = param(0.05, "Divides the cosine similarities.", gt(0))
 

@@ -25,9 +25,11 @@ _NEEDS = tlkit.Needs(
     weights=True,
 )
 _WANG = tlkit.Paper(
-    "Yongdong Wang, D. J. Veltkamp and B. R. Kowalski, Multivariate instrument standardization, "
-    "Analytical Chemistry, 1991.",
-    "doi:10.1021/ac00023a016",
+    authors="Yongdong Wang and D. J. Veltkamp and B. R. Kowalski",
+    title="Multivariate instrument standardization",
+    venue="Analytical Chemistry",
+    year=1991,
+    doi="10.1021/ac00023a016",
 )
 _BY_PAIRS = "auto is what does best on held-out pairs."
 _ANCHORED = (
@@ -133,10 +135,13 @@ class Sst(_Standardising):
     name = "sst"
     papers = (
         tlkit.Paper(
-            "W. Du, Z.-P. Chen, L.-J. Zhong and others, Maintaining the predictive abilities of "
-            "multivariate calibration models by spectral space transformation, Analytica Chimica "
-            "Acta, 2011.",
-            "doi:10.1016/j.aca.2011.02.014",
+            authors="W. Du and Z.-P. Chen and L.-J. Zhong and S.-X. Wang and R.-Q. Yu and A. "
+            "Nordon and D. Littlejohn and M. Holden",
+            title="Maintaining the predictive abilities of multivariate calibration models by "
+            "spectral space transformation",
+            venue="Analytica Chimica Acta",
+            year=2011,
+            doi="10.1016/j.aca.2011.02.014",
         ),
     )
 
@@ -164,11 +169,12 @@ class Epo(tlkit.EstimatingSolver):
     needs = _NEEDS
     papers = (
         tlkit.Paper(
-            "Jean-Michel Roger, Fabien Chauchard and Véronique Bellon-Maurel, EPO–PLS external "
-            "parameter orthogonalisation of PLS application to temperature-independent "
-            "measurement of sugar content of intact fruits, Chemometrics and Intelligent "
-            "Laboratory Systems, 2003.",
-            "doi:10.1016/S0169-7439(03)00051-0",
+            authors="Jean-Michel Roger and Fabien Chauchard and Véronique Bellon-Maurel",
+            title="EPO–PLS external parameter orthogonalisation of PLS application to "
+            "temperature-independent measurement of sugar content of intact fruits",
+            venue="Chemometrics and Intelligent Laboratory Systems",
+            year=2003,
+            doi="10.1016/S0169-7439(03)00051-0",
         ),
     )
 

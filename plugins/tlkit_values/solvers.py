@@ -16,9 +16,12 @@ _WITH_SHOTS = tlkit.Needs(
     shots="required", unlabelled="unused", responses=("values",), weights=True
 )
 _KENNEDY = tlkit.Paper(
-    "Marc C. Kennedy and Anthony O'Hagan, Predicting the output from a complex computer code when "
-    "fast approximations are available, Biometrika, 2000.",
-    "doi:10.1093/biomet/87.1.1",
+    authors="Marc C. Kennedy and Anthony O'Hagan",
+    title="Predicting the output from a complex computer code when fast approximations are "
+    "available",
+    venue="Biometrika",
+    year=2000,
+    doi="10.1093/biomet/87.1.1",
 )
 
 
@@ -109,9 +112,12 @@ class SlopeBias(Recalibrating):
     needs = _WITH_SHOTS
     papers = (
         tlkit.Paper(
-            "Bouveresse, Hartmann, Massart and others, Standardization of near-infrared "
-            "spectrometric instruments, Analytical Chemistry, 1996.",
-            "doi:10.1021/ac9510595",
+            authors="E. Bouveresse and C. Hartmann and D. L. Massart and I. R. Last and K. A. "
+            "Prebble",
+            title="Standardization of near-infrared spectrometric instruments",
+            venue="Analytical Chemistry",
+            year=1996,
+            doi="10.1021/ac9510595",
         ),
     )
 
@@ -140,7 +146,12 @@ class TrAdaBoostR2(tlkit.RegressingSolver):
     name = "tradaboost-r2"
     needs = _WITH_SHOTS
     papers = (
-        tlkit.Paper("David Pardoe and Peter Stone, Boosting for regression transfer, ICML, 2010."),
+        tlkit.Paper(
+            authors="David Pardoe and Peter Stone",
+            title="Boosting for regression transfer",
+            venue="ICML",
+            year=2010,
+        ),
     )
 
     regressor: tlkit.Regressor = tlkit.param("ridge", "As for source-only; fitted in every round.")
@@ -164,7 +175,11 @@ class FeatureAugmentation(tlkit.EstimatingSolver):
     needs = attrs.evolve(_WITH_SHOTS, responses=("classes", "values"))
     papers = (
         tlkit.Paper(
-            "Hal Daumé III, Frustratingly easy domain adaptation, ACL, 2007.", "arXiv:0907.1815"
+            authors="Hal Daumé III",
+            title="Frustratingly easy domain adaptation",
+            venue="ACL",
+            year=2007,
+            url="arXiv:0907.1815",
         ),
     )
 
@@ -186,9 +201,12 @@ class DiPls(tlkit.Solver):
     needs = tlkit.Needs(responses=("values",))
     papers = (
         tlkit.Paper(
-            "Nikzad-Langerodi, Zellinger, Saminger-Platz and Moser, Domain adaptation for "
-            "regression under Beer–Lambert's law, Knowledge-Based Systems, 2020.",
-            "doi:10.1016/j.knosys.2020.106447",
+            authors="Ramin Nikzad-Langerodi and Werner Zellinger and Susanne Saminger-Platz and "
+            "Bernhard A. Moser",
+            title="Domain adaptation for regression under Beer–Lambert's law",
+            venue="Knowledge-Based Systems",
+            year=2020,
+            doi="10.1016/j.knosys.2020.106447",
         ),
     )
 

@@ -20,7 +20,10 @@ class Tunable(Reader):
     form = "with the L2,1 loss"
     papers = (
         tlkit.Paper(
-            "Müller, A. van der Berg, Bo Li III and others, A 100% title, cut, ICML, 2020."
+            authors="Müller and A. van der Berg and Bo Li III and others",
+            title="A 100% title, cut",
+            venue="ICML",
+            year=2020,
         ),
         tlkit.Paper("Some {unbalanced text @ no_year", "https://example.org/a_b"),
     )
@@ -83,7 +86,7 @@ def test_the_latex_and_the_references_compile_and_fit_the_page(results, tmp_path
     assert (tmp_path / "paper.bbl").read_text("utf-8").count(r"\bibitem") == 2
 
 
-def test_a_citation_becomes_fields():
+def test_a_paper_becomes_fields():
     assert fields_of(Tunable.papers[0]) == (
         "inproceedings",
         {
@@ -96,12 +99,13 @@ def test_a_citation_becomes_fields():
 
 
 def test_a_key_starts_with_the_surname_and_an_organisation_stays_whole():
-    citations = [
-        "Ann Lee and Bo Li, The end, 2001.",
-        "Ann Lee, End, 2001.",
-        "Acme Research, X, 2002.",
-    ]
-    cited = type("Cited", (Reader,), {"papers": tuple(map(tlkit.Paper, citations))})
+    papers = (
+        tlkit.Paper(authors=["Ann Lee", "Bo Li"], title="The end", year=2001),
+        tlkit.Paper(authors="Ann Lee", title="End", year=2001),
+        tlkit.Paper(authors="{Acme Research}", title="X", year=2002),
+    )
+    assert str(papers[0]) == "Ann Lee and Bo Li, The end, 2001."
+    cited = type("Cited", (Reader,), {"papers": papers})
     found = compare(cited, source=SOURCE, target=target(np.random.default_rng(0), 1)[0])
     bibtex = found.render("bibtex")
     assert re.findall(r"@misc\{(.*),", bibtex) == ["lee2001end", "lee2001end-2", "acme2002x"]
@@ -111,7 +115,7 @@ def test_a_key_starts_with_the_surname_and_an_organisation_stays_whole():
 def test_every_built_in_paper_has_authors_and_a_title():
     components = tlkit.Registry.discover().components.values()
     papers = {paper for component in components for paper in component.papers}
-    assert [p.citation for p in papers if not {"author", "title"} <= fields_of(p)[1].keys()] == []
+    assert [p.citation for p in papers if not (p.authors and p.title and p.year)] == []
 
 
 def test_parameters_are_columns(results):

@@ -16,18 +16,35 @@ ResponseKind = Literal["classes", "values"]
 IMPORTED_AT = time.time()  # No plugin is older, as each imports this module.
 
 
+def _names(authors: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(authors.split(" and ") if isinstance(authors, str) else authors)
+
+
 @attrs.frozen
 class Paper:
-    """A work to credit. BibTeX is made from it, so cite as "Given Surname, Title, Venue, 2018."
+    """A work to credit, from which BibTeX is made.
 
-    `url` is an address, or starts with `doi:` or `arXiv:`.
+    `authors` is a list of names, or as in BibTeX: "Ann Lee and Bo Li and {Acme Research}". `url` is
+    an address, or starts with `arXiv:`. A `citation` in one sentence may stand for the fields, and
+    BibTeX then gets it as a note.
     """
 
-    citation: str
+    authors: tuple[str, ...] = attrs.field(default=(), converter=_names, kw_only=True)
+    title: str = attrs.field(default="", kw_only=True)
+    venue: str = attrs.field(default="", kw_only=True)
+    year: int | None = attrs.field(default=None, kw_only=True)
+    doi: str = attrs.field(default="", kw_only=True)
+    citation: str = attrs.field()
     url: str = ""
 
+    @citation.default
+    def _sentence(self) -> str:
+        names = [name.strip("{}") for name in self.authors]
+        authors = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+        return ", ".join(map(str, filter(None, [authors, self.title, self.venue, self.year]))) + "."
+
     def __str__(self) -> str:
-        return f"{self.citation} {self.url}".strip()
+        return " ".join(filter(None, [self.citation, self.doi and f"doi:{self.doi}", self.url]))
 
 
 # The interfaces have no slots: a subclass without them would inherit a `__getstate__` that

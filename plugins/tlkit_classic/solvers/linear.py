@@ -39,9 +39,11 @@ class Coral(_MatchingMoments):
     name = "coral"
     papers = (
         Paper(
-            "Baochen Sun, Jiashi Feng and Kate Saenko, Return of frustratingly easy domain "
-            "adaptation, AAAI, 2016.",
-            "arXiv:1511.05547",
+            authors="Baochen Sun and Jiashi Feng and Kate Saenko",
+            title="Return of frustratingly easy domain adaptation",
+            venue="AAAI",
+            year=2016,
+            url="arXiv:1511.05547",
         ),
     )
 
@@ -61,9 +63,11 @@ class LinearOt(_MatchingMoments):
     name = "linear-ot"
     papers = (
         Paper(
-            "Rémi Flamary, Karim Lounici and A. Ferrari, Concentration bounds for linear Monge "
-            "mapping estimation and optimal transport domain adaptation, 2019.",
-            "arXiv:1905.10155",
+            authors="Rémi Flamary and Karim Lounici and André Ferrari",
+            title="Concentration bounds for linear Monge mapping estimation and optimal transport"
+            " domain adaptation",
+            year=2019,
+            url="arXiv:1905.10155",
         ),
     )
 
@@ -83,8 +87,10 @@ class Sa(Transforming):
     name = "sa"
     papers = (
         Paper(
-            "Basura Fernando, Amaury Habrard, Marc Sebban and Tinne Tuytelaars, Unsupervised "
-            "visual domain adaptation using subspace alignment, ICCV, 2013."
+            authors="Basura Fernando and Amaury Habrard and Marc Sebban and Tinne Tuytelaars",
+            title="Unsupervised visual domain adaptation using subspace alignment",
+            venue="ICCV",
+            year=2013,
         ),
     )
 
@@ -118,8 +124,10 @@ class Gfk(Transforming):
     name = "gfk"
     papers = (
         Paper(
-            "Boqing Gong, Yuan Shi, Fei Sha and Kristen Grauman, Geodesic flow kernel for "
-            "unsupervised domain adaptation, CVPR, 2012."
+            authors="Boqing Gong and Yuan Shi and Fei Sha and Kristen Grauman",
+            title="Geodesic flow kernel for unsupervised domain adaptation",
+            venue="CVPR",
+            year=2012,
         ),
     )
 
@@ -143,9 +151,12 @@ class Combat(tlkit.EstimatingSolver):
     needs = attrs.evolve(FOR_BOTH, sparse=False)
     papers = (
         Paper(
-            "W. Evan Johnson, Cheng Li and Ariel Rabinovic, Adjusting batch effects in microarray "
-            "expression data using empirical Bayes methods, Biostatistics, 2007.",
-            "doi:10.1093/biostatistics/kxj037",
+            authors="W. Evan Johnson and Cheng Li and Ariel Rabinovic",
+            title="Adjusting batch effects in microarray expression data using empirical Bayes "
+            "methods",
+            venue="Biostatistics",
+            year=2007,
+            doi="10.1093/biostatistics/kxj037",
         ),
     )
 

@@ -34,10 +34,12 @@ class Meda(Aligning):
     name = "meda"
     papers = (
         Paper(
-            "Jindong Wang, Wenjie Feng, Yiqiang Chen, Han Yu, Meiyu Huang and Philip S. Yu, "
-            "Visual domain adaptation with manifold embedded distribution alignment, ACM "
-            "Multimedia, 2018.",
-            "arXiv:1807.07258",
+            authors="Jindong Wang and Wenjie Feng and Yiqiang Chen and Han Yu and Meiyu Huang and"
+            " Philip S. Yu",
+            title="Visual domain adaptation with manifold embedded distribution alignment",
+            venue="ACM Multimedia",
+            year=2018,
+            url="arXiv:1807.07258",
         ),
     )
 
@@ -77,9 +79,12 @@ class Spl(Aligning):
     name = "spl"
     papers = (
         Paper(
-            "Qian Wang and Toby Breckon, Unsupervised domain adaptation via structured prediction "
-            "based selective pseudo-labeling, AAAI, 2020.",
-            "arXiv:1911.07982",
+            authors="Qian Wang and Toby Breckon",
+            title="Unsupervised domain adaptation via structured prediction based selective "
+            "pseudo-labeling",
+            venue="AAAI",
+            year=2020,
+            url="arXiv:1911.07982",
         ),
     )
 

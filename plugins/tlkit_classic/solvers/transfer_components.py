@@ -81,8 +81,10 @@ class Tca(_Components, tlkit.EstimatingSolver):
     name = "tca"
     papers = (
         Paper(
-            "Sinno Jialin Pan, Ivor W. Tsang, James T. Kwok and Qiang Yang, Domain adaptation via "
-            "transfer component analysis, IEEE Transactions on Neural Networks, 2011."
+            authors="Sinno Jialin Pan and Ivor W. Tsang and James T. Kwok and Qiang Yang",
+            title="Domain adaptation via transfer component analysis",
+            venue="IEEE Transactions on Neural Networks",
+            year=2011,
         ),
     )
 
@@ -104,12 +106,17 @@ class Jda(_Components):
     name = "jda"
     papers = (
         Paper(
-            "Mingsheng Long, Jianmin Wang, Guiguang Ding, Jiaguang Sun and Philip S. Yu, Transfer "
-            "feature learning with joint distribution adaptation, ICCV, 2013."
+            authors="Mingsheng Long and Jianmin Wang and Guiguang Ding and Jiaguang Sun and "
+            "Philip S. Yu",
+            title="Transfer feature learning with joint distribution adaptation",
+            venue="ICCV",
+            year=2013,
         ),
         Paper(
-            "Jindong Wang, Yiqiang Chen, Shuji Hao, Wenjie Feng and Zhiqi Shen, Balanced "
-            "distribution adaptation for transfer learning, ICDM, 2017."
+            authors="Jindong Wang and Yiqiang Chen and Shuji Hao and Wenjie Feng and Zhiqi Shen",
+            title="Balanced distribution adaptation for transfer learning",
+            venue="ICDM",
+            year=2017,
         ),
     )
 

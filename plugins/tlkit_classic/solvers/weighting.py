@@ -40,12 +40,17 @@ class Reweight(tlkit.EstimatingSolver):
     name = "reweight"
     papers = (
         Paper(
-            "Steffen Bickel, Michael Brückner and Tobias Scheffer, Discriminative learning for "
-            "differing training and test distributions, ICML, 2007."
+            authors="Steffen Bickel and Michael Brückner and Tobias Scheffer",
+            title="Discriminative learning for differing training and test distributions",
+            venue="ICML",
+            year=2007,
         ),
         Paper(
-            "Jiayuan Huang, Alexander J. Smola, Arthur Gretton, Karsten M. Borgwardt and Bernhard "
-            "Schölkopf, Correcting sample selection bias by unlabeled data, NIPS, 2006."
+            authors="Jiayuan Huang and Alexander J. Smola and Arthur Gretton and Karsten M. "
+            "Borgwardt and Bernhard Schölkopf",
+            title="Correcting sample selection bias by unlabeled data",
+            venue="NIPS",
+            year=2006,
         ),
     )
 
@@ -118,8 +123,10 @@ class TrAdaBoost(tlkit.ClassifyingSolver):
     needs = attrs.evolve(FOR_CLASSES, shots="required", unlabelled="unused")
     papers = (
         Paper(
-            "Wenyuan Dai, Qiang Yang, Gui-Rong Xue and Yong Yu, Boosting for transfer learning, "
-            "ICML, 2007."
+            authors="Wenyuan Dai and Qiang Yang and Gui-Rong Xue and Yong Yu",
+            title="Boosting for transfer learning",
+            venue="ICML",
+            year=2007,
         ),
     )
 

@@ -9,18 +9,11 @@ from tlkit.study.output.latex import escaped
 from tlkit.study.records import Findings
 from tlkit.tables.text import printable
 
-_PARTICLE, _CAPITALISED = "(?:van|von|de|der|den|del|da|di|la|le)", r"[^\W\d_a-z][^\s,]*"
-_NAME = rf"(?:(?:{_PARTICLE}|{_CAPITALISED}) ){{0,4}}{_CAPITALISED}"
-# "Name, Name and Name, Title, perhaps with a comma, Venue, 2018." Given names come first.
-_CITATION = re.compile(
-    rf"(?P<author>{_NAME}(?:, {_NAME})* and (?:{_NAME}|others)|[^,]+), "
-    r"(?P<title>.+?)(?:, (?P<venue>[^\sa-z][^,]*?))?,? (?P<year>\d{4})(?: \((?P<note>.*)\))?\.?"
-)
+_UNSAFE = re.compile(r"[{}\\\s]")
 _CONFERENCE = re.compile(
     r"\b(AAAI|ICML|ICLR|ICCV|ECCV|CVPR|ICDM|N(eur)?IPS|IJCAI|ACL|KDD|AISTATS"
     r"|ACM Multimedia|Conference|Workshops?)\b"
 )
-_ORGANISATION = re.compile(r"\b(Research|Conference|University|Institute|Society|Consortium|Inc)\b")
 
 
 def as_bibtex(results: Findings) -> str:
@@ -40,21 +33,18 @@ def as_bibtex(results: Findings) -> str:
 
 
 def fields_of(paper: Paper) -> tuple[str, dict[str, str]]:
-    """The kind of entry and its fields. A citation of any other shape becomes a note."""
+    """The kind of entry and its fields. A citation that is only a sentence becomes a note."""
     kind, fields = "misc", {"key": _text(paper.citation), "note": _text(paper.citation)}
-    if found := _CITATION.fullmatch(paper.citation):
-        names = re.split(", | and ", found["author"].replace(" et al.", " and others"))
+    if paper.title:
         fields = {
-            "author": " and ".join(map(_author, names)),
-            "title": f"{{{_text(found['title'])}}}",
+            "author": " and ".join(map(_author, paper.authors)),
+            "title": f"{{{_text(paper.title)}}}",
         }
-        if venue := found["venue"]:
-            kind = "inproceedings" if _CONFERENCE.search(venue) else "article"
-            journal, volume = re.findall(r"^(.*?)(?: (\d{1,3}))?$", venue)[0]
-            place = {"journal": _text(journal), "volume": volume}
-            fields |= place if kind == "article" else {"booktitle": _text(venue)}
-        fields |= {"year": found["year"], "note": _text(found["note"] or "")}
-    scheme, _, rest = (url := re.sub(r"[{}\\\s]", "", paper.url)).partition(":")
+        if paper.venue:
+            kind = "inproceedings" if _CONFERENCE.search(paper.venue) else "article"
+            fields["journal" if kind == "article" else "booktitle"] = _text(paper.venue)
+    fields |= {"year": str(paper.year or ""), "doi": _UNSAFE.sub("", paper.doi)}
+    scheme, _, rest = (url := _UNSAFE.sub("", paper.url)).partition(":")
     links = {"doi": {"doi": rest}, "arxiv": {"eprint": rest, "archiveprefix": "arXiv"}}
     fields |= links.get(scheme.lower(), {"url": url})
     return kind, {name: value for name, value in fields.items() if value}
@@ -62,8 +52,8 @@ def fields_of(paper: Paper) -> tuple[str, dict[str, str]]:
 
 def _author(name: str) -> str:
     """BibTeX takes the last word for the surname, unless braces or commas say otherwise."""
-    if _ORGANISATION.search(name):
-        return f"{{{_text(name)}}}"
+    if name.startswith("{"):
+        return f"{{{_text(name.strip('{}'))}}}"
     return re.sub(r"^(.+) (\S+) (Jr\.|II|III)$", r"\2, \3, \1", _text(name))
 
 
