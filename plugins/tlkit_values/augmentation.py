@@ -8,7 +8,6 @@ from tlkit import Array, EstimatingSolver, Labelled, Rng, Task
 from tlkit.adapt.pooling import pooled
 from tlkit.numerics import fit_regressor, regression_scaler, with_scaler_folded_in
 from tlkit.parts import Adapted, Affine, Banded, Chain, Map, Regression
-from tlkit_values.closed_form import FixedRidge, plain_ridge_penalty
 
 
 @tlkit.stored("augmented-regression")
@@ -26,15 +25,14 @@ def fit_augmented(solver: EstimatingSolver, task: Task, rng: Rng) -> tlkit.Predi
     scaler = regression_scaler(task.source.X, task.source.weights)
     X, is_shot = scaler(rows.X), np.arange(len(rows)) >= n
     ours, theirs = (scaler, _copies(width, False)), (scaler, _copies(width, True))
-    penalty = plain_ridge_penalty(solver.regressor)
     is_built_in = not (solver.has_own_estimator("values") or solver.has_own_estimator("classes"))
-    if task.response.kind == "classes" or not (penalty or is_built_in):
+    if task.response.kind == "classes" or not is_built_in:
         copies, given = np.r_[ours[1](X[:n]), theirs[1](X[n:])], (rows.y, task.response, rng)
         head = solver.fit_head(
             copies, *given, weights=rows.weights, groups=rows.groups, judged_on=is_shot
         )
         return Adapted(theirs, head, ours)
-    function, errors = _fit_linear(X, rows, n, penalty or str(solver.regressor))
+    function, errors = _fit_linear(X, rows, n, str(solver.regressor))
     head = Regression.around(with_scaler_folded_in(scaler, function), errors)
     return AugmentedRegression(head.function, head.spread, head.freedom, Chain(theirs), Chain(ours))
 
@@ -46,22 +44,19 @@ def _copies(width: int, is_target: bool) -> Banded:
     return Banded(np.arange(len(kept)) % width, kept[:, None], offset)
 
 
-def _fit_linear(X: Array, rows: Labelled, n: int, regressor: str | float) -> tuple[Affine, Array]:
+def _fit_linear(X: Array, rows: Labelled, n: int, regressor: str) -> tuple[Affine, Array]:
     """The target's model and the errors of the shots, which follow the first `n` rows of X.
 
-    `regressor` is a built-in one or ridge's penalty. Neither minds a rotation, which turns the
-    copies into (√2 x, 0) and (x / √2, √1.5 x). The second part is needed only in the shots' span.
+    No built-in `regressor` minds a rotation, which turns the copies into (√2 x, 0) and
+    (x / √2, √1.5 x). The second part is needed only in the shots' span.
     """
     width, span = X.shape[1], np.linalg.qr(X[n:].T)[0] * np.sqrt(1.5)
     rotated = np.zeros((len(X), width + span.shape[1] + 1))
     rotated[:n, :width] = X[:n] * np.sqrt(2)
     rotated[n:] = np.c_[X[n:] / np.sqrt(2), X[n:] @ span, np.full(len(X) - n, np.sqrt(width))]
-    if isinstance(regressor, str):  # Scaled again, the target's part would escape its penalty.
-        fit = fit_regressor(regressor, rotated, rows.y, rows.weights, rows.groups, scale=False)
-        function, errors = fit.function, fit.errors[n:]
-    else:
-        assert rows.weights is not None
-        function, errors = FixedRidge.of(rotated, len(X) - n).fit(rows.y, rows.weights, regressor)
+    # Scaled again, the target's part would escape its penalty.
+    fit = fit_regressor(regressor, rotated, rows.y, rows.weights, rows.groups, scale=False)
+    function, errors = fit.function, fit.errors[n:]
     shared, own, domain = np.split(function.matrix, [width, -1])
     matrix = shared / np.sqrt(2) + span @ own
     return Affine(matrix, function.offset + np.sqrt(width) * domain[0]), errors

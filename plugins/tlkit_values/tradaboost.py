@@ -11,13 +11,13 @@ from tlkit import Array, Labelled, RegressingSolver, Rng, Task
 from tlkit.adapt.pooling import pooled
 from tlkit.numerics import (
     MOST_FOR_RIDGE,
+    LinearRidge,
     fit_ridge,
     regression_scaler,
     single_threaded,
     with_scaler_folded_in,
 )
 from tlkit.parts import Regression
-from tlkit_values.closed_form import FixedRidge, plain_ridge_penalty
 
 Learner: TypeAlias = Callable[[Array, Array, int], Any]  # Values, weights and round → a model.
 
@@ -57,25 +57,24 @@ def _learner(solver: RegressingSolver, rows: Labelled, n: int, rounds: int, rng:
     """The shots follow the first `n` rows.
 
     The built-in ridge chooses its penalty in the first round, and again in the first that votes.
+    Chosen in every round, it follows the few rows that get most of the weight, and errs more.
     """
-    penalty, is_shot = plain_ridge_penalty(solver.regressor), np.arange(len(rows)) >= n
-    is_tuned = solver.regressor == "ridge" and min(rows.X.shape) <= MOST_FOR_RIDGE
-    if not (penalty or is_tuned):
+    if solver.regressor != "ridge" or min(rows.X.shape) > MOST_FOR_RIDGE:
+        is_shot = np.arange(len(rows)) >= n
         return lambda y, weights, round_: solver.fit_regressor(
             rows.X, y, rng, weights, rows.groups, is_shot, intervals=round_ == rounds - 1
         )
-    scaler = regression_scaler(rows.X, rows.weights) if is_tuned else None
-    ridge = FixedRidge.of(scaler(rows.X) if scaler else rows.X, len(rows) - n)
+    scaler = regression_scaler(rows.X, rows.weights)
+    X, penalty = scaler(rows.X), np.empty(1)
 
-    @single_threaded(with_scipy=False)
+    @single_threaded()
     def fit(y: Array, weights: Array, round_: int) -> Regression:
-        nonlocal penalty
-        if is_tuned and round_ in (0, rounds // 2):
-            penalty = len(y) * fit_ridge(ridge.rows, y, weights, rows.groups).chosen[0]
-        assert penalty
-        function, errors = ridge.fit(y, weights, penalty)
-        function = with_scaler_folded_in(scaler, function) if scaler else function
-        return Regression.around(function, errors, weights[n:])
+        if round_ in (0, rounds // 2):
+            penalty[:] = fit_ridge(X, y, weights, rows.groups).chosen
+        ridge = LinearRidge.of(X, weights)
+        function = ridge.function(y, ridge.coefficients(y, penalty)[:, 0])
+        errors = ridge.left_out(y, penalty)[n:, 0]
+        return Regression.around(with_scaler_folded_in(scaler, function), errors, weights[n:])
 
     return fit
 

@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeRegressor
 
 import tlkit
 from tlkit_values.auto.correction import Draws, weigh_draws
-from tlkit_values.closed_form import FixedRidge
 from tlkit_values.di_pls import invariant_coefficients
 from tlkit_values.tradaboost import WeightedMedians
 
@@ -134,38 +133,19 @@ def test_augmentation_is_a_kernel_that_counts_double_within_a_domain():
     np.testing.assert_allclose(model.predict(X), expected)
 
 
-@pytest.mark.parametrize("width", [4, 60])
-def test_ridge_in_closed_form_is_scikit_learns_refitted_without_each_shot(width):
-    rng = np.random.default_rng(0)
-    X, Y, weights = rng.normal(5, 1, (30, width)), rng.normal(size=(30, 2)), np.arange(30.0) % 4
-    function, errors = FixedRidge.of(X, 3).fit(Y, weights, 2.0)
-    np.testing.assert_allclose(function(X), Ridge(2.0).fit(X, Y, weights).predict(X))
-    given = {"cv": LeaveOneOut(), "params": {"sample_weight": weights}}
-    np.testing.assert_allclose(errors, (Y - cross_val_predict(Ridge(2.0), X, Y, **given))[-3:])
-
-
-@pytest.mark.parametrize("method", ["tradaboost-r2", "feature-augmentation"])
-def test_a_plain_ridge_answers_as_it_does_in_a_pipeline(method, lab, tmp_path):
-    source, _, X, y = lab.problem()
-    plain, piped = (
-        tlkit.fit(method, source, shots=(X[:8], y[:8]), regressor=regressor)
-        for regressor in (Ridge(0.3), make_pipeline(Ridge(0.3)))
-    )
-    plain.save(tmp_path / "model.tlkit")
-    np.testing.assert_allclose(tlkit.load(tmp_path / "model.tlkit").predict(X), piped.predict(X))
-
-
 @pytest.mark.parametrize("method", ["tradaboost-r2", "feature-augmentation"])
 def test_replicates_in_the_source_are_held_out_together(method):
-    rng, rows = np.random.default_rng(0), np.arange(160) % 40
-    X = rng.normal(size=(240, 42))
-    y = X[:, 0] + rng.normal(0, 2, 240)
-    source, shots = (X[rows], y[rows]), (X[40:43], y[40:43])
-    grouped, plain = (
-        error(tlkit.fit(method, given, shots=shots), X[43:], y[43:])
-        for given in (tlkit.Domain(*source, groups=rows), source)
-    )
-    assert grouped < 0.9 * plain
+    rows, ratios = np.arange(160) % 40, []
+    for rng in map(np.random.default_rng, range(10)):  # One draw gives from 0.5 to over 1.
+        X = rng.normal(size=(240, 42))
+        y = X[:, 0] + rng.normal(0, 2, 240)
+        source, shots = (X[rows], y[rows]), (X[40:43], y[40:43])
+        grouped, plain = (
+            error(tlkit.fit(method, given, shots=shots), X[43:], y[43:])
+            for given in (tlkit.Domain(*source, groups=rows), source)
+        )
+        ratios.append(grouped / plain)
+    assert np.mean(ratios) < 0.8
 
 
 @pytest.mark.parametrize("method", ["auto-values", "di-pls"])

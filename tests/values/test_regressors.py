@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
+from sklearn import kernel_ridge
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 
+from tlkit.numerics import KernelRidge, LinearRidge
 from tlkit.numerics.regressors import fit_pls, fit_regressor, fit_ridge, is_spectral
 from tlkit.parts import Regression
 
@@ -25,6 +28,25 @@ def test_ridge_is_scikit_learns_with_a_penalty_for_each_output(shape):
     ours = fit_ridge(X, Y)
     np.testing.assert_allclose(ours.function(X), theirs.predict(X), atol=0.02)
     np.testing.assert_allclose(np.mean(ours.errors**2, axis=0), -theirs.best_score_, rtol=2e-3)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(30, 4), (20, 50)])
+def test_left_out_errors_are_those_of_refitting_without_each_row(shape, intercept):
+    (X, Y), weights = table(*shape), 1.0 + np.arange(shape[0]) % 4
+    ridge = LinearRidge.of(X, weights, intercept=intercept)
+    given = {"cv": LeaveOneOut(), "params": {"sample_weight": weights}}
+    expected = Y - cross_val_predict(Ridge(2.0, fit_intercept=intercept), X, Y, **given)
+    np.testing.assert_allclose(ridge.left_out(Y, np.array([2 / weights.sum()]))[:, 0], expected)
+
+
+def test_a_kernels_left_out_errors_are_those_of_refitting_without_each_row():
+    X, Y = table(20)
+    ridge = KernelRidge.of(np.linalg.cholesky(rbf_kernel(X) + 0.3 * np.eye(20)))
+    theirs = kernel_ridge.KernelRidge(0.3, kernel="rbf")
+    expected = Y - cross_val_predict(theirs, X, Y, cv=LeaveOneOut())
+    np.testing.assert_allclose(ridge.left_out(Y), expected)
+    np.testing.assert_allclose(ridge.weights(Y), theirs.fit(X, Y).dual_coef_)
 
 
 def test_ridge_holds_groups_out_together():

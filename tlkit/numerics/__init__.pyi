@@ -48,6 +48,8 @@ from .regressors import fit_ridge as fit_ridge
 from .regressors import is_spectral as is_spectral
 from .regressors import regression_scaler as regression_scaler
 from .regressors import with_scaler_folded_in as with_scaler_folded_in
+from .ridge import KernelRidge as KernelRidge
+from .ridge import LinearRidge as LinearRidge
 from .ridge import RidgePath as RidgePath
 from .scaling import Scaler as Scaler
 from .scaling import on_sphere as on_sphere

@@ -98,8 +98,8 @@ def fit_ridge(
     """Minimise Σᵢ wᵢ (yᵢ − xᵢ·β − b)² + λ‖β‖², with each output's λ of least held-out error."""
     path = RidgePath.fit(X, Y, weights, groups)
     best, outputs = path.losses.argmin(axis=0), np.arange(Y.shape[1])
-    matrix = np.linalg.multi_dot([*path.factors, path.coefficients[:, best, outputs]])
-    function = Affine(matrix, path.level - path.centre @ matrix)
+    along_axes = path.ridge.coefficients(Y, path.penalties)[:, best, outputs]
+    function = path.ridge.function(Y, along_axes)
     return LinearFit(function, path.errors[:, best, outputs], path.penalties[best])
 
 

@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Rng
+from tlkit.numerics import KernelRidge
 from tlkit_values.auto.average import Average
 from tlkit_values.auto.members import Posterior
 
@@ -122,8 +123,11 @@ def weigh_draws(
     """Each draw's weight and K⁻¹(y − mean); each row's held-out error and squared z-score."""
     K, rows = np.tensordot(draws.sizes, kernels, axes=1), np.arange(len(y))
     K[:, rows, rows] += draws.noises * outlying + 1e-9 * np.abs(K[:, rows, rows])
-    residuals, inverses = y - draws.mixtures @ models.T, np.linalg.inv(K)
-    duals, precisions = (inverses @ residuals[:, :, None])[:, :, 0], np.abs(inverses[:, rows, rows])
+    residuals, ridge = (
+        y - draws.mixtures @ models.T,
+        KernelRidge(np.linalg.inv(K).astype(float, copy=False)),
+    )
+    duals, precisions = ridge.weights(residuals[:, :, None])[:, :, 0], ridge.precisions[:, :, 0]
     evidence = -(np.abs(np.sum(duals * residuals, axis=1)) + np.linalg.slogdet(K)[1]) / 2
     # Leaving a row out also takes its share of the evidence away.
     squares = duals**2 / precisions

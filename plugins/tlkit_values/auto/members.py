@@ -108,29 +108,28 @@ def bayesian_ridge(
     differences = pairs.target[:, columns] - pairs.source[:, columns] if pairs else 0 * X[:1]
     nulls = _contrasts(differences) * np.sqrt(_PAIRS_WEIGHT)
     path = RidgePath.fit(X, source.y, source.weights, source.groups, nulls)
-    centre = target.mean(axis=0)
-    shifts, shift = _mean_squares((centre - path.centre)[None], path.axes)
-    spreads, spread = _mean_squares(target - centre, path.axes)
+    ridge, centre = path.ridge, target.mean(axis=0)
+    coefficients, levels = ridge.coefficients(source.y, path.penalties), ridge.level(source.y)
+    shifts, shift = _mean_squares((centre - ridge.centre)[None], ridge.axes)
+    spreads, spread = _mean_squares(target - centre, ridge.axes)
     total = spread + path.total / 100  # The target's rows may all be one.
     pair_losses = path.null_losses / _PAIRS_WEIGHT
-    risks = (
-        pair_losses / 2 if pairs else shift_penalty * np.tensordot(shifts, path.coefficients**2, 1)
-    )
+    risks = pair_losses / 2 if pairs else shift_penalty * np.tensordot(shifts, coefficients**2, 1)
     members = []
     for output, best in enumerate(np.argmin(path.losses + risks, axis=0)):
         errors, penalty = path.errors[:, best, output].copy(), path.penalties[best]
-        learned = path.variances / (path.variances + penalty)
+        learned = ridge.variances / (ridge.variances + penalty)
         noise = np.mean(errors**2) * max(1 - learned.sum() / len(X), 0.05)
         prior = noise / penalty / len(X)
-        covariance = LowRank(path.axes, -prior * learned, prior)
+        covariance = LowRank(ridge.axes, -prior * learned, prior)
         posterior = Posterior(features, columns, covariance, centre, total)
         if pairs:
             variances = pair_losses[best, output] / [1, len(pairs)]
         else:
             variances = prior * np.abs([spread - spreads @ learned, shift - shifts @ learned])
         beta = np.zeros(source.X.shape[1])
-        beta[columns] = path.axes @ path.coefficients[:, best, output]
-        offset = path.level[output] - (path.centre + differences.mean(axis=0)) @ beta[columns]
+        beta[columns] = ridge.axes @ coefficients[:, best, output]
+        offset = levels[output] - (ridge.centre + differences.mean(axis=0)) @ beta[columns]
         members.append(Member(name, features, beta, offset, errors, posterior, *variances))
     return members
 

@@ -5,6 +5,7 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Rng
+from tlkit.numerics import KernelRidge
 from tlkit.parts import Scaler
 from tlkit_values.auto.features import Features, kernel_features
 
@@ -36,8 +37,7 @@ def _most_likely(X: Array, Y: Array, rates: Array) -> tuple[Array, float]:
         curved = a * np.exp(2 * products - products.diagonal() - products.diagonal()[:, None])
         K = curved + b * linear + _CONSTANT + noise * np.eye(len(X))
         root = scipy.linalg.cholesky(K, lower=True, check_finite=False)
-        half = scipy.linalg.lapack.dpotri(root, lower=True)[0]
-        inverse = half + np.tril(half, -1).T
+        inverse = KernelRidge.of(root).inverse
         duals = inverse @ Y
         slopes = inverse - duals @ duals.T / outputs
         weighted = slopes * curved
