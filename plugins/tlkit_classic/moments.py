@@ -12,15 +12,15 @@ import scipy
 from tlkit import Array, require_memory
 from tlkit.adapt.moments import matrix_power, monge_factor, monge_matrix
 from tlkit.adapt.scaling import Domains
-from tlkit.numerics import principal_axes
+from tlkit.numerics import principal_axes, working_precision
 from tlkit.parts import Affine, LowRank, Map, Scaler
 
 Matching = Callable[[Array, Array, float], tuple[Map, ...]]
 
 _LEAST_SHRINKAGE = 1e-9
-# Single precision is twice as fast, and enough where shrinkage keeps a covariance well conditioned
+# Single precision is enough where shrinkage keeps a covariance well conditioned
 # and the columns are of like size.
-_SINGLE_FROM_CELLS, _SINGLE_FROM_SHRINKAGE, _SINGLE_FROM_SPREAD = 50_000, 0.01, 1e-3
+_SINGLE_FROM_SHRINKAGE, _SINGLE_FROM_SPREAD = 0.01, 1e-3
 
 
 def match_moments(domains: Domains, shrinkage: float, how: Matching) -> Domains:
@@ -31,12 +31,9 @@ def match_moments(domains: Domains, shrinkage: float, how: Matching) -> Domains:
     source, target = domains.source, domains.target
     (our_mean, ours), (their_mean, theirs) = Scaler.moments(source), Scaler.moments(target)
     spreads = np.maximum(ours, theirs)
-    single = (
-        source.size + target.size >= _SINGLE_FROM_CELLS
-        and shrinkage >= _SINGLE_FROM_SHRINKAGE
-        and not np.any((spreads > 0) & (spreads < _SINGLE_FROM_SPREAD * spreads.max()))
-    )
-    precision = np.float32 if single else np.float64
+    are_alike = not np.any((spreads > 0) & (spreads < _SINGLE_FROM_SPREAD * spreads.max()))
+    is_tolerant = are_alike and shrinkage >= _SINGLE_FROM_SHRINKAGE
+    precision = working_precision(source.size + target.size) if is_tolerant else np.float64
     our_unit = float(np.sqrt(np.mean(ours**2))) or 1.0
     their_unit = float(np.sqrt(np.mean(theirs**2))) or our_unit
     inward = Scaler(our_mean, np.full(len(ours), our_unit))

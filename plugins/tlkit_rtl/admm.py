@@ -10,13 +10,12 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, require_memory
-from tlkit.numerics import as_single, one_hot
+from tlkit.numerics import one_hot, working_precision
 from tlkit_rtl.reconstruction import Reconstruction
 from tlkit_rtl.steps import keep_margin, nearest_orthonormal, relative, shrink_columns, solve
 
 _SHORTEST_ROW = 1e-8
 _SMALL_RESIDUAL = 0.1  # Of the margin.
-_SINGLE_FROM_CELLS = 2**20  # Of X and T together. Beyond it, T and the scores are float32.
 _MANY_CLASSES = 32
 
 
@@ -57,8 +56,8 @@ class Admm:
         # The start: ridge regression of the admitted columns onto their one-hot labels.
         others, indicators = np.delete(X, admitted, axis=1), one_hot(labels[admitted], n_classes)
         self.A = solve(gram - others @ others.T + np.eye(len(X)), X[:, admitted] @ indicators).T
-        is_large = (len(X) + n_classes) * X.shape[1] >= _SINGLE_FROM_CELLS
-        self._rounded_X = as_single(X) if is_large else X
+        precision = working_precision((len(X) + n_classes) * X.shape[1])  # Of T and the scores.
+        self._rounded_X: Array = X.astype(precision, copy=False)
         self.scores = self._scores()
         self.T = self.scores.copy(order="K")
         self.T[:, admitted] = indicators.T

@@ -5,7 +5,7 @@ import numpy as np
 
 from tlkit import Array, Classes, Codes, Labelled, Pairs, Rng, Solver, Task, UnsuitableTask, dense
 from tlkit.adapt.ratios import by_discriminator
-from tlkit.numerics import folds_by_class, ranks_in_class
+from tlkit.numerics import folds_by_class, folds_by_group, ranks_in_class, rows_to_hold_out
 from tlkit_scorers.fitting import Fitted, require_source_rows, require_target_rows, some_rows
 
 
@@ -73,11 +73,7 @@ def _folds(shots: Labelled, count: int, rng: Rng) -> list[Codes]:
     """Each class is spread over the folds. Of values, whole groups stay together."""
     if shots.y.ndim == 1:
         return folds_by_class(shots.y, count, rng)
-    units = np.arange(len(shots))
-    if shots.groups is not None and len(np.unique(shots.groups)) > 1:
-        units = np.unique(shots.groups, return_inverse=True)[1]
-    dealt = folds_by_class(np.zeros(units.max() + 1, np.intp), count, rng)
-    return [np.flatnonzero(np.isin(units, fold)) for fold in dealt]
+    return folds_by_group(len(shots), shots.groups, count, rng)
 
 
 def _positions(rows: Array, among: Array) -> Codes:
@@ -87,20 +83,9 @@ def _positions(rows: Array, among: Array) -> Codes:
 
 
 def split_source(task: Task, share: float, rng: Rng) -> tuple[Labelled, Labelled]:
-    """Rows to fit on, which include every class, and rows to score on.
-
-    Whole groups are held out where that is possible, and otherwise a share of each class.
-    """
+    """Rows to fit on, which include every class, and rows to score on."""
     require_source_rows(task)
-    source = task.source
-    if source.groups is not None:
-        groups = rng.permutation(np.unique(source.groups))
-        held = np.isin(source.groups, groups[: max(round(share * len(groups)), 1)])
-        if len(np.unique(source.y[~held])) == task.n_classes:
-            return source.take(~held), source.take(held)
-    sizes = np.bincount(source.y)
-    quotas = np.minimum(np.ceil(share * sizes), sizes - 1)
-    held = ranks_in_class(source.y, rng.random(len(source))) < quotas[source.y]
+    held = rows_to_hold_out(task.source, share, rng)
     if not held.any():
         raise UnsuitableTask("No source row can be held out, as each class has only one.")
-    return source.take(~held), source.take(held)
+    return task.source.take(~held), task.source.take(held)

@@ -32,9 +32,10 @@ def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: R
 
 def _held_out_squares(X: Array, Y: Array, pairs: Pairs, components: int) -> Array:
     """How far ridge's values differ within pairs, when the projection was fitted without them."""
-    folds, errors = pair_folds(pairs), []
-    for fold in np.unique(folds):
-        projection = orthogonalisation(pairs.take(folds != fold), components)
-        differences = projection((pairs.target - pairs.source)[folds == fold])
+    errors = []
+    for held in pair_folds(pairs):
+        rest = pairs.take(np.delete(np.arange(len(pairs)), held))
+        projection = orthogonalisation(rest, components)
+        differences = projection((pairs.target - pairs.source)[held])
         errors += list(differences @ fit_ridge(projection(X), Y).function.matrix)
     return np.asarray(np.mean(np.square(errors), axis=0))

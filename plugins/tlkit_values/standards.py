@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Pairs, Task
-from tlkit.numerics import is_spectral, regression_scaler
+from tlkit.numerics import folds_by_group, is_spectral, regression_scaler
 from tlkit.parts import Chain, Map, Scaler
 from tlkit_values import standardisation as maps
 from tlkit_values.filters import derivatives, resampling
@@ -126,21 +126,23 @@ def described(components: int, anchored: bool = False) -> str:
     return f"{components} component{'s' * (components > 1)}{', anchored' * anchored}"
 
 
-def pair_folds(pairs: Pairs) -> Codes:
+def pair_folds(pairs: Pairs) -> list[Codes]:
     """Up to five. Pairs with one source row are replicates, and share a fold."""
     first: dict[bytes, int] = {}
-    return np.array([first.setdefault(row.tobytes(), len(first)) % 5 for row in pairs.source])
+    samples = np.array([first.setdefault(row.tobytes(), len(first)) for row in pairs.source])
+    return folds_by_group(len(samples), samples, 5) if len(first) > 1 else []
 
 
 def can_hold_out(pairs: Pairs) -> bool:
-    return bool(pair_folds(pairs).any())
+    return bool(pair_folds(pairs))
 
 
 def held_out(standardiser: Standardiser, pairs: Pairs) -> Array:
     """Each pair's target row, under a map that was fitted without it. It needs two folds."""
-    folds, rows = pair_folds(pairs), np.empty(pairs.source.shape)
-    for held in (folds == fold for fold in np.unique(folds)):
-        rows[held] = standardiser(pairs.take(~held))(pairs.target[held])
+    rows = np.empty(pairs.source.shape)
+    for held in pair_folds(pairs):
+        rest = pairs.take(np.delete(np.arange(len(rows)), held))
+        rows[held] = standardiser(rest)(pairs.target[held])
     return rows
 
 

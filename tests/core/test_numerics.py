@@ -3,7 +3,7 @@ import pytest
 import scipy.spatial
 from sklearn.covariance import oas
 
-from tlkit import numerics
+from tlkit import Labelled, numerics
 
 RNG = np.random.default_rng(0)
 
@@ -38,3 +38,19 @@ def test_temperature_is_recovered():
     logits = RNG.normal(size=(20000, 4))
     codes = (logits + RNG.gumbel(size=logits.shape)).argmax(axis=1)
     assert numerics.fit_temperature(50 * logits, codes) == pytest.approx(50, rel=0.05)
+
+
+def test_folds_keep_groups_whole_and_hold_each_row_once():
+    groups = RNG.integers(7, size=50)
+    folds = numerics.folds_by_group(50, groups, 5, RNG)
+    assert sorted(np.concatenate(folds)) == list(range(50))
+    assert sum(len(set(groups[fold])) for fold in folds) == 7
+    assert len(numerics.folds_by_group(3, np.zeros(3, int), 5)) == 3
+
+
+def test_holding_out_takes_whole_groups_unless_a_class_would_go():
+    X, y = RNG.normal(size=(60, 2)), np.arange(60) % 2
+    held = numerics.rows_to_hold_out(Labelled(X, y, groups=np.arange(60) // 10), 1 / 3, RNG)
+    assert sorted(held.reshape(6, 10).sum(axis=1)) == [0, 0, 0, 0, 10, 10]
+    held = numerics.rows_to_hold_out(Labelled(X, y, groups=y), 1 / 3, RNG)
+    assert np.bincount(y[held]).tolist() == [10, 10]

@@ -221,7 +221,7 @@ def test_no_source_by_target_matrix_exists():
 @pytest.mark.parametrize("classes", [4, 35])
 def test_single_precision_follows_double(solver, classes, monkeypatch):
     double = start(classes=classes, solver=solver)
-    monkeypatch.setattr("tlkit_rtl.admm._SINGLE_FROM_CELLS", 0)
+    monkeypatch.setattr("tlkit_rtl.admm.working_precision", lambda cells: np.float32)
     single = start(classes=classes, solver=solver)
     for mu, admm in itertools.product(MU * 1.3 ** np.arange(20), (double, single)):
         admm.iterate(float(mu))

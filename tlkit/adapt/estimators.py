@@ -7,14 +7,13 @@ import sklearn
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from tlkit.core.arrays import Array, Codes, Rng
 from tlkit.core.errors import UnsuitableTask, describe
 from tlkit.core.rows import Labelled
-from tlkit.numerics import stays_sparse
+from tlkit.numerics import folds_by_group, stays_sparse
 from tlkit.parts import FittedClassifier, FittedRegressor, Regression
 from tlkit.parts.estimators import as_input
 
@@ -53,12 +52,8 @@ def with_intervals(
     """
     function = fit_own_regressor(estimator, rows.X, rows.y, rows.weights, rng)
     judged = np.arange(len(rows)) if judged_on is None else np.flatnonzero(judged_on)
-    units = judged if rows.groups is None else rows.groups[judged]
-    units = units if len(np.unique(units)) > 1 else judged
-    folds = [judged]
-    if len(judged) > 1:
-        splitter = GroupKFold(min(_FOLDS, len(np.unique(units))), shuffle=True, random_state=0)
-        folds = [judged[fold] for _, fold in splitter.split(judged, groups=units)]
+    groups = None if rows.groups is None else rows.groups[judged]
+    folds = [judged[fold] for fold in folds_by_group(len(judged), groups, _FOLDS, rng)]
     errors, held = [], []
     for fold in folds:
         kept = rows.take(np.delete(np.arange(len(rows)), fold))

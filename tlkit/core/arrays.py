@@ -16,7 +16,7 @@ Rng: TypeAlias = np.random.Generator
 
 # Squares of larger values, summed over rows, overflow.
 _LARGEST_VALUE = 1e150
-_SINGLE_FROM_CELLS = 2**22  # A smaller float32 table is widened at once, which costs 32 MiB.
+_KEPT_FROM_CELLS = 2**22  # A smaller float32 table is widened at once, which costs 32 MiB.
 
 
 def is_sparse(X: Any) -> bool:
@@ -75,7 +75,7 @@ def as_matrix(
     if is_sparse(cells):
         matrix = sealed(cells)
     else:
-        single = cells.dtype == np.float32 and cells.size >= _SINGLE_FROM_CELLS
+        single = cells.dtype == np.float32 and cells.size >= _KEPT_FROM_CELLS
         try:
             matrix = np.asarray(cells, dtype=None if single else np.float64, order="C")
             matrix = sealed(matrix, own=matrix is not cells)

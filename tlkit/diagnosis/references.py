@@ -6,13 +6,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Rng
+from tlkit.core.arrays import Array
 from tlkit.core.response import Classes
-from tlkit.core.rows import Labelled
 from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
 from tlkit.fitting.model import Model
+from tlkit.numerics import rows_to_hold_out
 from tlkit.registry import Registry
 from tlkit.tables.schema import Schema
 
@@ -45,7 +45,7 @@ class HeldOut:
 
     @classmethod
     def of(cls, method: str, task: Task, registry: Registry, seed: int) -> Self:
-        held = _rows_to_hold_out(task.source, rng_for(seed, "control"))
+        held = rows_to_hold_out(task.source, 1 / 3, rng_for(seed, "control"))
         rows = task.source.take(held if held.any() else ~held)
         rest = attrs.evolve(task, source=task.source.take(~held), target=rows.unlabelled())
         return cls(predictions(fit_model(method, rest, registry, seed), rows.X), rows.y)
@@ -87,15 +87,3 @@ def predictions(model: Model, X: Array) -> Array:
     if isinstance(model.response, Classes):
         return model.predict_proba(X)
     return model.predict(X).reshape(X.shape[0], -1)
-
-
-def _rows_to_hold_out(source: Labelled, rng: Rng) -> NDArray[np.bool_]:
-    """A third of the groups or rows. Every class keeps rows to learn from."""
-    groups = source.groups
-    if groups is None or len(np.unique(groups)) < 3:
-        groups = np.arange(len(source))
-    names = rng.permutation(np.unique(groups))
-    held = np.isin(groups, names[: len(names) // 3])
-    if source.y.ndim == 1:
-        held &= np.isin(source.y, source.y[~held])
-    return held

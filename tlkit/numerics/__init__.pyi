@@ -1,10 +1,8 @@
 from .blocks import row_blocks as row_blocks
 from .blocks import stays_sparse as stays_sparse
+from .blocks import working_precision as working_precision
 from .classes import balancing_bias as balancing_bias
-from .classes import folds_by_class as folds_by_class
 from .classes import informativeness as informativeness
-from .classes import ranks_in_class as ranks_in_class
-from .classes import sample_by_class as sample_by_class
 from .classifiers import CLIP as CLIP
 from .classifiers import column_scaler as column_scaler
 from .classifiers import fit_classifier as fit_classifier
@@ -51,6 +49,11 @@ from .regressors import with_scaler_folded_in as with_scaler_folded_in
 from .ridge import KernelRidge as KernelRidge
 from .ridge import LinearRidge as LinearRidge
 from .ridge import RidgePath as RidgePath
+from .sampling import folds_by_class as folds_by_class
+from .sampling import folds_by_group as folds_by_group
+from .sampling import ranks_in_class as ranks_in_class
+from .sampling import rows_to_hold_out as rows_to_hold_out
+from .sampling import sample_by_class as sample_by_class
 from .scaling import Scaler as Scaler
 from .scaling import on_sphere as on_sphere
 from .scaling import typical_length as typical_length

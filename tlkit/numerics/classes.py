@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tlkit.core.arrays import Array, Codes, Rng
+from tlkit.core.arrays import Array, Codes
 from tlkit.numerics.probabilities import class_means, one_hot
 
 _BALANCING_STEPS = 10
@@ -25,26 +25,3 @@ def balancing_bias(beliefs: Array, shares: Array, firmness: float) -> Array:
         totals = (1 / (beliefs @ bias)) @ beliefs / len(beliefs)
         bias = (shares / np.maximum(totals, 1e-12)) ** firmness
     return bias
-
-
-def ranks_in_class(y: Codes, keys: Array) -> Codes:
-    """Each row's place, from 0, when its class is sorted by `keys`."""
-    order, sizes = np.lexsort((keys, y)), np.bincount(y)
-    ranks = np.empty(len(y), np.intp)
-    ranks[order] = np.arange(len(y)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return ranks
-
-
-def sample_by_class(y: Codes, count: int, rng: Rng) -> Codes:
-    """About `count` rows, or all. Every class keeps its share, and at least one row."""
-    quotas = np.bincount(y) * count / len(y)
-    return np.flatnonzero(ranks_in_class(y, rng.random(len(y))) < quotas[y])
-
-
-def folds_by_class(y: Codes, count: int, rng: Rng) -> list[Codes]:
-    """The rows of each of up to `count` folds. Dealing in turn spreads even the rarest class.
-
-    scikit-learn's folds refuse classes that all have fewer rows than that, as shots often do.
-    """
-    order = np.lexsort((rng.random(len(y)), y))
-    return [order[first::count] for first in range(min(count, len(y)))]

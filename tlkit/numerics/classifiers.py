@@ -3,9 +3,9 @@
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.numerics.blocks import stays_sparse
+from tlkit.numerics.blocks import stays_sparse, working_precision
 from tlkit.numerics.covariance import shrinkage_intensity
-from tlkit.numerics.logistic import SINGLE_FROM_CELLS, fit_logistic
+from tlkit.numerics.logistic import fit_logistic
 from tlkit.numerics.outliers import robust_moments, robust_moments_and_ranges
 from tlkit.numerics.probabilities import class_means, one_hot
 from tlkit.numerics.projections import Affine, principal_axes
@@ -97,9 +97,8 @@ def _scaled(
     scaler = column_scaler(X, weights, wideness)
     if unlabelled is not None:
         scaler = Scaler(scaler.centre, np.maximum(scaler.scale, robust_moments(unlabelled)[1]))
-    single = X.dtype == np.float32 or (single and X.size >= SINGLE_FROM_CELLS)
-    out = np.empty(X.shape, np.float32) if single else None
-    return (scaler, Clip(limit)), scaler.clipped(X, limit, out)
+    precision = working_precision(X.size) if single and X.dtype == np.float64 else X.dtype
+    return (scaler, Clip(limit)), scaler.clipped(X, limit, np.empty(X.shape, precision))
 
 
 def _lda(Z: Array, y: Codes, weights: Array) -> Affine:

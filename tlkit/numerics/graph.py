@@ -1,6 +1,6 @@
 """A domain's own neighbourhoods, over which pseudo-labels are smoothed."""
 
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -8,7 +8,7 @@ import scipy.sparse
 
 from tlkit.core.arrays import Array, Codes, Rng, dense
 from tlkit.core.stored import stored
-from tlkit.numerics.blocks import row_blocks
+from tlkit.numerics.blocks import row_blocks, working_precision
 from tlkit.numerics.neighbours import nearest
 from tlkit.numerics.outliers import winsorised
 from tlkit.numerics.probabilities import one_hot
@@ -22,7 +22,6 @@ _AXES = 48  # Principal axes that distances are measured on.
 _SHARPNESS = 5.0  # The furthest neighbour weighs about exp(−this) of the nearest.
 _LIFT = 0.3  # Of the rows' typical length.
 _SPREADING_STEPS, _SETTLED = 20, 1e-3
-_SINGLE_FROM_CELLS = 2**17
 _ONE_WAY = 0.1  # The weight of a link that only one of its ends chose, against a mutual one.
 
 
@@ -133,7 +132,7 @@ def spread_beliefs(walk: Sparse, votes: Array, trust: float, known: Codes, label
 
     The rows `known` pass on their one-hot `labels` instead.
     """
-    precision: Any = np.float32 if votes.size >= _SINGLE_FROM_CELLS else votes.dtype
+    precision = working_precision(votes.size)
     beliefs, followed = votes.astype(precision, order="C"), (trust * walk).astype(precision)
     own = beliefs * float(1 - trust)
     for step in range(1, _SPREADING_STEPS + 1):

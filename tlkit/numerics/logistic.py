@@ -3,16 +3,16 @@
 scikit-learn's takes several times as long.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy
 
 from tlkit.core.arrays import Array, Codes, is_sparse
-from tlkit.numerics.blocks import row_blocks
+from tlkit.numerics.blocks import row_blocks, working_precision
 from tlkit.numerics.projections import Affine
 
-_STOPPING = {"gtol": 1e-4, "ftol": 1e-14, "maxiter": 1000}
-# Single precision halves the time. Its rounding errors lie far below the tolerance.
-SINGLE_FROM_CELLS = 50_000
+_STOPPING: Any = {"gtol": 1e-4, "ftol": 1e-14, "maxiter": 1000}
 
 
 def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
@@ -28,8 +28,8 @@ def fit_logistic(Z: Array, y: Codes, weights: Array, penalty: float) -> Affine:
     centre = shares @ Z if is_sparse(Z) else np.zeros(Z.shape[1])
     blocks = [(Z, y, shares)]
     if not is_sparse(Z):  # A block's scores stay in the cache.
-        if len(y) * max(Z.shape[1], n_scores) >= SINGLE_FROM_CELLS:
-            Z = Z.astype(np.float32, copy=False)
+        if Z.dtype == np.float64:
+            Z = Z.astype(working_precision(len(y) * max(Z.shape[1], n_scores)), copy=False)
         blocks = [(Z[b], y[b], shares[b].astype(Z.dtype)) for b in row_blocks(len(y), 4 * n_scores)]
 
     def objective(flat: Array) -> tuple[float, Array]:
