@@ -19,6 +19,7 @@ from .core.dataset import Suite as Suite
 from .core.domain import Domain as Domain
 from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import InputError as InputError
+from .core.errors import Unavailable as Unavailable
 from .core.errors import UnsuitableTask as UnsuitableTask
 from .core.errors import optional_import as optional_import
 from .core.estimator import Estimator as Estimator

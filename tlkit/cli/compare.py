@@ -29,7 +29,10 @@ def compare(
     every_solver: Annotated[bool, Option("--all", help="Run every installed solver.")] = False,
     baselines: Annotated[
         bool | None,
-        Option(help="Add source-only, and target-only if target labels are used. On by default."),
+        Option(help="Also run the dataset's baseline, or else the usual ones. On by default."),
+    ] = None,
+    published: Annotated[
+        bool | None, Option(help="Add the dataset's published scores. On by default.")
     ] = None,
     against: Against = None,
     dataset: Annotated[
@@ -110,6 +113,7 @@ def compare(
         results = tlkit.compare(
             "all" if every_solver else methods or None,
             baselines=baselines,
+            published=published,
             against=against,
             dataset=dataset or None,
             source=_one_or_several(source),
@@ -143,7 +147,8 @@ def compare(
         shared.say(f"Wrote {results.folder / 'report.html'}")
     elif not (methods or config) and output is ResultsFormat.table:
         shared.say("To look up a name: tlkit show NAME. For a report with charts, add --out DIR.")
-    if any(trial.status not in ("ok", "skipped") for trial in results.trials):
+    ran = {label for label, entry in results.entries_of("solver").items() if not entry.published}
+    if any(t.status not in ("ok", "skipped") for t in results.trials if t.method in ran):
         raise typer.Exit(1)
 
 

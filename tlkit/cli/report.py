@@ -31,7 +31,10 @@ class ResultsFormat(enum.StrEnum):
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="From tlkit compare --out.")],
+    folders: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="From tlkit compare --out, or published scores."),
+    ],
     against: Against = None,
     figures: Annotated[
         str | None,
@@ -47,32 +50,52 @@ def report(
             "reads the data and runs the study's plugins. Repeatable.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the results and their report here instead.")
+    ] = None,
+    publish: Annotated[
+        Path | None, Option(metavar="FILE.json.gz", help="Write scores for a dataset to publish.")
+    ] = None,
     output: Annotated[
         ResultsFormat | None, Option("--format", help="Also print the results.")
     ] = None,
 ) -> None:
     """Write DIR/report.html, one page that works offline, and the LaTeX in DIR/tables.tex.
 
-    It needs no plugin and no data.
+    Several folders with the same splits are merged into one table, which --out keeps. It needs no
+    plugin and no data.
     """
     from tlkit.study.folder import REPORT, Folder
 
-    results = tlkit.load_results(folder)
+    results = tlkit.load_results(*folders)
     if against:
-        results, output = results.over(against), output or ResultsFormat.table
+        results = results.over(against)
+    if model and (out or not results.folder):
+        raise InputError("--model takes one results folder, and no --out.")
+    if figures and not (out or results.folder):
+        raise InputError("Say with --out where the figures go.")
+    results = results.save(out) if out else results
     saved = []
-    if figures:  # First, as it is refused without matplotlib.
-        from tlkit.study.output.figures import save_figures
+    if folder := results.folder:
+        if figures:  # First, as it is refused without matplotlib.
+            from tlkit.study.output.figures import save_figures
 
-        saved += save_figures(results, folder / "figures", figures)
-    saved += [_save_model(results, number, folder / "models") for number in model or ()]
-    if output:
-        print_results(results, output)
-    results.write_report(folder / REPORT)
-    for path in *saved, Folder(folder).write_tables(results), folder / REPORT:
+            saved += save_figures(results, folder / "figures", figures)
+        saved += [_save_model(results, number, folder / "models") for number in model or ()]
+        results.write_report(folder / REPORT)
+        saved += [Folder(folder).write_tables(results), folder / REPORT]
+    if publish:
+        results.publish(publish)
+        saved.append(publish)
+    if output or against or len(folders) > 1 or not saved:
+        print_results(results, output or ResultsFormat.table)
+    for path in saved:
         shared.say(f"Wrote {path}")
-    if not results.estimated:
-        baseline = "the best baseline" if results.against in (None, "all") else results.against
+    if not folder:
+        shared.say("For a report with charts, add --out DIR.")
+    elif not results.estimated:
+        chosen = results.against if results.against != "all" else None
+        baseline = chosen or results.baseline or "the best baseline"
         shared.say(f"Gains are over {baseline}; --against METHOD changes that.")
 
 

@@ -6,7 +6,8 @@ import abc
 import itertools
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -51,7 +52,18 @@ class Dataset(Component):
     """A source of domains. It is never handed to a solver."""
 
     kind = "dataset"
+    baseline: ClassVar[str | None] = None  # The solver that gains are measured from.
+    protocols: ClassVar[Mapping[str, str]] = {}  # Its own, for each one that would be the default.
+    part_of: ClassVar[str | None] = None  # The benchmark that it is a collection of.
 
     @abc.abstractmethod
     def load(self) -> Suite:
-        """Read the domains. Raise `InputError`, with the remedy, if their files are missing."""
+        """Read the domains. Raise `Unavailable`, with the remedy, if their files are missing."""
+
+    def collections(self) -> Sequence[Dataset]:
+        """The datasets that a benchmark consists of. A comparison loads them in its place."""
+        return ()
+
+    def published(self) -> Sequence[Path]:
+        """Files from `Results.publish`. Their methods join a comparison on the same splits."""
+        return ()

@@ -13,6 +13,10 @@ class UnsuitableTask(InputError):
     """A solver cannot take this task. A comparison records the trial as `skipped`."""
 
 
+class Unavailable(InputError):
+    """A dataset cannot be had. A benchmark of several collections goes on without it."""
+
+
 class ConvergenceWarning(UserWarning):
     """An iterative solver ran out of iterations."""
 

@@ -13,6 +13,7 @@ from tlkit.core.parameters import param
 
 if TYPE_CHECKING:
     from tlkit.core.arrays import Codes, Rng
+    from tlkit.core.dataset import Suite
     from tlkit.core.rows import Labelled
     from tlkit.core.task import Task
 
@@ -38,6 +39,10 @@ class Protocol(Component):
     sparse: ClassVar[bool] = False  # Otherwise it gets dense float64 rows.
 
     repeats: int = param(1, "Times to repeat with another seed.", attrs.validators.ge(1))
+
+    def arranged(self, suite: Suite) -> Suite:
+        """The suite with the tasks to split, if any, in a comparison that names none."""
+        return suite
 
     @abc.abstractmethod
     def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tlkit.registry import Registry, installed
-from tlkit.study.folder import REPORT, Folder
+from tlkit.study.folder import REPORT, Folder, read_published
+from tlkit.study.merging import with_published
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
 from tlkit.study.results import Results
@@ -15,13 +16,14 @@ from tlkit.study.run.cache import Cache
 from tlkit.study.run.engines.choosing import engine_for
 from tlkit.study.run.running import Progress, Run
 from tlkit.study.statistics.collector import Collector
-from tlkit.study.statistics.findings import assemble
+from tlkit.study.statistics.findings import assemble, summarised
 
 
 def compare(
     methods: Any = None,
     *,
     baselines: bool | None = None,
+    published: bool | None = None,
     against: str | None = None,
     dataset: Any = None,
     source: Any = None,
@@ -58,9 +60,10 @@ def compare(
         methods: By default a usual few for the kind of response; `"all"` is every one. An entry
             may also be a scikit-learn estimator, which is a baseline; a skada pipeline; or a dict
             such as `{"name": "jda", "label": "bda", "balance": 0.5}`.
-        baselines: Whether `source-only` joins in, and `target-only` where there are shots.
-        against: The method that gains are measured from. By default the best baseline, as with
-            `"all"`, which also prints every pair.
+        baselines: Whether the dataset's baseline is run too, or else the usual ones.
+        published: Whether the dataset's published scores join in, where the splits agree.
+        against: The method that gains are measured from. By default the dataset's baseline or
+            else the best one, as with `"all"`, which also prints every pair.
         dataset: One or several, by default `digits`. A folder's files are its domains.
         source: In place of a dataset: `(X, y)`, a `Domain`, a file or a frame; or several by name.
         target: One of those, or just `X`, and then `scorer` ranks the methods.
@@ -95,11 +98,14 @@ def compare(
     registry = (registry or installed()).with_files(study.plugins)
     plan = Plan.of(study, registry)
     runner, hashes = engine_for(study, plan, registry), provenance.data_hashes(plan, study.hashes)
-    collector = Collector(plan)
+    files = dict.fromkeys(file for d in plan.datasets if study.published for file in d.published())
+    collector, published_scores = Collector(plan), list(map(read_published, files))
 
     def run(out: Path | None) -> Results:
         Run(plan, Cache(out, registry) if out else None, collector.add, progress).on(runner)
         findings = assemble(study, plan, collector, registry, hashes)
+        findings = with_published(findings, published_scores)
+        findings = summarised(findings, collector.noise, collector.trivial_scores)
         return Results.of(findings, folder=out, noise=collector.noise, plan=plan)
 
     if study.out is None:

@@ -1,6 +1,7 @@
 """A results folder. Every file in it is written whole or not at all, and no user's is replaced."""
 
 import contextlib
+import gzip
 import json
 import logging
 import zlib
@@ -13,7 +14,7 @@ import numpy as np
 
 from tlkit.core.errors import InputError, describe
 from tlkit.store.archive import read_archive, write_archive
-from tlkit.store.atomic import write_text
+from tlkit.store.atomic import replacing, write_text
 from tlkit.study import format_1
 from tlkit.study.output import flat
 from tlkit.study.output.bibtex import as_bibtex
@@ -155,10 +156,34 @@ class Folder:
             raise InputError(
                 f"{self.path} is not a results folder: it has no readable {_MARKER}."
             ) from None
-        if version > FORMAT:
-            raise InputError(
-                f"{self.path} is from a newer tlkit; this one reads format {FORMAT}. Upgrade."
-            )
+        _refuse_newer(version, self.path)
+
+
+def write_published(findings: Findings, path: Path) -> None:
+    """JSON as in a results folder, compressed, and the same bytes for the same scores."""
+    document = {"format": FORMAT, **flat.document(findings)}
+    with replacing(path) as file:
+        file.write(gzip.compress(json.dumps(document).encode(), mtime=0))
+
+
+def read_published(path: Path) -> Findings:
+    import cattrs
+
+    try:
+        document = json.loads(gzip.decompress(path.read_bytes()))
+        _refuse_newer(document["format"], path)
+        return cattrs.structure(document, Findings)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is neither a results folder nor published scores ({describe(error)})."
+        ) from None
+
+
+def _refuse_newer(version: int, path: Path) -> None:
+    if version > FORMAT:
+        raise InputError(f"{path} is from a newer tlkit; this one reads format {FORMAT}. Upgrade.")
 
 
 def _write_unless_edited(path: Path, text: str, comment: str, is_ours: bool = False) -> Path:

@@ -31,7 +31,8 @@ class Entry:
     """A method, dataset or other component as it ran, under the `label` that tables give it.
 
     `name` is its plugin's name for it, and `description` the first line of its help. The points of
-    a grid share a `family`, and differ in the parameters that are `swept`.
+    a grid share a `family`, and differ in the parameters that are `swept`. A method that was
+    `published`, or merged from other results, has the `versions` that it ran with.
     """
 
     label: str
@@ -43,6 +44,8 @@ class Entry:
     is_baseline: bool = False
     description: str = ""
     papers: list[Paper] = attrs.field(factory=list)
+    published: bool = False
+    versions: dict[str, str] = attrs.field(factory=dict)
 
 
 @attrs.frozen(kw_only=True)
@@ -65,7 +68,8 @@ class Trial(_OnTask):
     A score is None where it is undefined or needs probabilities that the method does not give.
     `shots` and `pairs` count the target labels and the paired samples that the method was given.
     `tuning` picked the values in `chosen` from so many `candidates`. `form` is the solver's own
-    word for the version of it that ran. `files` names its split and outcome in a results folder.
+    word for the version of it that ran. `files` names its split and outcome in a results folder,
+    and `split` is a fingerprint of the rows and labels.
     """
 
     seed: int
@@ -85,6 +89,12 @@ class Trial(_OnTask):
     explanation: str = ""
     message: str = ""
     files: tuple[str, ...] = ()
+    split: str = ""
+
+    @property
+    def place(self) -> tuple[TaskName, int, int, int]:
+        """Which split it is, within its condition."""
+        return self.task, self.seed, self.repeat, self.fold
 
 
 @attrs.frozen(kw_only=True)
@@ -121,13 +131,15 @@ class Summary:
     """One method's means: over the repeats of each task, then over tasks, then over datasets.
 
     If it is not `complete`, the means cover what it finished, and it has no interval, gain or
-    rank. `interval` is for the mean on other tasks like these, or with too few for that, on other
+    rank; but a dataset's own baseline answers for it in the trials that are not `ok`.
+    `interval` is for the mean on other tasks like these, or with too few for that, on other
     rows. `paired_interval` is adjusted for how hard each task is, so methods can be compared by it.
     `deviation` is the standard deviation over seeds and repeats.
 
     `harmed` counts the tasks or datasets on which it is worse than `baseline`, and `p` is
-    Wilcoxon's for that comparison, after Holm's correction. Times are medians, and memory and
-    `candidates` are the most.
+    Wilcoxon's for that comparison, after Holm's correction. `harmed_by_3` and `harmed_by_10` are
+    the shares of tasks that lose over so many points, or percent of an error; a protocol's folds
+    count as tasks there. Times are medians, and memory and `candidates` are the most.
     """
 
     method: str
@@ -141,12 +153,17 @@ class Summary:
     gain: float | None = None
     gain_interval: Interval | None = None
     harmed: int | None = None
+    harmed_by_3: float | None = None
+    harmed_by_10: float | None = None
+    worst_dataset: str | None = None
+    worst_gain: float | None = None
     rank: float | None = None
     p: float | None = None
     fit_seconds: float | None
     peak_mib: float | None
     used_target_labels: bool
     used_pairs: bool = False
+    published: bool = False
     tuning: str
     candidates: int | None = None
     form: str = ""
@@ -240,9 +257,10 @@ class Findings:
     """The fields of `Results`.
 
     The `summary` is best first, within each condition. Gains are over the method in `against`, or
-    else over the best baseline, and `contrasts` compare all pairs. If the target has no labels, the
-    scores are `estimated` by a scorer, and `agreement` is the share of rows that two methods label
-    alike.
+    the dataset's `baseline`, or else the best baseline, and `contrasts` compare all pairs. If the
+    target has no labels, the scores are `estimated` by a scorer, and `agreement` is the share of
+    rows that two methods label alike. `left_out` says why a collection or published scores are
+    missing.
     """
 
     data: str
@@ -253,6 +271,8 @@ class Findings:
     metrics: list[Metric]
     estimated: bool
     against: str | None = None
+    baseline: str | None = None
+    left_out: dict[str, str] = attrs.field(factory=dict)
     settings: dict[str, dict[str, Any]]
     entries: list[Entry]
     versions: dict[str, str]

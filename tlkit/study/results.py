@@ -13,9 +13,9 @@ import numpy as np
 from tlkit.core.errors import InputError, unknown
 from tlkit.fitting.model import Model
 from tlkit.registry import Registry, installed
-from tlkit.study.folder import Folder
+from tlkit.study.folder import REPORT, Folder, read_published, write_published
+from tlkit.study.merging import for_publishing, merged
 from tlkit.study.output import flat, formats
-from tlkit.study.plan.defaults import ALL
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
 from tlkit.study.records import Findings, Trial
@@ -43,17 +43,14 @@ class Results(Findings):
         """As if `compare` had been given this as `against`. Nothing is run again."""
         if self.estimated:
             raise InputError("The target has no labels, so there are no gains.")
-        if method not in (None, ALL, *self.by_method()):
-            raise unknown("method", str(method), self.by_method())
-        noise = self._noise or (Folder(self.folder).noise(self) if self.folder else {})
-        return summarised(attrs.evolve(self, against=method), noise)
+        return summarised(attrs.evolve(self, against=method), self._row_noise())
 
     def predictions(self, trial: Trial) -> dict[str, Any]:
         """Arrays from the results folder: `rows` of the target, counted from 0, their `truth` and
         the `prediction`; `probabilities` for the `classes`, or the names of the `outputs`; and
         under an open-set evaluator the mask `unfamiliar`. Those that a trial lacks are left out.
         """
-        if self.folder is None or trial.status != "ok":
+        if self.folder is None or trial.status != "ok" or not trial.files:
             raise InputError("Only a finished trial of a comparison with `out` has predictions.")
         return read_predictions(self.folder, trial)
 
@@ -96,11 +93,32 @@ class Results(Findings):
         """One HTML page that needs no other file and no network."""
         formats.write_report(self, Path(path))
 
+    def publish(self, path: str | os.PathLike[str]) -> None:
+        """Write each trial's scores, with their versions, for `Dataset.published` to name."""
+        path = Path(path)
+        if path.exists():
+            read_published(path)  # Nothing else is replaced.
+        write_published(for_publishing(self), path)
+
+    def save(self, folder: str | os.PathLike[str]) -> Self:
+        """Write a results folder with the report, the tables and the scores, but no predictions."""
+        target, trials = Folder(Path(folder)), [attrs.evolve(t, files=()) for t in self.trials]
+        if target.study.exists():
+            raise InputError(f"{folder} holds a study of its own. Choose another --out.")
+        results = attrs.evolve(self, trials=trials, folder=target.path, noise=self._row_noise())
+        with target.opened([]):
+            target.finish(results, results._row_noise())
+            results.write_report(target.path / REPORT)
+        return results
+
     def figures(self) -> dict[str, Any]:
         """The report's matplotlib figures, by name. They need the extra `figures`."""
         from tlkit.study.output.figures import figures
 
         return {drawing.name: drawing.figure for drawing in figures(self)}
+
+    def _row_noise(self) -> Mapping[NoiseKey, RowNoise]:
+        return self._noise or (Folder(self.folder).noise(self) if self.folder else {})
 
     def _replanned(self, registry: Registry | None, given: dict[str, Any]) -> Plan:
         if self.folder is None:
@@ -124,6 +142,27 @@ class Results(Findings):
         return formats.as_notebook_html(self)
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """Read what `compare` wrote to `out`. No plugin or data is needed."""
-    return Results.of(Folder(Path(folder)).read(), folder=Path(folder))
+def load_results(folder: str | os.PathLike[str], *others: str | os.PathLike[str]) -> Results:
+    """Read what `compare` wrote to `out`, or published scores. No plugin or data is needed.
+
+    The methods of `others` join in, if their splits are the same. The first one's metrics are used.
+    """
+    first, *rest = (_read(Path(path)) for path in (folder, *others))
+    if not others:
+        return first
+    findings, noise = first.findings(), dict(first._row_noise())
+    for path, theirs in zip(others, rest, strict=True):
+        try:
+            findings, labels = merged(findings, theirs, Path(path).as_posix())
+        except InputError as difference:
+            raise InputError(f"Cannot merge {folder} and {path}: {difference}.") from None
+        if theirs.metrics[0] == first.metrics[0]:
+            found = theirs._row_noise().items()
+            noise |= {(c, task, labels[m]): n for (c, task, m), n in found if m in labels}
+    return Results.of(summarised(findings, noise), noise=noise)
+
+
+def _read(path: Path) -> Results:
+    if path.is_file():
+        return Results.of(summarised(read_published(path), {}))
+    return Results.of(Folder(path).read(), folder=path)

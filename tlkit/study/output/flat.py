@@ -36,7 +36,7 @@ def records(results: Findings, kind: str) -> list[dict[str, Any]]:
                 row |= {prefix + metric.name: value.get(metric.name) for metric in results.metrics}
             elif name.endswith("interval"):
                 row[f"{name}_low"], row[f"{name}_high"] = value or (None, None)
-            elif name != "files":
+            elif name not in ("files", "split"):
                 row[name] = (json.dumps(value) if value else "") if name == "chosen" else value
         rows.append(row)
         settings.append(parameters(item))

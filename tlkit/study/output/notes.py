@@ -18,6 +18,7 @@ def heading(results: Findings) -> Iterator[str]:
     is_by_dataset = any(": " in step for step in results.preprocessing)
     steps = ("; " if is_by_dataset else ", then ").join(results.preprocessing)
     yield f"Data: {results.data}, {count(results.conditions[0].tasks, 'task')}"
+    yield from (f"Left out {name}: {reason}" for name, reason in results.left_out.items())
     yield f"Protocol: {results.protocol} ({parameters}), {seeds}"
     yield f"Preprocessing: {steps or 'none'}"
     for tuning in {summary.tuning for summary in results.summary} - {""}:
@@ -69,7 +70,10 @@ def ranking_notes(
     meanings = {
         "agreement %": "target rows that the other methods label the same",
         "losses": f"{condition.unit}s with a negative gain",
+        "lose >3": f"tasks that lose over 3{'%' if results.metrics[0].has_units else ' points'}",
+        "worst": "the dataset with the least gain",
         "rank": f"mean over {condition.unit}s",
+        "answered": f"trials; the others count with the score of {results.baseline}",
         "tried": "settings that the method chose among",
         "fit s": "median seconds to fit",
         "MiB": "peak memory",
@@ -84,6 +88,19 @@ def ranking_notes(
         if (p := condition.friedman_p) is not None:
             yield f"Friedman's test that all methods rank alike gives p {p_value(p, '= ')}."
     yield from method_notes(summaries)
+    yield from _version_notes(results)
+
+
+def _version_notes(results: Findings) -> Iterator[str]:
+    """What the methods that ran elsewhere ran with."""
+    groups: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    for label, entry in results.entries_of("solver").items():
+        if entry.published or entry.versions not in ({}, results.versions):
+            versions = ", ".join(f"{name} {number}" for name, number in entry.versions.items())
+            groups[entry.published, versions].append(label)
+    for (published, versions), labels in groups.items():
+        how = "Published, and run on another machine," if published else "Run"
+        yield f"{how} with {versions}: {', '.join(labels)}."
 
 
 def _gain_note(results: Findings, condition: Condition, summaries: Sequence[Summary]) -> str:

@@ -40,7 +40,8 @@ def _table(
     """The `average` is by default over the whole study. Baselines come first."""
     summaries = {summary.method: summary for summary in results.summaries(condition.name)}
     metric, solvers = results.metrics[0], results.entries_of("solver")
-    methods = sorted(results.by_method(), key=lambda method: not solvers[method].is_baseline)
+    methods = [method for method in results.by_method() if method in summaries]
+    methods.sort(key=lambda method: not solvers[method].is_baseline)
     in_ratios, has_average = wording.in_ratios(metric, condition), len(rows) > 1
     if has_average:
         rows = [*rows, ("Mean ratio" if in_ratios else "Average", average or summaries)]
@@ -48,7 +49,8 @@ def _table(
     bold: set[tuple[int, int]] = set()
     for title, row in rows:
         is_task = isinstance(row[methods[0]], TaskResult)
-        cells, best = _cells(metric if is_task else wording.mean_metric(metric, condition), row)
+        shown = metric if is_task else wording.mean_metric(metric, condition)
+        cells, best = _cells(shown, {method: row[method] for method in methods})
         bold |= {(len(grid), n) for n, method in enumerate(methods, start=1) if method in best}
         grid.append([title, *(cells[method] for method in methods)])
 

@@ -30,6 +30,6 @@ class Table:
     @classmethod
     def of_cells(cls, name: str, title: str, rows: Sequence[Mapping[str, str]]) -> Self:
         """From each row's cells by heading. Past the first two, a column of dashes is left out."""
-        headings = list(rows[0])[:2]
-        headings += [h for h in list(rows[0])[2:] if any(row.get(h, "-") != "-" for row in rows)]
+        every = max((list(row) for row in rows), key=len)
+        headings = every[:2] + [h for h in every[2:] if any(r.get(h, "-") != "-" for r in rows)]
         return cls(name, title, [headings, *([row.get(h, "") for h in headings] for row in rows)])

@@ -15,6 +15,8 @@ from tlkit.study.records import Condition, Contrast, Findings, Summary, TaskName
 def for_terminal(results: Findings) -> Iterator[Table]:
     yield from _rankings(results)
     if len(results.conditions) == 1 and (condition := results.conditions[0]).tasks > 1:
+        if not all(summary.published for summary in results.summary):  # They would not fit.
+            results = attrs.evolve(results, summary=[s for s in results.summary if not s.published])
         if condition.unit == "dataset":
             yield paper_table.by_dataset(results, condition)
         else:
@@ -48,6 +50,7 @@ def ranking(results: Findings, condition: Condition) -> Table:
     first, *others = titles
     summaries, several = results.summaries(condition.name), condition.units > 1
     is_symmetric = condition.tested and not wording.in_ratios(results.metrics[0], condition)
+    most_ok = max(summary.ok for summary in summaries)
     is_tuned = any(summary.tuning for summary in summaries)
 
     def cells(s: Summary) -> dict[str, str]:
@@ -63,12 +66,13 @@ def ranking(results: Findings, condition: Condition) -> Table:
             **{titles[metric]: number(metric, s.scores.get(metric.name)) for metric in others},
             "agreement %": f"{100 * statistics.fmean(shares):.1f}" if shares else "-",
             **_gain_cells(results, condition, s),
-            "losses": str(s.harmed) if several and s.harmed is not None else "-",
+            **_harm_cells(results, condition, s),
             "rank": f"{s.rank:.1f}" if several and s.rank else "-",
             "p": wording.p_value(s.p),
             "tried": str(s.candidates) if is_tuned and s.candidates else "-",
             "fit s": "-" if s.fit_seconds is None else f"{s.fit_seconds:.3f}",
             "MiB": f"{s.peak_mib:.0f}" if s.peak_mib else "-",
+            "answered": f"{s.ok} of {s.trials}" if s.complete and s.ok < most_ok else "-",
             "not ranked": "-" if s.complete else unranked,
         }
 
@@ -111,6 +115,20 @@ def _gain_cells(results: Findings, condition: Condition, of: Summary | Contrast)
         return {"gain": number(metric, of.gain, margin(of.gain_interval), "+")}
     interval = ends(metric, of.gain_interval, "+")
     return {"gain %": number(metric, of.gain, sign="+"), "its interval": interval}
+
+
+def _harm_cells(results: Findings, condition: Condition, s: Summary) -> dict[str, str]:
+    """A benchmark's tasks are many, so they are given as shares."""
+    if condition.units < 2 or s.harmed is None:
+        return dict.fromkeys(("losses", "lose >3", "lose >10", "worst"), "-")
+    if results.baseline is None and s.worst_dataset is None:
+        return {"losses": str(s.harmed)}
+    worst = number(wording.gain_metric(results.metrics[0], condition), s.worst_gain, sign="+")
+    return {
+        "lose >3": f"{s.harmed_by_3:.0%}",
+        "lose >10": f"{s.harmed_by_10:.0%}",
+        "worst": f"{s.worst_dataset} {worst}" if s.worst_dataset else "-",
+    }
 
 
 def scores_by_task(results: Findings, condition: Condition) -> Table:

@@ -11,11 +11,12 @@ ARROW = " → "  # Between source and target. A terminal gets the colon that --t
 
 
 def method_title(summary: Summary) -> str:
-    """Marked if it had shots or pairs, or was tuned by the hidden labels."""
+    """Marked if it had shots or pairs, was tuned by the hidden labels, or was not run here."""
     marks = {
         "*": summary.used_target_labels,
         "(pairs)": summary.used_pairs,
         "(oracle)": summary.tuning == ORACLE,
+        "(published)": summary.published,
     }
     return " ".join([summary.method, *(mark for mark, applies in marks.items() if applies)])
 

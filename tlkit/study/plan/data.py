@@ -1,5 +1,6 @@
 """Loading a study's data: datasets by name, folders, and the user's files, frames or arrays."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import attrs
 
 from tlkit.core.dataset import Dataset, Suite
-from tlkit.core.errors import InputError
+from tlkit.core.errors import InputError, Unavailable
 from tlkit.study.plan.components import Resolver, as_table
 from tlkit.study.plan.study import Study
 from tlkit.tables.domains import read_domains, read_suite
@@ -16,6 +17,7 @@ from tlkit.tables.reading import needs_reading
 from tlkit.tables.schema import Schema
 
 Loaded = tuple[Suite, Mapping[str, Schema]]  # Only domains from files and frames have a schema.
+_log = logging.getLogger(__name__)
 
 
 @attrs.frozen(kw_only=True)
@@ -30,27 +32,52 @@ class FolderOfDomains(Dataset):
         return read_suite(self.path)
 
 
-def load_suites(study: Study, resolver: Resolver) -> dict[str, Loaded]:
-    """By label. The data in `source` and `target` has the empty label."""
+@attrs.frozen
+class StudyData:
+    """The `suites` by label, the `collections` of benchmarks, and why some of those are `missing`.
 
+    The data in `source` and `target` has the empty label.
+    """
+
+    suites: dict[str, Loaded] = attrs.field(factory=dict)
+    collections: dict[str, Dataset] = attrs.field(factory=dict)
+    missing: dict[str, str] = attrs.field(factory=dict)
+
+    def add_collections(self, collections: Mapping[str, Dataset]) -> None:
+        for label, collection in collections.items():
+            try:
+                self.suites[label], self.collections[label] = (collection.load(), {}), collection
+            except Unavailable as reason:
+                _log.warning("Leaving out %s: %s", label, reason)
+                self.missing[label] = str(reason)
+        if collections.keys() <= self.missing.keys():
+            raise Unavailable(f"No collection can be had. {next(iter(self.missing.values()))}")
+
+
+def load_data(study: Study, resolver: Resolver) -> StudyData:
     def read(source: Any, target: Any = None) -> Loaded:
         has_cells = needs_reading(source) or needs_reading(target)
         options = resolver.file_options() if has_cells else None
         return read_domains(source, target, options, study.response)
 
     if study.source is None and study.target is None:
-        loaded: dict[str, Loaded] = {}
+        data = StudyData()
         for entry in study.dataset or ["digits"]:
             configured = resolver.add(_with_folder(entry, resolver), Dataset.kind)
             for label, dataset in configured.labelled_variants().items():
-                is_folder = isinstance(dataset, FolderOfDomains)
-                loaded[label] = read(dataset.path) if is_folder else (dataset.load(), {})
-        return loaded
+                if isinstance(dataset, FolderOfDomains):
+                    data.suites[label] = read(dataset.path)
+                elif members := dataset.collections():
+                    point = label.removeprefix(configured.label)  # Of a sweep, as in [size=9].
+                    data.add_collections({member.name + point: member for member in members})
+                else:
+                    data.suites[label] = dataset.load(), {}
+        return data
     if study.dataset:
         raise InputError("Give either a dataset, or a source and a target, not both.")
     if study.source is None:
         raise InputError("Give both a source and a target.")
-    return {"": read(study.source, study.target)}
+    return StudyData({"": read(study.source, study.target)})
 
 
 def _with_folder(entry: Any, resolver: Resolver) -> Any:

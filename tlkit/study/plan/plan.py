@@ -9,6 +9,7 @@ from typing import Any, Self
 import attrs
 
 from tlkit.core.component import ResponseKind
+from tlkit.core.dataset import Dataset
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
@@ -19,7 +20,7 @@ from tlkit.fitting.tuning import ORACLE, scorer_named
 from tlkit.registry import Registry
 from tlkit.study.plan import defaults
 from tlkit.study.plan.components import Configured, Resolver, as_table
-from tlkit.study.plan.data import FolderOfDomains, load_suites
+from tlkit.study.plan.data import FolderOfDomains, StudyData, load_data
 from tlkit.study.plan.job import Job, Method, SplitId
 from tlkit.study.plan.methods import methods_of, with_estimators_wrapped
 from tlkit.study.plan.splits import PlannedSplit, SkippedSplit, splits_of
@@ -46,6 +47,8 @@ class Plan:
     ranker: Scorer | None
     components: Mapping[str, Configured[Any]]
     first_splits: Sequence[SplitId]
+    data: StudyData
+    baseline: str | None
 
     @classmethod
     def of(cls, study: Study, registry: Registry) -> Self:
@@ -56,16 +59,24 @@ class Plan:
         named = () if study.methods == (defaults.ALL,) else study.methods
         solvers = [resolver.add(entry, Solver.kind) for entry in named]  # Before the slow loading.
 
-        transfers = transfers_of(load_suites(study, resolver), study)
+        data = load_data(study, resolver)
+        transfers, baseline = transfers_of(data.suites, study), _declared(resolver, "baseline")
+        has_published = study.published and any(d.published() for d in _datasets(resolver))
         response, tuner = _response(transfers), study.tune
         if tuner not in (None, ORACLE):
             tuner = resolver.add(scorer_named(tuner, registry, response), Scorer.kind).component
         ranker = _ranker(study, transfers, tuner, resolver)
+        if baseline and has_published and not study.methods:
+            solvers = [resolver.add(baseline, Solver.kind)]
         if not solvers:
             names = _unnamed_methods(study, response, ranker is None, registry)
             solvers = [resolver.add(name, Solver.kind) for name in names]
         solvers += resolver.add_missing_solvers([study.against])
         protocol = _protocol(study, solvers, tuner, transfers, resolver)
+        if not study.tasks:
+            arranged = protocol.component.arranged
+            suites = {label: (arranged(s), schemas) for label, (s, schemas) in data.suites.items()}
+            transfers = transfers_of(suites, study)
         wanted = study.evaluators or defaults.usual_evaluators(response, protocol.component.name)
         evaluators = [] if ranker else [resolver.add(e, Evaluator.kind).component for e in wanted]
         for part in protocol.component, *evaluators:
@@ -76,12 +87,12 @@ class Plan:
         first_splits, has_shots = _first_splits(transfers, conditions, seeds, [tuner, ranker])
         if study.baselines:
             baselines = ["source-only", "target-only"] if has_shots else ["source-only"]
-            solvers += resolver.add_missing_solvers(baselines)
+            solvers += resolver.add_missing_solvers([baseline] if baseline else baselines)
         resolver.refuse_unused_settings()
         methods: dict[str, Method] = {}
         for solver in solvers:
             methods |= methods_of(solver, tuner, response)
-        if study.against not in (None, defaults.ALL, *methods):
+        if study.against not in (None, defaults.ALL, *methods) and not has_published:
             raise unknown("method", str(study.against), methods)
         return cls(
             methods=methods,
@@ -93,6 +104,8 @@ class Plan:
             ranker=ranker,
             components=resolver.resolved,
             first_splits=first_splits,
+            data=data,
+            baseline=baseline,
         )
 
     def splits(self) -> Iterator[PlannedSplit | SkippedSplit]:
@@ -113,16 +126,29 @@ class Plan:
         return self.response == "classes" and list(self.first_splits) == [split_id]
 
     @property
+    def datasets(self) -> list[Dataset]:
+        """As the study names them."""
+        return [c.component for c in self.components.values() if isinstance(c.component, Dataset)]
+
+    @property
     def folders(self) -> list[Path]:
-        """Those that are datasets."""
-        components = (configured.component for configured in self.components.values())
-        return [c.path for c in components if isinstance(c, FolderOfDomains)]
+        return [dataset.path for dataset in self.datasets if isinstance(dataset, FolderOfDomains)]
 
     @property
     def expected_trials(self) -> int:
         """If each repeat has one fold."""
         repeats = sum(protocol.repeats for protocol in self.conditions.values())
         return len(self.transfers) * len(self.seeds) * repeats * len(self.methods)
+
+
+def _datasets(resolver: Resolver) -> list[Dataset]:
+    return [c.component for c in resolver.resolved.values() if isinstance(c.component, Dataset)]
+
+
+def _declared(resolver: Resolver, what: str) -> Any:
+    """The `baseline` or the `protocols` of the study's datasets, if they agree."""
+    found = [getattr(dataset, what) for dataset in _datasets(resolver)]
+    return found[0] if found and found.count(found[0]) == len(found) else None
 
 
 def _response(transfers: Sequence[Transfer]) -> ResponseKind:
@@ -183,6 +209,7 @@ def _protocol(
     if entry is None and has_labels:
         variants = [variant for solver in solvers for variant in solver.variants().values()]
         entry = defaults.usual_protocol(variants, tuner, any(t.shares_samples for t in transfers))
+        entry = (_declared(resolver, "protocols") or {}).get(entry, entry)
     repeats = {} if study.repeats is None else {"repeats": study.repeats}
     protocol = resolver.add("transductive" if entry is None else entry, Protocol.kind, **repeats)
     if not has_labels and protocol.component.name != "transductive":

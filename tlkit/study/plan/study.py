@@ -30,6 +30,7 @@ class Study:
 
     methods: Sequence[Any] = attrs.field(default=(), converter=_several)
     baselines: bool = True
+    published: bool = True
     against: str | None = None
     dataset: Sequence[Any] = attrs.field(default=(), converter=_several)
     source: Any = None

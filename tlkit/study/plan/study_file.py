@@ -23,7 +23,7 @@ _KEYS: dict[str, _Kind] = {
     **dict.fromkeys(("repeats", "seed", "jobs"), _WHOLE),
     **dict.fromkeys(("set", "defaults", "hashes"), ("a table", (dict,))),
     "timeout": ("a number", (int, float)),
-    "baselines": ("true or false", (bool,)),
+    **dict.fromkeys(("baselines", "published"), ("true or false", (bool,))),
 }
 _LISTS = "methods", "dataset", "tasks", "preprocessing", "ignore", "evaluators", "plugins", "seed"
 _ONE_OR_SEVERAL = "source", "label"

@@ -21,10 +21,12 @@ import numpy as np
 from tlkit.core.arrays import is_sparse
 from tlkit.core.component import IMPORTED_AT, Component
 from tlkit.registry import Registry
+from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.run.dynamic_code import dependencies, is_dynamic
 
 _IMPORT = re.compile(rb"^\s*(?:from|import)\s+([A-Za-z_]\w*)", re.MULTILINE)
 _LIBRARIES = "numpy", "scipy", "scikit-learn"
+_SAMPLED_ROWS = 100
 
 
 def digest(*values: Any, code: Callable[[Any], str] | None = None) -> str:
@@ -36,6 +38,28 @@ def digest(*values: Any, code: Callable[[Any], str] | None = None) -> str:
     for chunk in _chunks(values, code):
         hasher.update(chunk)
     return hasher.hexdigest()[:32]
+
+
+def fingerprint(split: PlannedSplit) -> str:
+    """Of its rows' positions, its labels, its preprocessing and the size of its numbers.
+
+    Rounding errors seldom change it, so it holds on other machines. Published scores are matched by
+    it, so for the same split its terms must never change.
+    """
+    task, scored = split.inputs.task, split.scored
+    parts = [rows for rows in (task.source, task.target, task.shots, scored) if rows is not None]
+    arrays = [getattr(rows, name, None) for rows in parts for name in ("positions", "y", "X")]
+    arrays += [task.pairs.source, task.pairs.target] if task.pairs else []
+    terms, size = [[step.description for step in split.inputs.steps]], 0.0
+    for array in (array for array in arrays if array is not None):
+        if array.ndim == 1:
+            terms.append(array.astype("<i8"))
+        else:
+            sample = array[:: array.shape[0] // _SAMPLED_ROWS + 1]
+            cells = sample.data if is_sparse(sample) else sample
+            size += np.nansum(np.arcsinh(np.abs(cells, dtype=float)))
+            terms.append(list(array.shape))
+    return digest(terms, f"{size:.4g}")[:16]
 
 
 def _chunks(value: Any, code: Callable[[Any], str] | None) -> Iterator[Any]:

@@ -11,6 +11,7 @@ from tlkit.core.domain import Domain
 from tlkit.core.parameters import plain, spell
 from tlkit.preprocessing.steps import name_of
 from tlkit.registry import Registry
+from tlkit.study.plan.components import Configured
 from tlkit.study.plan.data import FolderOfDomains
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import FROM_PYTHON, Study
@@ -58,7 +59,8 @@ def _searched(plan: Plan, label: str) -> Mapping[str, Sequence[Any]]:
 def entries(plan: Plan) -> list[Entry]:
     """One for each point of a grid. A method that is tuned, and the protocol, have just one."""
     found = []
-    for family, configured in plan.components.items():
+    collections = {name: Configured(name, c, {}) for name, c in plan.data.collections.items()}
+    for family, configured in (collections | dict(plan.components)).items():
         kind = configured.component.kind
         is_whole = family in plan.methods or kind not in ("solver", "dataset")
         variants = {family: configured.component} if is_whole else configured.labelled_variants()
@@ -107,6 +109,7 @@ def resolved_study(
     document = {
         "methods": listed["solver"],
         "baselines": study.baselines,
+        "published": None if study.published else False,
         "against": study.against,
         "dataset": listed["dataset"],
         "source": location(study.source),

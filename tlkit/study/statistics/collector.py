@@ -12,6 +12,7 @@ from tlkit.core.errors import describe
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.records import Scores, TaskName, Trial
+from tlkit.study.run.digests import fingerprint
 from tlkit.study.run.running import SplitOutcomes
 from tlkit.study.run.trial import Answer, Outcome
 from tlkit.study.statistics.figure_data import FigureData
@@ -57,12 +58,13 @@ class Collector:
 
     def add(self, ran: SplitOutcomes) -> None:
         split, outcomes = ran.split, dict(ran.outcomes)
-        scored: dict[str, Scored] = {}
+        scored, name = dict[str, Scored](), ""
         if isinstance(split, PlannedSplit):
+            name = fingerprint(split)
             scored = (self._estimated if split.scored is None else self._scored)(split, outcomes)
             self.figure_data.add(split, {label: answer for label, (answer, _) in scored.items()})
         self._trials[ran.position] = [
-            self._trial(ran, label, outcomes[label], scored.get(label))
+            self._trial(ran, label, outcomes[label], scored.get(label), name)
             for label in self._plan.methods
         ]
 
@@ -101,7 +103,7 @@ class Collector:
         return scored
 
     def _trial(
-        self, ran: SplitOutcomes, label: str, outcome: Outcome, scored: Scored | None
+        self, ran: SplitOutcomes, label: str, outcome: Outcome, scored: Scored | None, name: str
     ) -> Trial:
         split, method, found = ran.split, self._plan.methods[label], dict[str, Any]()
         if isinstance(split, PlannedSplit):
@@ -121,5 +123,6 @@ class Collector:
             candidates=outcome.candidates,
             message=outcome.message,
             files=ran.files.get(label, ()),
+            split=name,
             **found,
         )

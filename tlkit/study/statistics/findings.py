@@ -5,8 +5,10 @@ from typing import TypeVar
 
 import attrs
 
+from tlkit.core.errors import unknown
 from tlkit.core.parameters import plain
 from tlkit.registry import Registry
+from tlkit.study.plan.defaults import ALL
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
 from tlkit.study.records import Condition, Findings, Metric, Scores, TaskName
@@ -26,10 +28,13 @@ def assemble(
     metrics = [
         Metric(e.name, e.higher_is_better, e.percentage, e.has_units) for e in plan.evaluators
     ]
-    names = [transfer.dataset for transfer in plan.transfers if transfer.dataset]
+    benchmarks = [label for label, c in plan.components.items() if c.component.kind == "dataset"]
+    names = (
+        benchmarks if plan.data.collections else [t.dataset for t in plan.transfers if t.dataset]
+    )
     names += [path.name for path in study.files]
     settings = {name: protocol.settings() for name, protocol in plan.conditions.items()}
-    findings = Findings(
+    return Findings(
         data=", ".join(dict.fromkeys(names)) or "source, target",
         response=plan.response,
         protocol=next(iter(plan.conditions.values())).name,
@@ -38,6 +43,8 @@ def assemble(
         metrics=[Metric(plan.ranker.name)] if plan.ranker else metrics,
         estimated=plan.ranker is not None,
         against=study.against,
+        baseline=plan.baseline,
+        left_out=plan.data.missing,
         settings=provenance.settings(plan),
         entries=provenance.entries(plan),
         versions=versions(registry),
@@ -51,7 +58,6 @@ def assemble(
         close_up=collector.figure_data.close_up(),
         details=collector.figure_data.details(),
     )
-    return summarised(findings, collector.noise, collector.trivial_scores)
 
 
 def summarised(
@@ -60,12 +66,15 @@ def summarised(
     trivial: Mapping[str, Mapping[TaskName, Scores]] | None = None,
 ) -> F:
     """With all that follows from its trials. `trivial` is by condition and task."""
+    if findings.against not in (None, ALL, *(methods := findings.by_method())):
+        raise unknown("method", str(findings.against), methods)
+    against = findings.against if findings.against in methods else findings.baseline
     conditions, rankings = [], []
     for condition in findings.conditions:
         table = ScoreTable(findings, condition.name, noise)
         if trivial and (scores := trivial.get(condition.name)):
             condition = attrs.evolve(condition, commonest_class=table.mean(scores, sorted(scores)))
-        rankings.append(ranking := Ranking(table, findings.against))
+        rankings.append(ranking := Ranking(table, against))
         conditions.append(ranking.condition(condition))
     return attrs.evolve(
         findings,

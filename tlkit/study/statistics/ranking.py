@@ -62,6 +62,7 @@ class Ranking:
             if gain := gains.get(method):
                 figures |= {"baseline": gain.other, "harmed": gain.losses, "p": gain.p}
                 figures |= {"gain": gain.gain, "gain_interval": gain.gain_interval}
+                figures |= self._harm(method, gain.other)
             yield attrs.evolve(self._means_of(method), **figures)
 
     def all_pairs(self) -> list[Contrast]:
@@ -122,6 +123,20 @@ class Ranking:
             contrasts.append(contrast)
         return contrasts
 
+    def _harm(self, method: str, baseline: str) -> dict[str, Any]:
+        """The shares of tasks that lose much, and the dataset that gains least."""
+        table, theirs = self._table, self._table.by_fold(baseline)
+        gains = (self._sign * (table.by_fold(method) - theirs)).round(12)
+        point = abs(theirs) / 100 if table.metric.has_units else 0.01
+        harm: dict[str, Any] = {
+            f"harmed_by_{n}": float(np.mean(gains < -n * point)) for n in (3, 10)
+        }
+        if table.unit == "dataset":
+            by_dataset = self._sign * (self._values[method] - self._values[baseline])
+            harm["worst_dataset"] = table.unit_names[by_dataset.argmin()]
+            harm["worst_gain"] = self._as_gain(float(by_dataset.min()))
+        return harm
+
     def _interval(self, method: str) -> Interval | None:
         values, reference = self._values[method], self._table.reference
         if self._table.in_ratios and reference:
@@ -173,6 +188,7 @@ class Ranking:
             peak_mib=max((trial.peak_mib for trial in finished if trial.peak_mib), default=None),
             used_target_labels=method in self._with_shots,
             used_pairs=any(trial.pairs for trial in trials),
+            published=table.solvers[method].published,
             tuning=trials[0].tuning,
             candidates=max((t.candidates for t in finished if t.candidates), default=None),
             form="; or ".join(dict.fromkeys(trial.form for trial in finished if trial.form)),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
+import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array
@@ -32,9 +33,8 @@ class ScoreTable:
         self.condition, self.metric = condition, findings.metrics[0]
         self._metrics, self._noise = findings.metrics, noise
         self.trials: dict[str, dict[TaskName, list[Trial]]] = defaultdict(lambda: defaultdict(list))
-        for trial in findings.trials:
-            if trial.condition == condition:
-                self.trials[trial.method][trial.task].append(trial)
+        for trial in _with_fallback(findings, condition):
+            self.trials[trial.method][trial.task].append(trial)
         self.methods, self.all_tasks = list(self.trials), list(next(iter(self.trials.values())))
         self.position = {method: position for position, method in enumerate(self.methods)}
         self.means = {
@@ -47,7 +47,7 @@ class ScoreTable:
         ]
         everywhere = (m for m in self.methods if all(m in done for done in self.finished.values()))
         self.complete = list(everywhere) if self.tasks else []
-        solvers = findings.entries_of("solver")
+        self.solvers = solvers = findings.entries_of("solver")
         # An estimate is good enough to order methods, but not to claim a gain.
         self.baselines = [
             m for m in self.complete if solvers[m].is_baseline and not findings.estimated
@@ -57,7 +57,8 @@ class ScoreTable:
         self.unit: Literal["task", "dataset"] = "dataset" if several else "task"
         self.reference = None
         if len(self.tasks) > 1 and any(metric.has_units for metric in self._metrics):
-            usual = sorted(self.baselines, key=lambda method: method != "source-only")
+            usual = [findings.baseline] if findings.baseline in self.complete else []
+            usual += sorted(self.baselines, key=lambda m: (self.had_shots(m), solvers[m].name != m))
             self.reference = next(iter(usual or self.complete or self.methods))
         self.in_ratios = bool(self.reference) and self.metric.has_units
 
@@ -109,6 +110,19 @@ class ScoreTable:
             targets[self.families[task[0]], task[2]].append(Term(weight, noise, repeats, slopes))
         return SamplingError(list(targets.values()))
 
+    def by_fold(self, method: str) -> Array:
+        """Its score on each fold of each task, as the mean over seeds and repeats."""
+        folds: dict[tuple[TaskName, int], list[float]] = defaultdict(list)
+        for trial in (trial for task in self.tasks for trial in self.trials[method][task]):
+            if (value := trial.scores.get(self.metric.name)) is not None:
+                folds[trial.task, trial.fold].append(value)
+        return np.array([sum(values) / len(values) for values in folds.values()])
+
+    @property
+    def unit_names(self) -> list[str]:
+        """Where the units are datasets."""
+        return list(dict.fromkeys(self.families[task[0]] for task in self.tasks))
+
     def had_shots(self, method: str) -> bool:
         return any(trial.shots for trials in self.trials[method].values() for trial in trials)
 
@@ -156,12 +170,29 @@ class ScoreTable:
         return weights
 
     def _unit_weights(self, tasks: Sequence[TaskName]) -> Array:
-        """Units × tasks. The settings of a swept dataset are measurements of the same task."""
+        """Units × tasks. Each fold weighs alike, and a swept dataset repeats the same task."""
         keys = [self.families[t[0]] if self.unit == "dataset" else t[1:] for t in tasks]
         number = {key: position for position, key in enumerate(dict.fromkeys(keys))}
         members = np.arange(len(number))[:, None] == np.array([number[key] for key in keys])
-        weights: Array = members / members.sum(axis=1, keepdims=True)
+        folds = members * [1 + self.trials[self.methods[0]][task][-1].fold for task in tasks]
+        weights: Array = folds / folds.sum(axis=1, keepdims=True)
         return weights
+
+
+def _with_fallback(findings: Findings, condition: str) -> list[Trial]:
+    """Where a method gave no answer, it scores as the dataset's baseline, which a user would keep.
+
+    A method that never answered stays without scores.
+    """
+    trials = [trial for trial in findings.trials if trial.condition == condition]
+    answered = {trial.method for trial in trials if trial.status == "ok"}
+    theirs = {t.place: t.scores for t in trials if t.method == findings.baseline}
+    return [
+        attrs.evolve(trial, scores=theirs.get(trial.place, {}))
+        if trial.status != "ok" and trial.method in answered
+        else trial
+        for trial in trials
+    ]
 
 
 def _log_ratio(ours: Any, theirs: Any) -> Any:

@@ -1,0 +1,149 @@
+"""Joining results that were scored on the same splits: other folders, and published scores."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+
+from tlkit.core.errors import InputError, listing
+from tlkit.study.records import Condition, Details, Findings, Trial
+
+
+def with_published(ours: Findings, files: Iterable[Findings]) -> Findings:
+    """With each published method that did not run, and was scored on all of our splits."""
+    refused: dict[str, str] = {}
+    for theirs in (found for found in files if found.protocol == ours.protocol):
+        labels = {m: m for m in theirs.by_method() if m not in ours.entries_of("solver")}
+        try:
+            ours = _with_methods(ours, theirs, labels)
+        except InputError as refusal:
+            refused |= dict.fromkeys(labels, str(refusal))
+    reasons: dict[str, list[str]] = {}
+    for label in sorted(refused.keys() - ours.entries_of("solver").keys()):
+        reasons.setdefault(refused[label], []).append(label)
+    left_out = {f"the published {listing(labels, 3)}": why for why, labels in reasons.items()}
+    return attrs.evolve(ours, left_out=ours.left_out | left_out)
+
+
+def merged(ours: Findings, theirs: Findings, name: str) -> tuple[Findings, dict[str, str]]:
+    """The methods of both, and the labels that theirs now have. A refusal says what differs.
+
+    A method of both is kept once if it scored alike, and otherwise theirs is marked by `name`.
+    """
+    lacking = theirs.left_out.keys() & {trial.dataset for trial in ours.trials}
+    ours = attrs.evolve(
+        ours,
+        trials=[trial for trial in ours.trials if trial.dataset not in lacking],
+        left_out=ours.left_out | {dataset: theirs.left_out[dataset] for dataset in sorted(lacking)},
+    )
+    solvers = theirs.entries_of("solver")
+    if not all(entry.published for entry in solvers.values()):  # Those may cover more.
+        _require_same_study(ours, theirs)
+    first, taken, labels = ours.metrics[0].name, ours.by_method(), {}
+    for label, trials in _on_our_splits(ours, theirs).items():
+        scores = [trial.scores.get(first) for trial in trials]
+        if label not in taken:
+            labels[label] = label
+        elif scores != [trial.scores.get(first) for trial in taken[label]]:
+            labels[label] = f"{label} ({name})"
+    return _with_methods(ours, theirs, labels), labels
+
+
+def for_publishing(findings: Findings) -> Findings:
+    """Only the trials' scores and what names them. Hashes would differ with a rounding error."""
+    kept = {"explanation": "", "predict_seconds": None, "files": ()}
+    derived: dict[str, Any] = {name: [] for name in ("summary", "contrasts", "datasets", "tasks")}
+    return attrs.evolve(
+        findings.findings(),
+        entries=[
+            attrs.evolve(entry, published=True, versions=entry.versions or findings.versions)
+            if entry.kind == "solver"
+            else entry
+            for entry in findings.entries
+        ],
+        trials=[attrs.evolve(trial, **kept) for trial in findings.trials],  # type: ignore[arg-type]
+        data_hashes={},
+        close_up=None,
+        details=Details(),
+        **derived,
+    )
+
+
+def _require_same_study(ours: Findings, theirs: Findings) -> None:
+    """Both must have all of each other's splits, apart from datasets that one could not get."""
+    if ours.protocol != theirs.protocol:
+        raise InputError(f"their protocols are {ours.protocol} and {theirs.protocol}")
+    if set(ours.seeds) != set(theirs.seeds):
+        raise InputError(f"their seeds are {listing(ours.seeds)} and {listing(theirs.seeds)}")
+    if ours.preprocessing != theirs.preprocessing and not ours.left_out:
+        steps = (", then ".join(found.preprocessing) or "none" for found in (ours, theirs))
+        raise InputError(f"their preprocessing is {' and '.join(steps)}")
+    for domain, found in ours.data_hashes.items():
+        if theirs.data_hashes.get(domain, found) != found:
+            raise InputError(f"the data of {domain} differs")
+    shared = [trial for trial in theirs.trials if trial.dataset not in ours.left_out]
+    _on_our_splits(attrs.evolve(theirs, trials=shared, metrics=ours.metrics), ours)
+
+
+def _on_our_splits(ours: Findings, theirs: Findings) -> dict[str, list[Trial]]:
+    """Each of their methods' trials, in the order of ours and under our conditions' names."""
+    if (metric := ours.metrics[0]) not in theirs.metrics:
+        raise InputError(f"only one of them is scored by {metric.name}")
+    conditions = {own.name: _matching(own, ours.protocol, theirs).name for own in ours.conditions}
+    found = {(t.method, t.condition, t.place): t for t in theirs.trials}
+    matched: dict[str, list[Trial]] = {label: [] for label in theirs.by_method()}
+    for own in next(iter(ours.by_method().values())):
+        task = f"{own.dataset} {own.source}:{own.target}".strip()
+        for label, trials in matched.items():
+            if (other := found.get((label, conditions[own.condition], own.place))) is None:
+                which = f"seed {own.seed}, repeat {own.repeat}, fold {own.fold}"
+                raise InputError(f"only one of them has the split of {task} with {which}")
+            if not _is_same_split(own, other):
+                raise InputError(f"the split of {task} has other rows, labels or preprocessing")
+            trials.append(attrs.evolve(other, condition=own.condition, files=()))
+    return matched
+
+
+def _matching(own: Condition, protocol: str, theirs: Findings) -> Condition:
+    """Their condition with the same parameters. More repeats only add splits."""
+    for other in theirs.conditions:
+        shared = sorted(own.parameters.keys() & other.parameters.keys() - {"repeats"})
+        if not (unlike := [key for key in shared if own.parameters[key] != other.parameters[key]]):
+            return other
+    raise InputError(f"only one of them has {protocol}.{unlike[0]}={own.parameters[unlike[0]]}")
+
+
+def _is_same_split(first: Trial, second: Trial) -> bool:
+    """Older folders have no fingerprints, but name a split's file by its rows and labels."""
+    if any(trial.files and not trial.split for trial in (first, second)):
+        return first.files[:1] == second.files[:1]
+    return first.split == second.split
+
+
+def _with_methods(ours: Findings, theirs: Findings, labels: Mapping[str, str]) -> Findings:
+    """With some of their methods, under new labels."""
+
+    def joined(own: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**own, **{labels[m]: value for m, value in other.items() if m in labels}}
+
+    trials, solvers = _on_our_splits(ours, theirs), theirs.entries_of("solver")
+    entries = [
+        attrs.evolve(
+            entry := solvers[old],
+            label=new,
+            family=entry.family + new.removeprefix(old),
+            versions=entry.versions or theirs.versions,
+        )
+        for old, new in labels.items()
+    ]
+    families = zip(entries, (solvers[old].family for old in labels), strict=True)
+    reliability = joined(ours.details.reliability, theirs.details.reliability)
+    traces = joined(ours.details.traces, theirs.details.traces)
+    added = [attrs.evolve(t, method=new) for old, new in labels.items() for t in trials[old]]
+    return attrs.evolve(
+        ours,
+        entries=ours.entries + entries,
+        settings={entry.family: theirs.settings[old] for entry, old in families} | ours.settings,
+        trials=ours.trials + added,
+        details=attrs.evolve(ours.details, reliability=reliability, traces=traces),
+    )
