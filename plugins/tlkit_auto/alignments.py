@@ -9,11 +9,10 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.moments import covariance, matrix_power, monge_matrix
-from tlkit.adapt.scaling import Domains, Spreads
+from tlkit.adapt.scaling import Domains, Spreads, scaled
 from tlkit.numerics import as_single, class_means, leading_axes, one_hot, typical_length, unit_rows
-from tlkit.parts import Affine, Clip, Map, Scaler, Sphere
+from tlkit.parts import Affine, Map, Scaler, Sphere
 
-_CLIP = 5.0  # Standard deviations.
 _DIMENSIONS = 96, 256  # Two for each class, within these bounds.
 _LIFT = 0.5  # Of the rows' typical length. See `Sphere`.
 _LEAST_SPREAD = 0.1  # Rows that all but coincide on the sphere are not blown up further.
@@ -27,12 +26,8 @@ _MATCHED = 1000  # Target rows in each step, drawn anew.
 def standardised(domains: Domains) -> tuple[Domains, Array]:
     """Each domain by itself, in single precision, and how far each column's two spreads agree."""
     spreads = Spreads(*Scaler.moments(domains.source), *Scaler.moments(domains.target))
-    ours, theirs = spreads.separate()
-    source, target = (
-        scaler.clipped(X, np.inf, np.empty(X.shape, np.float32))
-        for scaler, X in ((ours, domains.source), (theirs, domains.target))
-    )
-    return Domains(source, target, (*domains.steps, theirs)), spreads.agreement
+    found = scaled(domains.source, domains.target, precision=np.float32)
+    return Domains(found.source, found.target, domains.steps + found.steps), spreads.agreement
 
 
 def alignments(domains: Domains, agreement: Array, y: Codes, rng: Rng) -> dict[str, Domains]:
@@ -44,14 +39,13 @@ def alignments(domains: Domains, agreement: Array, y: Codes, rng: Rng) -> dict[s
 
 def _on_leading_axes(domains: Domains, agreement: Array, y: Codes, rng: Rng) -> Domains:
     rows, n = domains.rows, len(y)
-    rows.clip(-_CLIP, _CLIP, out=rows)
     # A column whose spread differs much between the domains means something else in each.
     rows *= as_single(agreement**2)
     sphere = Sphere(_LIFT * typical_length(rows[:n]))
     rows = sphere(rows)
     axes = leading_axes(rows, int(np.clip(2 * (y.max() + 1), *_DIMENSIONS)), rng)
     projection = Affine.linear(as_single(axes), rows.mean(axis=0))
-    steps: tuple[Map, ...] = Clip(_CLIP), Scaler.times(agreement**2), sphere, projection
+    steps: tuple[Map, ...] = Scaler.times(agreement**2), sphere, projection
     points = projection(rows).astype(float)
     return Domains(points[:n], points[n:], domains.steps + steps)
 

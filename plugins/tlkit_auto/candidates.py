@@ -13,15 +13,14 @@ import scipy
 
 from tlkit import Array, Classes, Rng, Task, dense, stacked
 from tlkit.adapt.evidence import Evidence, weigh
-from tlkit.adapt.scaling import Domains, too_few_rows
-from tlkit.adapt.sparse import reduced
+from tlkit.adapt.scaling import Domains, harmoniser, too_few_rows
+from tlkit.adapt.sparse import dense_domains
 from tlkit.adapt.unadapted import fit_unadapted
 from tlkit.numerics import sample_by_class, stays_sparse
 from tlkit.parts import Adapted, Scaler, Vote
-from tlkit_auto.harmonising import harmoniser, partly
+from tlkit_auto.harmonising import partly
 from tlkit_auto.self_training import SelfTraining
 
-_SPARSE_AXES = 128
 _ROWS_FOR_SHARES = 2000
 _FULL_FOREST_FROM = 0.6  # The weight in the vote from which a model gets a whole forest.
 
@@ -114,6 +113,6 @@ class Candidates:
     def dense(self) -> Domains:
         """Both domains as they are, or if they are sparse, on their leading axes."""
         source, target = self.source.X, self.target
-        if self.is_sparse and self.can_adapt:
-            return reduced(source, target, _SPARSE_AXES, self.rng)
-        return Domains(source, target)
+        return (
+            dense_domains(source, target, self.rng) if self.can_adapt else Domains(source, target)
+        )

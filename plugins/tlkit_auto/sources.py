@@ -10,14 +10,14 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Codes, Rng, Task, dense
-from tlkit.numerics import Scaler, squared_distances
+from tlkit.adapt.scaling import scaled
+from tlkit.numerics import squared_distances
 from tlkit.parts import Vote
 from tlkit_auto import unlabelled
 from tlkit_auto.candidates import Candidates
 from tlkit_auto.choice import Choice, listed, notable
 
 _ROWS = 500  # Of each domain, to measure the distances on.
-_CLIP = 5.0  # Standard deviations.
 _STEEPNESS = 7.0  # A source's weight falls with this power of its distance.
 _POOLED = 0.25  # The least weight of all sources together.
 _MOST_APART = 6
@@ -53,10 +53,8 @@ def _nearness(task: Task, pool: Candidates, rng: Rng) -> dict[str, float]:
     ours = {
         str(name): sample(source, np.flatnonzero(origins == name)) for name in np.unique(origins)
     }
-    scaler = Scaler.fit(np.vstack([theirs, *ours.values()]))
-    theirs = scaler.clipped(theirs, _CLIP)
-    squares = [
-        squared_distances(theirs, scaler.clipped(X, _CLIP)).min(axis=1) for X in ours.values()
-    ]
+    domains = scaled(np.vstack(list(ours.values())), theirs, "both")
+    parts = np.split(domains.source, np.cumsum([len(X) for X in ours.values()])[:-1])
+    squares = [squared_distances(domains.target, X).min(axis=1) for X in parts]
     weights = scipy.special.softmax(-_STEEPNESS * np.log(np.array(squares) + 0.01).mean(axis=1) / 2)
     return dict(zip(ours, map(float, weights), strict=True))

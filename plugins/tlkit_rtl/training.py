@@ -4,11 +4,11 @@ from typing import cast
 
 import numpy as np
 
-from tlkit import Array, Rng, Task, dense, is_sparse, stacked
+from tlkit import Array, Rng, Task, stacked
 from tlkit.adapt.evidence import weigh
 from tlkit.adapt.scaling import Domains
-from tlkit.adapt.sparse import reduced
-from tlkit.numerics import Graph, single_threaded, stays_sparse
+from tlkit.adapt.sparse import dense_domains
+from tlkit.numerics import Graph, single_threaded
 from tlkit.parts import Chain, Sphere
 from tlkit_rtl import rounds
 from tlkit_rtl.features import fit_features
@@ -70,10 +70,7 @@ def _dense_domains(task: Task, dimensions: int, rng: Rng) -> Domains:
     """Shots are the target's first rows. Large sparse tables become their principal components."""
     source = task.source.X
     target = task.target.X if task.shots is None else stacked([task.shots.X, task.target.X])
-    if stays_sparse(source, target):
-        return reduced(source, target, dimensions, rng)
-    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
-    return Domains(source, target)
+    return dense_domains(source, target, rng, dimensions)
 
 
 def _relevance(slopes: Array, raw: Domains, task: Task) -> Array:

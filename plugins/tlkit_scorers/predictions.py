@@ -9,12 +9,11 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng, Solver, Task, dense, is_sparse
 from tlkit.adapt.evidence import Evidence, weigh
-from tlkit.adapt.scaling import Domains, Spreads
-from tlkit.adapt.sparse import reduced
+from tlkit.adapt.scaling import Domains, harmoniser, scaled
+from tlkit.adapt.sparse import dense_domains
 from tlkit.adapt.unadapted import fit_unadapted
 from tlkit.numerics import (
     Graph,
-    Scaler,
     Sparse,
     kernel_labels,
     on_sphere,
@@ -27,8 +26,6 @@ from tlkit.numerics import (
 from tlkit_scorers.fitting import MOST_ROWS, Fitted, require_target_rows, some_rows
 
 _NEIGHBOURS, _STEPS = 10, 3
-_SPARSE_AXES = 128
-_CLIP = 3.0  # Standard deviations.
 
 
 class Beliefs(NamedTuple):
@@ -88,7 +85,7 @@ class Judge:
         model = fit_unadapted(source.X, source.y, self.task.n_classes, rng)
         aligned = plain = model.predict_proba(target.X)
         if not rows.steps:  # Aligning sparse columns would fill them in.
-            aligned = model.predict_proba(Spreads.measure(source.X, target.X).aligner()(target.X))
+            aligned = model.predict_proba(harmoniser(source.X, target.X)(target.X))
         return Beliefs(evidence.informed(plain), plain, aligned)
 
     @property
@@ -100,15 +97,14 @@ class Judge:
         """Both domains as they are, or if they are sparse, on their leading axes."""
         X = self.task.target.X
         source = self.task.source.X if self._is_comparable else X[:0]
-        if not stays_sparse(source, X):
-            return Domains(dense(source), dense(X))
-        return reduced(source, X, _SPARSE_AXES, np.random.default_rng(self.seed))
+        return dense_domains(source, X, np.random.default_rng(self.seed))
 
     @functools.cached_property
     def _standardised(self) -> tuple[Array, Array]:
         """Each domain by itself, and on a sphere."""
-        tables = (Scaler.fit(X)(X) for X in (self._dense.source, self._dense.target))
-        ours, theirs = (on_sphere(X.clip(-_CLIP, _CLIP), typical_length(X) / 2) for X in tables)
+        domains = scaled(self._dense.source, self._dense.target)
+        tables = domains.source, domains.target
+        ours, theirs = (on_sphere(X, typical_length(X) / 2) for X in tables)
         return ours, theirs
 
     @functools.cached_property

@@ -3,12 +3,12 @@ import scipy.spatial.transform
 from sklearn.kernel_ridge import KernelRidge
 
 from tlkit.adapt.pseudo_labels import held_to_shares, most_confident
-from tlkit.adapt.scaling import Domains
+from tlkit.adapt.scaling import Domains, harmoniser
 from tlkit.numerics import folds_by_class, one_hot, ranks_in_class
 from tlkit.parts import Chain
 from tlkit.testing import blobs
 from tlkit_auto.alignments import alignments, rotation_onto, standardised
-from tlkit_auto.harmonising import harmoniser, partly
+from tlkit_auto.harmonising import partly
 from tlkit_auto.roots import rooted
 from tlkit_auto.self_training import _RIDGE, LeftOut
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from tlkit.adapt.scaling import Spreads
+from tlkit.adapt.scaling import CLIP, scaled
 from tlkit.adapt.sparse import sparse_scaler
-from tlkit.core.arrays import Array, dense, is_sparse, stacked
+from tlkit.core.arrays import Array, stacked
 from tlkit.numerics import Scaler, fit_logistic, single_threaded, stays_sparse
-
-_CLIP = 6.0  # Wide, since the tails are where the ratio differs most from 1.
 
 
 @single_threaded()
@@ -33,11 +31,6 @@ def _standard_scores(source: Array, target: Array) -> tuple[Array, float]:
         rows = stacked([source, target])
         Z = sparse_scaler(rows)(rows)
         return Z, float(np.sum(Scaler.spread(Z) ** 2)) or 1.0
-    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
-    found = Spreads.measure(source, target)
-    spread = np.hypot(found.pooled, (found.our_mean - found.their_mean) / 2)
-    scaler = Scaler(found.shared().centre, np.where(spread > 0, spread, np.inf))
-    Z = np.empty((len(source) + len(target), source.shape[1]), np.float32)
-    scaler.clipped(source, _CLIP, out=Z[: len(source)])
-    scaler.clipped(target, _CLIP, out=Z[len(source) :])
+    # The tails, where the ratio differs most from 1, get twice the usual room.
+    Z = scaled(source, target, "both", clip=2 * CLIP, precision=np.float32).rows
     return Z, Z.shape[1]

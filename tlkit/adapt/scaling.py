@@ -4,17 +4,18 @@ from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tlkit.core.arrays import Array, Rng, dense, is_sparse
 from tlkit.numerics import CLIP, robust_moments, row_blocks
 from tlkit.parts import Adapted, Clip, Map, Scaler, Sphere
 
-__all__ = ["CLIP", "Domains", "Spreads", "applied", "scaled", "too_few_rows"]
+__all__ = ["CLIP", "Domains", "Spreads", "applied", "harmoniser", "scaled", "too_few_rows"]
 
 _SPREAD_FLOOR = 0.3  # Of the pooled spread: a feature that is quiet in one domain stays quiet.
 _LIFT = 2.0  # In typical coordinates, so that it hardly counts among many.
 _FEWEST_ROWS = 10
+_MOST_LEVELS, _LEVEL_ROWS = 3, 1000  # Levels are counted in this many rows of each domain.
 
 
 @attrs.frozen(eq=False)
@@ -111,10 +112,12 @@ def scaled(
     how: Literal["each", "both", "none"] = "each",
     weights: Array | None = None,
     clip: float = CLIP,
+    precision: DTypeLike | None = None,
 ) -> Domains:
     """Standardise `each` domain by itself, or `both` alike, and clip; or do `none` of that.
 
-    `weights` are for the source's rows. Sparse rows become dense, and float32 stays float32.
+    `weights` are for the source's rows. Sparse rows become dense. Without a `precision`, float32
+    stays float32.
     """
     source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
     if how == "none":
@@ -123,11 +126,23 @@ def scaled(
     alike = how == "both" or len(target) == 1
     ours, theirs = (spreads.shared(),) * 2 if alike else spreads.separate()
     return Domains(
-        ours.clipped(source, clip, np.empty_like(source)),
-        theirs.clipped(target, clip, np.empty_like(target)),
+        ours.clipped(source, clip, np.empty_like(source, precision)),
+        theirs.clipped(target, clip, np.empty_like(target, precision)),
         (theirs, Clip(clip)),
         (ours, Clip(clip)),
     )
+
+
+def harmoniser(source: Array, target: Array) -> Scaler:
+    """Gives each of the target's columns the source's mean and spread.
+
+    A column of two or three values is a category. It cannot have drifted, and stays.
+    """
+    aligner = Spreads.measure(source, target).aligner()
+    sample = np.hstack([X[:: len(X) // _LEVEL_ROWS + 1].T for X in (source, target)])
+    sample.sort()
+    drifts = np.count_nonzero(sample[:, 1:] != sample[:, :-1], axis=1) >= _MOST_LEVELS
+    return Scaler(np.where(drifts, aligner.centre, 0), np.where(drifts, aligner.scale, 1))
 
 
 def too_few_rows(target: Array, n_classes: int = 1) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tlkit.adapt.scaling import Domains
-from tlkit.core.arrays import Array, Rng, stacked
-from tlkit.numerics import CLIP, Scaler, sketched_axes
+from tlkit.core.arrays import Array, Rng, dense, is_sparse, stacked
+from tlkit.numerics import CLIP, Scaler, sketched_axes, stays_sparse
 from tlkit.parts import Affine, Chain, SparseScaler
 
 _MOST_COLUMNS = 2**15  # The commonest. Each takes a row of the projection, in the model too.
@@ -26,6 +26,13 @@ def reduced(source: Array, target: Array, count: int, rng: Rng) -> Domains:
     unit = np.sqrt(np.mean(spread**2)) or 1.0
     rows, steps = (rows - centre) / unit, (Chain((step, Affine(axes / unit, -centre / unit))),)
     return Domains(rows[: source.shape[0]], rows[source.shape[0] :], steps, steps)
+
+
+def dense_domains(source: Array, target: Array, rng: Rng, axes: int = 128) -> Domains:
+    """Both domains as they are, or if they are large and sparse, on their leading `axes`."""
+    if stays_sparse(source, target):
+        return reduced(source, target, axes, rng)
+    return Domains(*(dense(X) if is_sparse(X) else X for X in (source, target)))
 
 
 def sparse_scaler(rows: Any, most: int | None = None) -> SparseScaler:

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tlkit.adapt.forest import grow_forest
 from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse
-from tlkit.numerics import column_scaler, fit_classifier, fit_logistic, stays_sparse
-from tlkit.parts import Adapted, Chain, Clip, Scaler, Softmax, Vote
+from tlkit.numerics import CLIP, column_scaler, fit_classifier, fit_logistic, stays_sparse
+from tlkit.parts import Adapted, Chain, Clip, Scaler, Softmax, Trees, Vote
 
-_CLIP = 5.0
 _WIDE, _MANY_CLASSES = 128, 50  # Beyond these a forest costs much and adds nothing.
 _MOST_TREES = 100
 _ROWS_FOR_A_TREE, _ROWS_FOR_ALL_TREES = 5000, 200_000
@@ -29,9 +27,9 @@ def fit_unadapted(
         return fit_classifier("logistic", X, y, n_classes, weights, unadapted=True)
     scaler = column_scaler(X)
     row_weights = np.ones(len(y)) if weights is None else weights
-    rows = scaler.clipped(X, _CLIP, np.empty_like(X))
+    rows = scaler.clipped(X, CLIP, np.empty_like(X))
     scores = fit_logistic(rows, y, row_weights, 1 + X.shape[1] / 64)
-    linear = Softmax(Chain((scaler, Clip(_CLIP), scores)))
+    linear = Softmax(Chain((scaler, Clip(CLIP), scores)))
     if not trees or not suits_a_forest(X, n_classes):
         return linear
     members = {"logistic": linear, "forest": _forest(X, y, weights, scaler, trees, rng)}
@@ -45,9 +43,13 @@ def suits_a_forest(X: Array, n_classes: int) -> bool:
 def _forest(
     X: Array, y: Codes, weights: Array | None, scaler: Scaler, part: float, rng: Rng
 ) -> Adapted:
+    from sklearn.ensemble import RandomForestClassifier
+
     rows = min(len(y), _ROWS_FOR_A_TREE)
-    shape = min(math.ceil(part * _ROWS_FOR_ALL_TREES / rows), _MOST_TREES), rows
-    samples = rng.choice(len(y), shape, p=None if weights is None else weights / weights.sum())
+    count = min(math.ceil(part * _ROWS_FOR_ALL_TREES / rows), _MOST_TREES)
+    forest = RandomForestClassifier(
+        count, min_samples_leaf=2, max_samples=rows, random_state=int(rng.integers(2**31))
+    )
     # Trees work in single precision, so columns of any size are first brought near 1.
     Z = scaler.clipped(X, 1e9, np.empty(X.shape, np.float32))
-    return Adapted((scaler,), grow_forest(Z, y, samples, rng, int(np.sqrt(X.shape[1]))))
+    return Adapted((scaler,), Trees.of(forest.fit(Z, y, weights)))

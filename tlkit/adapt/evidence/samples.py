@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.adapt.scaling import Spreads
+from tlkit.adapt.scaling import CLIP, Spreads
 from tlkit.core.arrays import Array, Codes, Rng, dense
 from tlkit.numerics import (
     as_single,
@@ -22,7 +22,6 @@ Groups = NDArray[Any] | None
 _ROWS, _ROWS_PER_CLASS = 600, 3
 _AXES = 48  # A table with more columns is wide.
 _SHORTEST = 0.1  # Spares a row of zeros. A typical row has the square root of its width.
-_CLIP = 5.0  # Standard deviations.
 
 
 @attrs.frozen(eq=False)
@@ -97,7 +96,7 @@ def _standardised(source: Array, target: Array) -> list[Array]:
     spreads = Spreads.measure(source, target)
     shared = spreads.shared()
     scalings = (shared, source), (shared, target), (spreads.aligner().then(shared), target)
-    return [scaler.clipped(X, _CLIP, np.empty(X.shape, np.float32)) for scaler, X in scalings]
+    return [scaler.clipped(X, CLIP, np.empty(X.shape, np.float32)) for scaler, X in scalings]
 
 
 def _points(tables: list[Array], rng: Rng) -> list[Array]:
