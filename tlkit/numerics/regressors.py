@@ -10,7 +10,8 @@ import numpy as np
 
 from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.projections import Affine
-from tlkit.numerics.ridge import RidgePath, group_folds, shares_of
+from tlkit.numerics.ridge import RidgePath, shares_of
+from tlkit.numerics.sampling import are_grouped, folds_by_group
 from tlkit.numerics.scaling import Scaler
 from tlkit.numerics.threads import single_threaded
 
@@ -117,9 +118,11 @@ def fit_pls(
     """
     n = X.shape[0]
     count = 10 if n <= 2000 else 3  # With many rows, a third fewer hardly change a fit.
-    shares, folds = shares_of(n, weights), group_folds(groups, count)
-    if folds is None:  # Dealt by value, so that the rows' order decides nothing.
-        folds = np.lexsort((X @ np.ones(X.shape[1]), Y[:, 0], shares)).argsort() % count
+    shares, folds = shares_of(n, weights), np.empty(n, np.intp)
+    if not are_grouped(groups):  # Dealt by value, so that the rows' order decides nothing.
+        groups = np.lexsort((X @ np.ones(X.shape[1]), Y[:, 0], shares)).argsort()
+    for fold, held in enumerate(folds_by_group(n, groups, count)):
+        folds[held] = fold
     training = shares[:, None] * (folds[:, None] != np.unique(folds))
     training = np.column_stack([shares_of(n, column) for column in [*training.T, shares]])
     matrix, errors = np.zeros((X.shape[1], Y.shape[1])), np.empty(Y.shape)

@@ -12,6 +12,7 @@ import scipy
 
 from tlkit.core.arrays import Array, Codes
 from tlkit.numerics.projections import Affine, principal_axes
+from tlkit.numerics.sampling import are_grouped, folds_by_group
 
 _PENALTIES = np.logspace(-10, 2, 37)  # As shares of the rows' total variance.
 _TIE_BREAK = np.linspace(1.001, 1, len(_PENALTIES))[:, None]  # In favour of the larger penalty.
@@ -144,8 +145,8 @@ class RidgePath:
         total = total if total > 1e-26 * (ridge.centre @ ridge.centre) else 1.0  # Else rounding.
         penalties = _PENALTIES * total
         errors = ridge.left_out(Y, penalties)
-        if (folds := group_folds(groups, 5)) is not None:
-            for held in (np.flatnonzero(folds == fold) for fold in np.unique(folds)):
+        if are_grouped(groups):
+            for held in folds_by_group(n, groups, 5):
                 errors[held] = _errors_without(held, ridge, Y, penalties)
         losses, null_losses = (
             np.tensordot(ridge.shares[part], errors[part] ** 2, axes=1)
@@ -165,11 +166,3 @@ def _errors_without(held: Codes, whole: LinearRidge, Y: Array, penalties: Array)
 
 def shares_of(n: int, weights: Array | None) -> Array:
     return np.full(n, 1 / n) if weights is None or not weights.any() else weights / weights.sum()
-
-
-def group_folds(groups: Codes | None, count: int) -> Codes | None:
-    """Each row's fold, or None unless there are at least three groups and some rows share one."""
-    if groups is None:
-        return None
-    names, codes = np.unique(groups, return_inverse=True)
-    return codes % count if 3 <= len(names) < len(groups) else None

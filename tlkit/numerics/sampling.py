@@ -30,6 +30,11 @@ def folds_by_class(y: Codes, count: int, rng: Rng) -> list[Codes]:
     return [order[first::count] for first in range(min(count, len(y)))]
 
 
+def are_grouped(groups: Codes | None) -> bool:
+    """Whether folds must follow the groups: some rows share one, and a fit would keep two."""
+    return groups is not None and 3 <= len(np.unique(groups)) < len(groups)
+
+
 def folds_by_group(
     n_rows: int, groups: Codes | None, count: int, rng: Rng | None = None
 ) -> list[Codes]:
