@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from tlkit.diagnosis.columns.data_errors import find_data_errors
-from tlkit.diagnosis.columns.distribution import Distribution, Histogram, distance
+from tlkit.diagnosis.data_errors import find_data_errors
+from tlkit.diagnosis.distribution import Distribution, Histogram, distance
 
 ROWS = 300
 

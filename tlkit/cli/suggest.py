@@ -29,9 +29,8 @@ def suggest(
     plugin: shared.PluginFiles = None,
 ) -> None:
     """Write CSV with the target rows to label next. Filled in, it is the --shots of fit."""
-    from tlkit.diagnosis.label_file import label_file
     from tlkit.diagnosis.sampled import SampledTask
-    from tlkit.diagnosis.suggest import choose_rows
+    from tlkit.diagnosis.suggest import choose_rows, label_file
     from tlkit.store.atomic import replacing
     from tlkit.tables.outputs import require_replaceable
 

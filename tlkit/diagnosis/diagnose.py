@@ -9,9 +9,9 @@ import numpy as np
 from tlkit.core.errors import unknown
 from tlkit.core.response import Classes
 from tlkit.diagnosis import rendering
-from tlkit.diagnosis.columns.ranking import compare_features, moment_change
 from tlkit.diagnosis.estimates.observations import Observations
 from tlkit.diagnosis.evaluated import EvaluatedModel
+from tlkit.diagnosis.features import compare_features, moment_change
 from tlkit.diagnosis.findings import Findings, Shift
 from tlkit.diagnosis.references import References
 from tlkit.diagnosis.sampled import SampledTask

@@ -10,9 +10,9 @@ from tlkit.adapt.scaling import too_few_rows
 from tlkit.core.arrays import Array
 from tlkit.core.response import Response
 from tlkit.core.rows import Labelled
-from tlkit.diagnosis.columns.data_errors import DataError
-from tlkit.diagnosis.columns.ranking import Feature
+from tlkit.diagnosis.data_errors import DataError
 from tlkit.diagnosis.estimates.intervals import Estimate
+from tlkit.diagnosis.features import Feature
 from tlkit.diagnosis.sampled import SampledTask, strata
 
 Verdict = Literal["no shift", "label shift", "covariate shift", "measurement shift", "cannot tell"]

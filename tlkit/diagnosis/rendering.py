@@ -11,7 +11,7 @@ import numpy as np
 
 from tlkit.core.response import Classes
 from tlkit.diagnosis import wording
-from tlkit.diagnosis.columns.distribution import Histogram
+from tlkit.diagnosis.distribution import Histogram
 from tlkit.diagnosis.findings import Findings
 from tlkit.tables.text import columns, printable
 

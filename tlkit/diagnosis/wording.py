@@ -7,7 +7,7 @@ import numpy as np
 
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes
-from tlkit.diagnosis.columns.distribution import percent
+from tlkit.diagnosis.distribution import percent
 from tlkit.diagnosis.estimates.intervals import Estimate
 from tlkit.diagnosis.findings import Findings
 from tlkit.diagnosis.references import UNADAPTED

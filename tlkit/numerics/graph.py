@@ -10,10 +10,9 @@ from tlkit.core.arrays import Array, Codes, Rng, dense
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import row_blocks, working_precision
 from tlkit.numerics.neighbours import nearest
-from tlkit.numerics.outliers import winsorised
 from tlkit.numerics.probabilities import one_hot
 from tlkit.numerics.projections import sketched_axes
-from tlkit.numerics.scaling import Scaler, on_sphere, typical_length, unit_rows
+from tlkit.numerics.scaling import Scaler, on_sphere, typical_length, unit_rows, winsorised
 
 Sparse = scipy.sparse.csr_array
 

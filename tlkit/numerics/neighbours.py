@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes, is_sparse
-from tlkit.numerics.blocks import row_blocks
-from tlkit.numerics.threads import for_each_block
+from tlkit.numerics.blocks import for_each_block, row_blocks
 
 
 def squared_distances(rows: Array, points: Array) -> Array:

@@ -1,10 +1,13 @@
-"""From labels to indicator matrices, and from scores to probabilities."""
+"""Labels as indicators, scores as probabilities, and the shares of the classes."""
 
 import abc
 
 import numpy as np
+import scipy
 
 from tlkit.core.arrays import Array, Codes
+
+_BALANCING_STEPS = 10
 
 
 def one_hot(codes: Codes, n_classes: int) -> Array:
@@ -64,3 +67,41 @@ class ScoringModel(abc.ABC):
 
     def predict_proba(self, X: Array) -> Array:
         return normalise_logs(self.scores(X))[0]
+
+
+def informativeness(source: Array, y: Codes) -> Array:
+    """For each feature, the share of the spread among its class means that is more than chance."""
+    labels, centred = one_hot(y, y.max() + 1), source - source.mean(axis=0)
+    between = labels.sum(axis=0) @ class_means(centred, labels) ** 2
+    within = np.maximum(np.einsum("ij,ij->j", centred, centred) - between, 0)
+    chance = within * (labels.shape[1] - 1) / max(len(source) - labels.shape[1], 1)
+    share: Array = np.maximum(between - chance, 0) / np.where(between > 0, between, 1)
+    return share
+
+
+def balancing_bias(beliefs: Array, shares: Array, firmness: float) -> Array:
+    """A factor for each class that draws its total belief towards its share (soft Sinkhorn)."""
+    bias = np.ones(len(shares))
+    for _ in range(_BALANCING_STEPS):
+        totals = (1 / (beliefs @ bias)) @ beliefs / len(beliefs)
+        bias = (shares / np.maximum(totals, 1e-12)) ** firmness
+    return bias
+
+
+def nearest_mixture(means: Array, point: Array, prior: Array, stiffness: float) -> Array:
+    """The shares π that minimise ‖π·means − point‖² + stiffness·‖π − prior‖²."""
+    root = np.sqrt(stiffness + 1e-6)
+    total = 1e3 * max(np.abs(means).max(), np.abs(point).max(), root)  # Makes π sum to 1.
+    system = np.vstack([means.T, root * np.eye(len(means)), np.full(len(means), total)])
+    shares: Array = scipy.optimize.nnls(system, np.r_[point, root * prior, total])[0]
+    return shares / float(shares.sum())
+
+
+def share_change(shares: Array, before: Array) -> float:
+    """The part of the rows that would have to change class."""
+    return float(np.abs(shares - before).sum() / 2)
+
+
+def hedged(shares: Array, before: Array) -> Array:
+    """Estimated shares, moved a little towards the earlier ones so that no class vanishes."""
+    return 0.9 * shares + 0.1 * before

@@ -9,11 +9,11 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.numerics.blocks import single_threaded
 from tlkit.numerics.projections import Affine
 from tlkit.numerics.ridge import RidgePath, shares_of
 from tlkit.numerics.sampling import are_grouped, folds_by_group
 from tlkit.numerics.scaling import Scaler
-from tlkit.numerics.threads import single_threaded
 
 _MOST_COMPONENTS = 40
 _PATIENCE = 6  # PLS stops when so many more components have not helped.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes
 from tlkit.core.stored import stored
-from tlkit.numerics.outliers import robust_moments
 from tlkit.numerics.regressors import fit_regressor
+from tlkit.numerics.scaling import robust_moments
 from tlkit.parts.maps import Map
 
 # A target whose columns' means lie one standard deviation from the source's adds so many times the

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse, stacked
-from tlkit.diagnosis.columns.data_errors import DataError, find_data_errors
-from tlkit.diagnosis.columns.distribution import (
+from tlkit.diagnosis.data_errors import DataError, find_data_errors
+from tlkit.diagnosis.distribution import (
     Distribution,
     Histogram,
     chance_distance,
