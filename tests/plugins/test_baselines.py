@@ -14,10 +14,10 @@ def test_source_only_is_logistic_regression_on_standardised_features():
     for classes in 2, 3:
         problem = blobs(classes=classes)
         clip = FunctionTransformer(lambda Z: Z.clip(-3, 3))
-        reference = make_pipeline(StandardScaler(), clip, LogisticRegression(C=0.5, tol=1e-10))
+        reference = make_pipeline(StandardScaler(), clip, LogisticRegression(C=0.5))
         expected = reference.fit(*problem.source).predict_proba(problem.target)
         found = problem.fit("source-only", penalty=2).predict_proba(problem.target)
-        np.testing.assert_allclose(found, expected, atol=2e-3)
+        np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_1nn_uses_the_data_as_given():

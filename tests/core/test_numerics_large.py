@@ -11,13 +11,13 @@ from tlkit.testing import blobs
 
 
 @pytest.mark.parametrize("classes", [2, 5])
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_logistic_regression_is_scikit_learns(classes, dtype):
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-8), (np.float32, 1e-3)])
+def test_logistic_regression_is_scikit_learns(classes, dtype, atol):
     Z, y = blobs(width=40, classes=classes, rows=400).source
     weights = np.random.default_rng(0).uniform(0.1, 2, len(y))
-    expected = LogisticRegression(C=1 / 3, tol=1e-10).fit(Z, y, weights).predict_proba(Z)
+    expected = LogisticRegression(C=1 / 3).fit(Z, y, weights).predict_proba(Z)
     scores = numerics.fit_logistic(Z.astype(dtype), y, weights, penalty=3)(Z)
-    np.testing.assert_allclose(numerics.normalise_logs(scores)[0], expected, atol=5e-3)
+    np.testing.assert_allclose(numerics.normalise_logs(scores)[0], expected, atol=atol)
 
 
 def test_logistic_regression_of_many_classes_is_scikit_learns():
