@@ -24,7 +24,7 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 PROBLEM = blobs(shift=2, classes=4).map_labels(lambda y: np.array(["é", "b", "c", "a"])[y])
 ROWS = np.vstack([PROBLEM.test[0], 30 * PROBLEM.test[0][:20], np.zeros(6)])
-RELEASED = Path(__file__).parents[1] / "released" / "models"
+RELEASED = Path(__file__).parents[1] / "released/0.1.0/models"
 rng = np.random.default_rng(0)
 
 

@@ -1,23 +1,33 @@
+import functools
 from pathlib import Path
 
 import pytest
 
 import tlkit
 
-collect_ignore = ["plugins"]
+HERE = Path(__file__).parent
+collect_ignore_glob = ["*.*.*/*"]
 
 
 @pytest.fixture(scope="session")
-def old_plugins():
-    """Each plugin file of 0.1.0, by the name of its first component."""
-    folder = Path(__file__).parent / "plugins"
-    packages = {path.parts[-3]: path for path in folder.glob("*/tlkit_plugin_*/__init__.py")}
-    return {path.stem: path for path in folder.glob("*.py")} | packages
+def plugins_of():
+    """A release's plugin files by name: its own packages, and every single file."""
+
+    def find(release):
+        packages = (HERE / release / "plugins").glob("*/tlkit_plugin_*/__init__.py")
+        files = {path.stem: path for path in HERE.glob("*/plugins/*.py")}
+        return files | {path.parts[-3]: path for path in packages}
+
+    return find
 
 
-@pytest.fixture
-def old_registry(old_plugins):
-    registry = tlkit.Registry.discover()
-    for path in old_plugins.values():
-        registry.add_file(path)
-    return registry
+@pytest.fixture(scope="module")
+def registry_of(plugins_of):
+    @functools.cache
+    def build(release):
+        registry = tlkit.Registry.discover()
+        for path in plugins_of(release).values():
+            registry.add_file(path)
+        return registry
+
+    return build

@@ -1,7 +1,9 @@
 import csv
+import functools
 import gzip
 import io
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -11,37 +13,45 @@ import tlkit
 from support import shell
 
 HERE = Path(__file__).parent
-EXPECTED = json.loads(gzip.decompress((HERE / "models" / "expected.json.gz").read_bytes()))
+answers = runpy.run_path(str(HERE / "write.py"))["answers"]
 
 
 def models_in(folder):
-    return pytest.mark.parametrize(
-        "path", sorted(HERE.glob(f"{folder}/*.tlkit")), ids=lambda path: path.stem
-    )
+    paths = sorted(HERE.glob(f"*/{folder}/*.tlkit"))
+    return pytest.mark.parametrize("path", paths, ids=[f"{release_of(p)}-{p.stem}" for p in paths])
 
 
-def assert_same_answers(model, name):
-    prefix = f"{name}/"
-    expected = {k.removeprefix(prefix): v for k, v in EXPECTED.items() if k.startswith(prefix)}
-    rows = np.array(expected["rows"])
-    assert model.classes.tolist() == expected["classes"]
-    assert model.explanation == expected["explanation"]
-    assert model.predict(rows).tolist() == expected["predict"]
-    # auto's kernel had single precision.
+def release_of(path):
+    return path.relative_to(HERE).parts[0]
+
+
+@functools.cache
+def pinned_answers(folder):
+    return json.loads(gzip.decompress((folder / "expected.json.gz").read_bytes()))
+
+
+def assert_same_answers(model, path):
+    prefix, pinned = f"{path.stem}/", pinned_answers(path.parent)
+    expected = {
+        k.removeprefix(prefix): np.array(v) for k, v in pinned.items() if k.startswith(prefix)
+    }
+    found = answers(model, expected.pop("rows"))
+    # Some kernels of auto have single precision.
     tolerance = 1e-5 if model.solver.name == "auto" else 1e-8
-    for method in expected.keys() & {"predict_proba", "transform"}:
-        found = getattr(model, method)(rows)
-        np.testing.assert_allclose(found, expected[method], tolerance, tolerance, err_msg=method)
-    traces = {k.removeprefix("trace/"): v for k, v in expected.items() if k.startswith("trace/")}
-    assert {series: values.tolist() for series, values in model.trace.items()} == traces
+    for name, wanted in expected.items():
+        if wanted.dtype.kind == "f":
+            np.testing.assert_allclose(found[name], wanted, tolerance, tolerance, err_msg=name)
+        else:
+            assert found[name].tolist() == wanted.tolist(), name
 
 
 @models_in("models")
-def test_a_model_gives_the_same_answers_also_once_saved_again(path, old_registry, tmp_path):
-    model = tlkit.load(path, old_registry)
-    assert_same_answers(model, path.stem)
+def test_a_model_gives_the_same_answers_also_once_saved_again(path, registry_of, tmp_path):
+    registry = registry_of(release_of(path))
+    model = tlkit.load(path, registry)
+    assert_same_answers(model, path)
     model.save(tmp_path / "again.tlkit")
-    assert_same_answers(tlkit.load(tmp_path / "again.tlkit", old_registry), path.stem)
+    assert_same_answers(tlkit.load(tmp_path / "again.tlkit", registry), path)
 
 
 @models_in("tables")
@@ -57,8 +67,9 @@ def test_a_model_fitted_on_files_reads_new_files_as_it_did(path):
 
 
 @pytest.mark.parametrize("name", ["named-mixture", "named-recalibrated"])
-def test_an_old_model_can_be_recalibrated(name, tmp_path):
-    tables, out = HERE / "tables", tmp_path / "new.tlkit"
+@pytest.mark.parametrize("tables", sorted(HERE.glob("*/tables")), ids=release_of)
+def test_an_old_model_can_be_recalibrated(tables, name, tmp_path):
+    out = tmp_path / "new.tlkit"
     given = "--from", tables / f"{name}.tlkit", "--shots", tables / "named-shots.csv"
     assert shell("fit", "em-slgmm", *given, "--out", out).exit_code == 0
     found = shell("predict", out, tables / "named-shots.csv").stdout.split()[1:]
@@ -77,6 +88,6 @@ def test_an_earlier_model_gives_the_same_probabilities(path):
 
 def test_an_rtl_model_keeps_its_relevance_and_outlier_scores():
     """The figures are those that 0.1.0 gives for this file."""
-    fitted = tlkit.load(HERE / "models" / "rtl.tlkit").fitted
+    fitted = tlkit.load(HERE / "0.1.0/models/rtl.tlkit").fitted
     assert fitted.relevance.round(6).tolist() == [0.265366, 0.249981, 0.270625, 0.214029]
     assert fitted.outlier_scores(3 * np.eye(2, 4)).round(6).tolist() == [0.602846, 0.738215]

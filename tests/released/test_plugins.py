@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,17 +8,20 @@ import tlkit
 from support import shell
 from tlkit.testing import blobs
 
+HERE = Path(__file__).parent
+each_release = pytest.mark.parametrize("release", sorted(p.name for p in HERE.glob("*.*.*/")))
 
-@pytest.mark.parametrize(
-    "name", ["rescale", "my-solver", "my-dataset", "my-protocol", "my-evaluator", "my-scorer"]
-)
-def test_a_plugin_passes_its_checks(name, old_plugins):
-    result = shell("check", name, "--plugin", old_plugins[name])
+
+@each_release
+@pytest.mark.parametrize("kind", ["solver", "dataset", "protocol", "evaluator", "scorer"])
+def test_a_plugin_passes_its_checks(release, kind, plugins_of):
+    result = shell("check", f"my-{kind}", "--plugin", plugins_of(release)[f"my-{kind}"])
     assert result.exit_code == 0, result.output
 
 
-def test_plugins_of_every_kind_work_together(old_plugins):
-    files = [word for path in old_plugins.values() for word in ("--plugin", path)]
+@each_release
+def test_plugins_of_every_kind_work_together(release, plugins_of):
+    files = [word for path in plugins_of(release).values() for word in ("--plugin", path)]
     parts = [f"--{kind}=my-{kind}" for kind in ("dataset", "protocol", "evaluator")]
     options = "--tune=my-scorer", "--no-baselines", "--repeats=1", "--format=json"
     result = shell("compare", "my-solver", "rescale", *files, *parts, *options)
@@ -26,11 +30,14 @@ def test_plugins_of_every_kind_work_together(old_plugins):
     assert min(scores) > 0.8
 
 
-@pytest.mark.parametrize("name", ["rescale", "my-solver", "holder", "delegator"])
-def test_a_solver_fits_saves_and_loads(name, old_registry, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["rescale", "my-solver", "holder", "delegator", "assembler", "committee"]
+)
+def test_a_solver_fits_saves_and_loads(name, registry_of, tmp_path):
+    registry = registry_of("0.2.0")
     problem = blobs(shift=0.5)
-    model = tlkit.fit(name, problem.source, problem.target, registry=old_registry)
+    model = tlkit.fit(name, problem.source, problem.target, registry=registry)
     assert problem.accuracy(model) > 0.9
     model.save(tmp_path / "model.tlkit")
-    loaded = tlkit.load(tmp_path / "model.tlkit", old_registry)
+    loaded = tlkit.load(tmp_path / "model.tlkit", registry)
     np.testing.assert_array_equal(loaded.predict(problem.target), model.predict(problem.target))

@@ -9,14 +9,15 @@ import tlkit
 from support import shell
 
 HERE = Path(__file__).parent
-FOLDERS = sorted(path.name for path in (HERE / "results").iterdir())
+FOLDERS = sorted(HERE.glob("*/results/*"))
 
 
-@pytest.fixture(params=FOLDERS)
+@pytest.fixture(params=FOLDERS, ids=lambda path: f"{path.parts[-3]}-{path.name}")
 def folder(request, tmp_path):
-    for name in "tables", "plugins", f"results/{request.param}":
-        shutil.copytree(HERE / name, tmp_path / name)
-    return tmp_path / "results" / request.param
+    release, own = request.param.parents[1], f"results/{request.param.name}"
+    for name in "tables", "plugins", own:
+        shutil.copytree(release / name, tmp_path / name)
+    return tmp_path / own
 
 
 def within(found, stored):
@@ -30,7 +31,7 @@ def within(found, stored):
 
 def test_a_folder_opens_whole(folder):
     results, stored = tlkit.load_results(folder), json.loads((folder / "results.json").read_text())
-    stored.pop("close_up")
+    stored.pop("close_up", None)
     assert within(json.loads(results.render("json")), stored) == stored
     for trial in results.trials:
         if trial.status == "ok":

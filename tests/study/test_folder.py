@@ -15,7 +15,7 @@ import tlkit
 from support import shell
 from tlkit.testing import blobs
 
-FIXTURE = Path(__file__).parents[1] / "released" / "results" / "few-shot-sweep"
+FIXTURE = Path(__file__).parents[1] / "released/0.1.0/results" / "few-shot-sweep"
 PLUGIN = """
 import types, attrs, numpy as np, tlkit
 
