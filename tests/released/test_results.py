@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 
@@ -32,6 +33,8 @@ def within(found, stored):
 def test_a_folder_opens_whole(folder):
     results, stored = tlkit.load_results(folder), json.loads((folder / "results.json").read_text())
     stored.pop("close_up", None)
+    if details := stored.pop("details", None):
+        assert within(json.loads(json.dumps(attrs.asdict(results.details))), details) == details
     assert within(json.loads(results.render("json")), stored) == stored
     for trial in results.trials:
         if trial.status == "ok":
