@@ -23,6 +23,7 @@ from tlkit.adapt.pseudo_labels import Smoother, held_to_shares
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
     Geometry,
+    KernelRidge,
     as_single,
     homophily,
     kernel_factor,
@@ -126,8 +127,7 @@ class LeftOut:
             lower[:n, :n], wanted, lower=True, check_finite=False
         )
         self._lower = lower[n:, n:].copy("F")  # L Lᵀ = S
-        self._inverse = scipy.linalg.lapack.strtri(self._lower, lower=True)[0]
-        self._diagonal = np.einsum("ij,ij->j", self._inverse, self._inverse)[:, None]  # Of S⁻¹.
+        self._ridge = KernelRidge.of(self._lower)
 
     def given(self, known: Codes, labels: Array) -> Array:
         """The target's scores from the source, and from the one-hot `labels` of rows `known`."""
@@ -143,12 +143,7 @@ class LeftOut:
     def left_out(self, beliefs: Array) -> Array:
         """Each target row's scores from the source and all the other rows' `beliefs`."""
         wanted = as_single(beliefs) - self._even
-        misses = (wanted - self._from_source).T
-        for transposed in True, False:
-            misses = scipy.linalg.blas.strmm(
-                1, self._inverse, misses, side=1, lower=True, trans_a=transposed, overwrite_b=True
-            )
-        scores: Array = wanted - misses.T / self._diagonal
+        scores: Array = wanted - self._ridge.left_out(wanted - self._from_source)
         return scores
 
 

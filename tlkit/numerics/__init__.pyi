@@ -19,7 +19,6 @@ from .graph import walk_over as walk_over
 from .kernels import ClassKernelMeans as ClassKernelMeans
 from .kernels import Discrepancy as Discrepancy
 from .kernels import as_single as as_single
-from .kernels import factor_inverse as factor_inverse
 from .kernels import gaussian_kernel as gaussian_kernel
 from .kernels import kernel_factor as kernel_factor
 from .kernels import kernel_labels as kernel_labels

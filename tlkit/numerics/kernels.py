@@ -46,14 +46,6 @@ def kernel_factor(points: Array, ridge: Array | float) -> Array:
     return scipy.linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
 
 
-def factor_inverse(lower: Array) -> Array:
-    """(L Lᵀ)⁻¹, in single precision."""
-    half: Array = scipy.linalg.lapack.spotri(lower, lower=True)[0]
-    inverse = half + half.T
-    np.fill_diagonal(inverse, half.diagonal())
-    return inverse
-
-
 def kernel_labels(rows: Array, points: Array, labels: Codes) -> Codes:
     """The label for each row of a regression on the labels of the points."""
     classes, codes = np.unique(labels, return_inverse=True)

@@ -18,9 +18,9 @@ from tlkit.core.arrays import Array, Codes
 from tlkit.numerics import (
     ClassKernelMeans,
     Discrepancy,
+    KernelRidge,
     as_single,
     class_means,
-    factor_inverse,
     fit_temperature,
     normalise_logs,
     one_hot,
@@ -118,9 +118,9 @@ class _KernelModel:
         system = kernel.copy()
         system[np.diag_indices(len(y))] += _RIDGE
         lower = scipy.linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
-        precision = factor_inverse(lower)
-        self._shares, self._weights = shares, precision @ as_single(wanted)
-        misses = self._weights / np.diag(precision)[:, None]
+        ridge = KernelRidge.of(lower)
+        self._shares, self._weights = shares, ridge.weights(as_single(wanted))
+        misses = ridge.left_out(as_single(wanted))
         scores = wanted - misses + shares
         self._temperature = fit_temperature(scores, y)
         self.confidence = normalise_logs(scores / self._temperature)[0].max(axis=1).mean()
