@@ -66,7 +66,7 @@ def test_scaling_sparse_rows_differs_from_scaling_dense_ones_by_an_offset():
     )
 
 
-@pytest.mark.parametrize("method", ["source-only", "reweight", "coral"])
+@pytest.mark.parametrize("method", ["source-only", "reweight", "coral", "gfk", "combat"])
 def test_large_float32_rows_give_the_same_answers_in_less_memory(method):
     problem = blobs(width=130, rows=33_000).map_rows(np.float32)
     wide = problem.map_rows(np.float64)

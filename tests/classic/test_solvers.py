@@ -145,6 +145,7 @@ def test_a_wild_row_in_each_domain_does_not_spoil_a_regression(method):
 
 
 def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():
+    """The target lies inside the source. That takes a kernel, since linear odds have no peak."""
     rng = np.random.default_rng(0)
     source, target = rng.normal(size=(2000, 1)), rng.normal(1, 0.4, size=(500, 1))
     labelled = source, source[:, 0] ** 2
@@ -158,15 +159,16 @@ def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():
 
 @pytest.mark.parametrize("classifier", ["logistic", "svm"])
 def test_tradaboost_fades_the_source_rows_that_follow_another_rule(classifier):
-    X = np.random.default_rng(0).normal(size=(1420, 4))
-    truth, misleading = X[:, 0] > 0, np.arange(400) < 200
-    source = X[:400], np.where(misleading, X[:400, 1] > 0, truth[:400])
-    model = tlkit.fit(
-        "tradaboost", source, shots=(X[400:420], truth[400:420]), classifier=classifier
-    )
-    plain = tlkit.fit("source-only", source, classifier=classifier)
-    right = [np.mean(m.predict(X[420:]) == truth[420:]) for m in (model, plain)]
-    assert right[0] > right[1] + 0.03
+    gains = []
+    for X in np.random.default_rng(0).normal(size=(4, 1420, 4)):  # One draw gains 0.03 to 0.2.
+        truth, misleading = X[:, 0] > 0, np.arange(400) < 200
+        source = X[:400], np.where(misleading, X[:400, 1] > 0, truth[:400])
+        shots = X[400:420], truth[400:420]
+        model = tlkit.fit("tradaboost", source, shots=shots, classifier=classifier)
+        plain = tlkit.fit("source-only", source, classifier=classifier)
+        right = [np.mean(m.predict(X[420:]) == truth[420:]) for m in (model, plain)]
+        gains.append(right[0] - right[1])
+    assert np.mean(gains) > 0.05
     wrong = source[1] != truth[:400]
     assert model.importance_weights[wrong].mean() < model.importance_weights[~wrong].mean() / 2
 

@@ -150,6 +150,9 @@ def test_one_standard_removes_the_offset_once(lab, copies):
 
 @pytest.mark.parametrize("method", [*STANDARDISING, "epo"])
 def test_intervals_allow_for_what_the_pairs_leave(lab, method):
-    source, pairs, X, y = lab.problem(pairs=25)
-    low, high = tlkit.fit(method, source, pairs=pairs).predict_interval(X)
-    assert np.mean((low < y) & (y < high)) > 0.75
+    covered = []
+    for _ in range(4):  # All rows of one draw share its map, so one draw is no average.
+        source, pairs, X, y = lab.problem(pairs=25)
+        low, high = tlkit.fit(method, source, pairs=pairs).predict_interval(X)
+        covered.append(np.mean((low < y) & (y < high)))
+    assert np.mean(covered) > 0.8
