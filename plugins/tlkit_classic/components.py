@@ -26,7 +26,7 @@ _LEAST_RIDGE = 1e-11  # Of the gaps' squares, whose rounding errors would swamp 
 
 
 @attrs.frozen(eq=False)
-class Features:
+class Eigenproblem:
     """The rows as the eigenproblem sees them, with all that its rounds share.
 
     Along `basis`, ‖a‖ is the papers' regulariser, and the rows have orthogonal columns of squared

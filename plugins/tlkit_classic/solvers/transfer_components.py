@@ -22,7 +22,7 @@ from tlkit_classic.base import (
 if TYPE_CHECKING:
     from tlkit.adapt.scaling import Domains
     from tlkit.parts import Adapted
-    from tlkit_classic.components import Features
+    from tlkit_classic.components import Eigenproblem
 
 # With more classes than this, JDA's rounds get their pseudo-labels from LDA, which is quicker. Some
 # rows then change for ever, so the rounds end once their share is this small.
@@ -47,24 +47,24 @@ class _Components(Aligning, tlkit.ClassifyingSolver):
     rows: int = rows_param()
 
     def _fit(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Adapted:
-        from tlkit_classic.components import Features
+        from tlkit_classic.components import Eigenproblem
 
         with tlkit.numerics.single_threaded():
             domains, y = self._on_sphere(domains, task), task.source.y
             if self.kernel == "rbf":
                 sample = domains.sample(y, self.rows, rng)
-                features = Features.gaussian(*sample, self.bandwidth, self.landmarks, rng)
+                problem = Eigenproblem.gaussian(*sample, self.bandwidth, self.landmarks, rng)
             else:
-                features = Features.linear(domains, y, as_kernel=self.kernel == "linear")
-            axes, trace = self._axes(features, task, rng)
-            domains = self._on_sphere(features.mapped(domains, axes), task)
+                problem = Eigenproblem.linear(domains, y, as_kernel=self.kernel == "linear")
+            axes, trace = self._axes(problem, task, rng)
+            domains = self._on_sphere(problem.mapped(domains, axes), task)
         return domains.model(self._head(domains, task, rng), trace=trace)
 
     def _axes(
-        self, features: Features, task: tlkit.Task, rng: tlkit.Rng
+        self, problem: Eigenproblem, task: tlkit.Task, rng: tlkit.Rng
     ) -> tuple[tlkit.Array, dict[str, tlkit.Array]]:
         """The components, and the trace of finding them."""
-        return features.axes(subspace_size(self.components, task), self.ridge), {}
+        return problem.axes(subspace_size(self.components, task), self.ridge), {}
 
     def _on_sphere(self, domains: Domains, task: tlkit.Task) -> Domains:
         wanted = self.unit_rows and task.response.kind == "classes"
@@ -128,7 +128,7 @@ class Jda(_Components):
     )
 
     def _axes(
-        self, features: Features, task: tlkit.Task, rng: tlkit.Rng
+        self, problem: Eigenproblem, task: tlkit.Task, rng: tlkit.Rng
     ) -> tuple[tlkit.Array, dict[str, tlkit.Array]]:
         from tlkit_classic.discrepancy import label_changes
 
@@ -137,9 +137,9 @@ class Jda(_Components):
         labeller = attrs.evolve(self, classifier="lda") if by_lda else self
         history: list[tlkit.Codes] = []
         for _ in range(self.rounds):
-            axes = features.axes(count, self.ridge, guesses, self.balance)
-            embedded = self._on_sphere(features.embedded(axes), task)
-            head = labeller.fit_classifier(embedded.source, features.y, task.n_classes, rng=rng)
+            axes = problem.axes(count, self.ridge, guesses, self.balance)
+            embedded = self._on_sphere(problem.embedded(axes), task)
+            head = labeller.fit_classifier(embedded.source, problem.y, task.n_classes, rng=rng)
             history.append(guesses := head.predict(embedded.target))
             if len(history) > 1 and (history[-2] != guesses).mean() <= _RESTLESS * by_lda:
                 break
