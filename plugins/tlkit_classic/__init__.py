@@ -1,10 +1,8 @@
 """The field's standard methods of adapting a classifier or a regressor."""
 
 import tlkit
-from tlkit_classic.solvers.linear import Combat, Coral, Gfk, LinearOt, Sa
-from tlkit_classic.solvers.self_labelling import Meda, Spl
-from tlkit_classic.solvers.transfer_components import Jda, Tca
-from tlkit_classic.solvers.weighting import Reweight, TrAdaBoost
+from tlkit_classic.embedding_solvers import Jda, Meda, Spl, Tca
+from tlkit_classic.solvers import Combat, Coral, Gfk, LinearOt, Reweight, Sa, TrAdaBoost
 
 
 @tlkit.hookimpl

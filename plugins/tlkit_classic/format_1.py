@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tlkit.parts import Adapted, Chain, Clip, KernelExpansion, Softmax, Sphere
-from tlkit_classic.spl_head import MeansAndClusters
+from tlkit_classic.spl import MeansAndClusters
 
 CLASSES: dict[str, Callable[..., Any]] = {
     "ClassicModel": lambda steps, classifier, trace: Adapted(

@@ -12,23 +12,40 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, Codes, Rng
+from tlkit import Array, Codes, Rng, stored
 from tlkit.adapt.pseudo_labels import most_confident
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
+    ScoringModel,
     class_means,
     fit_temperature,
     nearest,
+    normalise_logs,
     one_hot,
     single_threaded,
     sketched_axes,
+    squared_distances,
     unit_rows,
 )
 from tlkit.parts import Adapted, Affine
-from tlkit_classic.discrepancy import label_changes
-from tlkit_classic.spl_head import MeansAndClusters
 
 _MOST_CLUSTERING_STEPS = 30
+
+
+@stored("means-and-clusters")
+@attrs.frozen(eq=False)
+class MeansAndClusters(ScoringModel):
+    """Each class gets the larger of two probabilities: by its source mean, and by its cluster."""
+
+    means: Array
+    clusters: Array
+    temperature: float = 1.0
+
+    def scores(self, X: Array) -> Array:
+        logs = [-np.sqrt(squared_distances(X, points)) for points in (self.means, self.clusters)]
+        by_mean, by_cluster = (log - normalise_logs(log)[1][:, None] for log in logs)
+        larger: Array = np.maximum(by_mean, by_cluster)
+        return larger / self.temperature
 
 
 @single_threaded()
@@ -79,6 +96,12 @@ def locality_preserving_axes(X: Array, y: Codes, ridge: float) -> Array:
     within = spread - sums.T @ sums + alpha * np.eye(X.shape[1])
     axes: Array = scipy.linalg.eigh(spread, within, check_finite=False)[1][:, ::-1]
     return axes
+
+
+def label_changes(history: list[Codes]) -> dict[str, Array]:
+    """The trace of how many pseudo-labels each round changed. The first sets them all."""
+    changed = np.count_nonzero(np.diff(history, axis=0, prepend=-1), axis=1)
+    return {"label_changes": changed}
 
 
 def _k_means(X: Array, centres: Array) -> Array:

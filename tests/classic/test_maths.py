@@ -14,7 +14,7 @@ from tlkit.adapt.kernels import nystrom
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import unit_rows
 from tlkit.parts import Chain
-from tlkit_classic import mean_matching, meda, moments, spl, subspaces
+from tlkit_classic import discrepancy, linear_maps, spl, weighting
 from tlkit_classic.discrepancy import mean_gaps
 
 
@@ -53,25 +53,25 @@ def nearest_label(source, y, target):
 @pytest.mark.parametrize(
     ("rows", "width", "atol"), [(60, 5, 1e-7), (12, 50, 1e-7), (500, 60, 1e-4), (100, 300, 1e-4)]
 )
-@pytest.mark.parametrize("how", [moments.coral, moments.monge])
+@pytest.mark.parametrize("how", [linear_maps.coral, linear_maps.monge])
 def test_coral_and_linear_ot_follow_their_formulas(how, rows, width, atol):
     Xs, _, Xt = domains(rows, rows + 7, width)
     Cs, Ct = (shrunk_covariance(np.cov(X.T, bias=True), 0.3) for X in (Xs, Xt))
     root, inverse = scipy.linalg.sqrtm(Cs), np.linalg.inv(scipy.linalg.sqrtm(Cs))
-    if how is moments.coral:
+    if how is linear_maps.coral:
         A = inverse @ scipy.linalg.sqrtm(Ct)
     else:
         A = inverse @ scipy.linalg.sqrtm(root @ Ct @ root) @ inverse
-    found = moments.match_moments(Domains(Xs, Xt), 0.3, how)
+    found = linear_maps.match_moments(Domains(Xs, Xt), 0.3, how)
     np.testing.assert_allclose(found.source, (Xs - Xs.mean(0)) @ A + Xt.mean(0), atol=atol)
     new = Chain(found.source_steps)(Xt)
     np.testing.assert_allclose(new, (Xt - Xs.mean(0)) @ A + Xt.mean(0), atol=5 * atol)
 
 
-@pytest.mark.parametrize("how", [moments.coral, moments.monge])
+@pytest.mark.parametrize("how", [linear_maps.coral, linear_maps.monge])
 def test_without_shrinkage_the_covariances_become_equal(how):
     Xs, _, Xt = domains(80, 90, 6)
-    moved = moments.match_moments(Domains(Xs, Xt), 0, how).source
+    moved = linear_maps.match_moments(Domains(Xs, Xt), 0, how).source
     np.testing.assert_allclose(np.cov(moved.T, bias=True), np.cov(Xt.T, bias=True), atol=1e-7)
 
 
@@ -79,7 +79,7 @@ def test_subspace_alignment_has_the_papers_distances(rng):
     Xs, _, Xt = domains(70, 60, 12)
     ours, theirs = PCA(4).fit(Xs), PCA(4).fit(Xt)
     aligned = ours.transform(Xs) @ ours.components_ @ theirs.components_.T
-    found = subspaces.align_subspaces(Domains(Xs, Xt), 4, rng)
+    found = linear_maps.align_subspaces(Domains(Xs, Xt), 4, rng)
     expected = cdist(aligned, theirs.transform(Xt))
     np.testing.assert_allclose(cdist(found.source, found.target), expected)
 
@@ -91,7 +91,7 @@ def test_the_geodesic_kernel_is_the_integral_over_the_path(rng, count):
     U, tangents, Vt = np.linalg.svd(Pt @ np.linalg.inv(Ps.T @ Pt) - Ps, full_matrices=False)
     angles = np.outer((np.arange(2000) + 0.5) / 2000, np.arctan(tangents))
     path = [Ps @ Vt.T * np.cos(turned) + U * np.sin(turned) for turned in angles]
-    root = subspaces.evenly_mixed(subspaces.geodesic_root(Ps, Pt))
+    root = linear_maps.evenly_mixed(linear_maps.geodesic_root(Ps, Pt))
     np.testing.assert_allclose(root @ root.T, np.mean([P @ P.T for P in path], axis=0), atol=1e-6)
 
 
@@ -122,7 +122,7 @@ def test_tca_and_jda_solve_the_dense_eigenproblem(kernel, method, more):
 
 def test_meda_solves_the_dense_system(rng):
     Xs, y, Xt = domains(60, 50, 16)
-    embedded = subspaces.follow_geodesic(Domains(Xs, Xt), 4, rng)
+    embedded = linear_maps.follow_geodesic(Domains(Xs, Xt), 4, rng)
     X = unit_rows(embedded.rows)
     K, cosines = np.exp(-cdist(X, X, "sqeuclidean") / 2), X @ X.T - 9 * np.eye(110)
     W = np.where(cosines >= np.sort(cosines)[:, [-10]], cosines, 0)
@@ -142,8 +142,8 @@ def test_meda_solves_the_dense_system(rng):
 def test_medas_balance_follows_where_the_domains_differ(rng):
     y = np.arange(600) % 2
     X = rng.normal(size=(2, 600, 2)) + np.outer(2 * y - 1, [3, 0])
-    assert meda.estimate_balance(X[0], y, X[1], 1 - y) > 0.9  # Only the classes differ.
-    assert meda.estimate_balance(X[0], y, X[1] + [0, 20], y) == pytest.approx(2 / 3)
+    assert discrepancy.estimate_balance(X[0], y, X[1], 1 - y) > 0.9  # Only the classes differ.
+    assert discrepancy.estimate_balance(X[0], y, X[1] + [0, 20], y) == pytest.approx(2 / 3)
 
 
 def test_spls_projection_solves_the_dense_eigenproblem():
@@ -180,13 +180,13 @@ def test_kernel_mean_matching_reaches_the_quadratic_programmes_optimum(rng):
     best = scipy.optimize.minimize(
         discrepancy, np.ones(60), method="SLSQP", bounds=[(0, 4)] * 60, tol=1e-12
     ).fun
-    found = mean_matching.by_mean_matching(source, target, 4, 1.0, 110, rng)
+    found = weighting.by_mean_matching(source, target, 4, 1.0, 110, rng)
     assert 0 <= found.min() <= found.max() <= 4
     assert discrepancy(found) < 1.02 * best < discrepancy(np.ones(60)) / 4
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 1.0])
 def test_flattened_weights_are_worth_the_share_asked_for(rng, share):
-    found = mean_matching.flattened(np.exp(3 * rng.normal(size=500)), share)
+    found = weighting.flattened(np.exp(3 * rng.normal(size=500)), share)
     assert found.min() > 0
     assert found.sum() ** 2 / np.sum(found**2) == pytest.approx(500 * share)

@@ -1,1 +1,0 @@
-"""The methods' names, parameters and papers. Their maths is imported only by `fit`."""
