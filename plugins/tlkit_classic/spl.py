@@ -13,7 +13,6 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Codes, Rng, stored
-from tlkit.adapt.pseudo_labels import most_confident
 from tlkit.adapt.scaling import Domains
 from tlkit.numerics import (
     ScoringModel,
@@ -60,6 +59,8 @@ def fit_spl(
     ridge: float,
     rounds: int,
 ) -> Adapted:
+    from tlkit.adapt.pseudo_labels import most_confident  # It loads what predicting does not need.
+
     domains = domains.at_unit_length(lifted)
     rows = domains.rows
     centre = rows.mean(axis=0)
