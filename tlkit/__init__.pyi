@@ -24,6 +24,7 @@ from .core.errors import UnsuitableTask as UnsuitableTask
 from .core.errors import optional_import as optional_import
 from .core.estimator import Estimator as Estimator
 from .core.evaluator import Evaluator as Evaluator
+from .core.hooks import Roles as Roles
 from .core.hooks import hookimpl as hookimpl
 from .core.limits import require_memory as require_memory
 from .core.needs import Needs as Needs

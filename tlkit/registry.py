@@ -12,15 +12,15 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType, ModuleType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 import attrs
 import pluggy
 
 from tlkit.core import hooks
-from tlkit.core.component import Component
+from tlkit.core.component import Component, ResponseKind
 from tlkit.core.dataset import Dataset
-from tlkit.core.errors import InputError, describe, unknown
+from tlkit.core.errors import InputError, describe, listing, unknown
 from tlkit.core.estimator import Estimator
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
@@ -75,6 +75,7 @@ class Registry:
     def __init__(self) -> None:
         self._classes: dict[str, type[Component]] = {}
         self._origins: dict[str, Plugin] = {}
+        self._claims: list[tuple[str, str]] = []  # A role, and the name that claims it.
         self._plugins: list[Plugin] = []
         self.files: list[PluginFile] = []
 
@@ -160,9 +161,57 @@ class Registry:
             "papers": [attrs.asdict(paper) for paper in component.papers],
         } | ({"needs": attrs.asdict(component.needs)} if isinstance(component, Solver) else {})
 
-    def solvers_for(self, task: Task) -> list[str]:
-        """The solvers that can take a task with their defaults. `tlkit.make_task` makes one."""
-        return [name for name in self.solvers if not self.resolve(name).unmet(task)]
+    def solvers_for(
+        self,
+        task: Task | None = None,
+        *,
+        response: ResponseKind | None = None,
+        shots: bool | None = None,
+        unlabelled: bool | None = None,
+        pairs: bool | None = None,
+        trained: bool = False,
+        other_features: bool = False,
+        sparse: bool = False,
+    ) -> list[str]:
+        """The solvers that with their defaults take a task, if one is given, and have each ability.
+
+        For `shots`, `unlabelled` and `pairs`, True asks for those that use them, and False for
+        those that do without. `trained` is for a model as the source. `make_task` makes a task.
+        """
+
+        def is_able(solver: Solver) -> bool:
+            needs = solver.needs
+            uses = (shots, needs.shots), (unlabelled, needs.unlabelled), (pairs, needs.pairs)
+            return (
+                response in (None, *needs.responses)
+                and not any(pair in ((True, "unused"), (False, "required")) for pair in uses)
+                and not (trained and type(solver).adopt is Solver.adopt)
+                and not (other_features and needs.same_features)
+                and not (sparse and not needs.sparse)
+                and not (task and solver.unmet(task))
+            )
+
+        return [name for name in self.solvers if is_able(self.resolve(name, "solver"))]
+
+    def claimants(self, role: str) -> list[str]:
+        """The names that plugins have claimed a role for, which may be none."""
+        if role not in hooks.ROLES:
+            raise unknown("role", role, hooks.ROLES)
+        return list(dict.fromkeys(name for claimed, name in self._claims if claimed == role))
+
+    def role(self, role: str) -> list[str]:
+        """As `claimants`, but if there are none, the user is told what is missing."""
+        if names := self.claimants(role):
+            return names
+        states = {
+            "disabled": [plugin.name for plugin in self._plugins if plugin.disabled],
+            "broken": [plugin.name for plugin in self._plugins if plugin.problems],
+        }
+        causes = [f" These are {how}: {listing(names)}." for how, names in states.items() if names]
+        raise InputError(
+            f"This needs {hooks.ROLES[role]}, which no active plugin provides.{''.join(causes)} "
+            "See `tlkit list plugins`, and the variable TLKIT_DISABLE."
+        )
 
     def add(self, component: type[C], *, replace: bool = False) -> type[C]:
         """Register a class, and return it so that this also works as a decorator."""
@@ -190,6 +239,22 @@ class Registry:
             other.add_file(path)
         return other
 
+    @overload
+    def resolve(self, given: object, kind: Literal["solver"]) -> Solver: ...
+    @overload
+    def resolve(self, given: object, kind: Literal["dataset"]) -> Dataset: ...
+    @overload
+    def resolve(self, given: object, kind: Literal["protocol"]) -> Protocol: ...
+    @overload
+    def resolve(self, given: object, kind: Literal["evaluator"]) -> Evaluator: ...
+    @overload
+    def resolve(self, given: object, kind: Literal["scorer"]) -> Scorer: ...
+    @overload
+    def resolve(self, given: object, kind: Literal["estimator"]) -> Estimator: ...
+    @overload
+    def resolve(self, given: type[C] | C, kind: None = None) -> C: ...
+    @overload
+    def resolve(self, given: object, kind: str | None = None) -> Any: ...
     def resolve(self, given: object, kind: str | None = None) -> Any:
         """An instance, of one kind if that is given, from its name, its class or an instance."""
         if isinstance(given, str):
@@ -223,9 +288,9 @@ class Registry:
     def _load(self, plugin: Plugin, load: Callable[[], object]) -> Plugin:
         problems = []
         try:
-            offers = list(_offers(load()))
+            offers, claims = _offers(load())
         except (Exception, SystemExit) as error:
-            offers, problems = [], [describe(error)]
+            offers, claims, problems = [], [], [describe(error)]
         for interface, component in offers:
             try:
                 _check(component, (interface,))
@@ -233,6 +298,7 @@ class Registry:
                 self._claim(component, plugin)
             except Exception as error:
                 problems.append(describe(error))
+        self._claims += [(role, c.name) for role, c in claims if self._classes.get(c.name) is c]
         self._plugins.append(attrs.evolve(plugin, problems=tuple(problems)))
         return self._plugins[-1]
 
@@ -249,27 +315,46 @@ def _package_of(distribution: importlib.metadata.Distribution | None) -> tuple[s
     return (distribution.name, distribution.version) if distribution else ("", "")
 
 
-def _offers(module: object) -> Iterable[tuple[type[Component], Any]]:
-    """Call one plugin's hooks. It gets its own manager, so that a failure names its cause."""
+def _offers(module: object) -> tuple[list[tuple[type[Component], Any]], list[tuple[str, Any]]]:
+    """One plugin's classes with their interfaces, and with their roles.
+
+    It gets its own manager, so that a failure names its cause.
+    """
     manager = pluggy.PluginManager("tlkit")
     manager.add_hookspecs(hooks)
     manager.register(module)
     names = [caller.name for caller in manager.get_hookcallers(module) or ()]
     if not names:
         raise InputError("It has no function marked with @tlkit.hookimpl.")
+    offers, claims = [], []
     for name in names:
-        if name not in hooks.INTERFACES:
-            raise unknown("hook", name, hooks.INTERFACES)
+        if not hasattr(hooks, name) or not name.startswith("tlkit_"):
+            raise unknown("hook", name, [hook for hook in vars(hooks) if hook.startswith("tlkit_")])
         offered = next(iter(getattr(manager.hook, name)()), None)
         if not isinstance(offered, Iterable):
             raise InputError(f"{name} must return a list of classes, not {offered!r}.")
-        yield from ((hooks.INTERFACES[name], component) for component in offered)
+        if name in hooks.INTERFACES:
+            offers += [(hooks.INTERFACES[name], component) for component in offered]
+        elif name == "tlkit_roles":
+            claims = [(role, c) for role, classes in dict(offered).items() for c in classes]
+    for role, component in claims:
+        if role not in hooks.ROLES:
+            raise unknown("role", role, hooks.ROLES)
+        _check(component, tuple(i for i in hooks.INTERFACES.values() if role.startswith(i.kind)))
+    return offers, claims
 
 
 def _check(component: Any, interfaces: tuple[type[Component], ...]) -> None:
     if not (isinstance(component, type) and issubclass(component, interfaces)):
         expected = " or ".join(f"tlkit.{interface.__name__}" for interface in interfaces)
         raise InputError(f"{component!r} is not a subclass of {expected}.")
+    interface = next(interface for interface in interfaces if issubclass(component, interface))
+    for field in attrs.fields(component):
+        if "help" in field.metadata and (field.name == "name" or hasattr(interface, field.name)):
+            raise InputError(
+                f"{component.__name__}: a parameter cannot be called {field.name!r}, as that name is "
+                "reserved. Choose another."
+            )
     if not isinstance(getattr(component, "name", None), str):
         raise InputError(f'{component.__name__} needs a name, such as `name = "my-method"`.')
     if inspect.isabstract(component):

@@ -95,3 +95,9 @@ class Auto(tlkit.EstimatingSolver):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [Auto]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    roles = "adapted", "classes", "classes-with-shots", "values", "values-with-shots", "pairs"
+    return {f"solver:{role}": [Auto] for role in roles}

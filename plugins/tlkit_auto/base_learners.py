@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Labelled, Pretrained, Rng, Solver, Task, stacked
+from tlkit import Array, Codes, Labelled, Rng, Solver, Task, stacked
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.adapt.unadapted import fit_unadapted
 from tlkit.numerics import sample_by_class, stays_sparse
@@ -69,19 +69,10 @@ class Learners:
             and not solver.unmet(solver.needs.relevant(task))
         }
 
-    def _solved(self, solver: Any, whole: Task) -> Learner:
+    def _solved(self, solver: Solver, whole: Task) -> Learner:
         @cache
         def task() -> Task:
-            """A solver that starts from a model of the source trains it once for all folds."""
-            visible: Task = solver.needs.visible(whole)
-            if not hasattr(solver, "train_source"):
-                return visible
-            source = visible.source
-            model = solver.train_source(source, self._rng, solver.dimensions)
-            trained = Pretrained(
-                model, np.arange(whole.n_classes), source.X.shape[1], source.columns
-            )
-            return attrs.evolve(visible, source=source.take(NO_ROWS), pretrained=trained)
+            return solver.pretrain(solver.needs.visible(whole), self._rng)
 
         def fit(held: Codes) -> Any:
             shots = _without(task().shots, held)

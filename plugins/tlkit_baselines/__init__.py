@@ -91,3 +91,16 @@ class Pooled(_Baseline):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [SourceOnly, TargetOnly, Pooled]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {
+        "solver:unadapted": [SourceOnly],
+        "solver:shots-only": [TargetOnly],
+        "solver:classes": [SourceOnly],
+        "solver:values": [SourceOnly],
+        "solver:pairs": [SourceOnly],
+        "solver:classes-with-shots": [SourceOnly, TargetOnly, Pooled],
+        "solver:values-with-shots": [SourceOnly, TargetOnly, Pooled],
+    }

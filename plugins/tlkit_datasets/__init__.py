@@ -252,3 +252,8 @@ class Tablets(tlkit.Dataset):
 def tlkit_datasets() -> list[type[tlkit.Dataset]]:
     of_classes = Digits, OfficeCaltechSurf, Coil20, UspsMnist, AmazonReviews, EmgShift
     return [*of_classes, Bikes, Corn, Tablets]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"dataset:default": [Digits], "dataset:values": [Bikes]}

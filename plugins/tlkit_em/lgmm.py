@@ -21,3 +21,8 @@ class EmLgmm(EmTransfer, TrainsMixture):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [EmLgmm]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"solver:classes-with-shots": [EmLgmm]}

@@ -21,3 +21,8 @@ class EmLocalLvq(EmTransfer, TrainsPrototypes):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [EmLocalLvq]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"solver:classes-with-shots": [EmLocalLvq]}

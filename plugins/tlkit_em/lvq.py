@@ -25,3 +25,8 @@ class EmLvq(EmTransfer, TrainsPrototypes):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [EmLvq]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"solver:classes-with-shots": [EmLvq]}

@@ -21,3 +21,8 @@ class EmSlgmm(EmTransfer, TrainsMixture):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [EmSlgmm]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"solver:classes-with-shots": [EmSlgmm]}

@@ -67,6 +67,14 @@ class TrainsPrototypes(PrototypeSettings, TrainsSource):
 class Recalibrates(TrainsSource):
     """A solver that trains a source model, or takes one that is trained."""
 
+    def pretrain(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Task:
+        import numpy as np
+
+        source, model = task.source, self.train_source(task.source, rng, self.dimensions)
+        codes = np.arange(task.n_classes)
+        trained = tlkit.Pretrained(model, codes, source.X.shape[1], source.columns)
+        return attrs.evolve(task, source=source.take(codes[:0]), pretrained=trained)
+
     def adopt(self, model: object) -> tlkit.Pretrained:
         from tlkit_em.foreign import adopt
 

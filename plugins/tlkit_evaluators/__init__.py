@@ -8,3 +8,12 @@ from tlkit_evaluators.values import R2, Bias, Mae, Rmse
 @tlkit.hookimpl
 def tlkit_evaluators() -> list[type[tlkit.Evaluator]]:
     return [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Brier, HScore, Rmse, Mae, R2, Bias]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {
+        "evaluator:classes": [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Brier],
+        "evaluator:values": [Rmse, Mae, R2, Bias],
+        "evaluator:open-set": [HScore, Accuracy],
+    }

@@ -10,3 +10,14 @@ __all__ = ["FewShot", "Inductive", "LabelShift", "OpenSet", "Paired", "Partial",
 @tlkit.hookimpl
 def tlkit_protocols() -> list[type[tlkit.Protocol]]:
     return [Transductive, Inductive, FewShot, Paired, OpenSet, Partial, LabelShift]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {
+        "protocol:unlabelled": [Transductive],
+        "protocol:held-out": [Inductive],
+        "protocol:shots": [FewShot],
+        "protocol:pairs": [Paired],
+        "protocol:open-set": [OpenSet],
+    }

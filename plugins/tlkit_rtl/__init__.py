@@ -67,3 +67,8 @@ class Rtl(Settings):
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     return [Rtl]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"solver:classes": [Rtl], "solver:classes-with-shots": [Rtl], "solver:classifier": [Rtl]}

@@ -201,3 +201,8 @@ def tlkit_scorers() -> list[type[tlkit.Scorer]]:
         NeighbourhoodDensity,
         ShotsCv,
     ]
+
+
+@tlkit.hookimpl
+def tlkit_roles() -> tlkit.Roles:
+    return {"scorer:classes": [Plausibility], "scorer:values": [ShotsCv]}

@@ -71,6 +71,12 @@ class SkadaPipeline(Bridged):
     pipeline: Any = param(None, "It is cloned and seeded; auto is CORAL and logistic regression.")
     standardise: bool = param(False, "First z-score both domains alike.", search=(False, True))
 
+    @classmethod
+    def running(cls, estimator: Any) -> dict[str, Any]:
+        steps = [estimator, *estimator.get_params().values()]
+        is_skada = any(type(step).__module__.startswith("skada.") for step in steps)
+        return {"pipeline": estimator} if is_skada else {}
+
     def build(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
         import skada
         from sklearn.linear_model import LogisticRegression

@@ -1,6 +1,6 @@
-"""The pluggy hooks. Each returns the classes of one kind that a plugin offers."""
+"""The pluggy hooks, by which a plugin offers classes and claims roles for them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pluggy
 
@@ -15,6 +15,7 @@ from tlkit.core.solver import Solver
 hookspec = pluggy.HookspecMarker("tlkit")
 hookimpl = pluggy.HookimplMarker("tlkit")
 
+Roles = Mapping[str, Iterable[type[Component]]]
 INTERFACES: dict[str, type[Component]] = {
     "tlkit_solvers": Solver,
     "tlkit_datasets": Dataset,
@@ -23,6 +24,38 @@ INTERFACES: dict[str, type[Component]] = {
     "tlkit_scorers": Scorer,
     "tlkit_estimators": Estimator,
 }
+
+# Each role, and what its holder is to a user. Where one is needed, the first claim wins.
+ROLES = {
+    "solver:adapted": "a method that decides by itself how to adapt",
+    "solver:unadapted": "a method that learns from the source alone",
+    "solver:shots-only": "a method that learns from the shots alone",
+    "solver:classifier": "a default method for TransferClassifier",
+    "solver:transformer": "a default method for TransferTransformer",
+    "solver:classes": "methods to compare on classes without shots",
+    "solver:classes-with-shots": "methods to compare on classes",
+    "solver:values": "methods to compare on values without shots",
+    "solver:values-with-shots": "methods to compare on values",
+    "solver:pairs": "methods to compare on paired samples",
+    "dataset:default": "a dataset to compare on when no data is given",
+    "dataset:values": "a dataset of values to try a new plugin on",
+    "protocol:unlabelled": "a protocol that scores the rows that were adapted to",
+    "protocol:held-out": "a protocol that scores other rows than were adapted to",
+    "protocol:shots": "a protocol that gives the methods a few labels",
+    "protocol:pairs": "a protocol that gives the methods paired samples",
+    "protocol:open-set": "a protocol whose targets have classes of their own",
+    "evaluator:classes": "scores for classes",
+    "evaluator:values": "scores for values",
+    "evaluator:open-set": "scores for targets that have classes of their own",
+    "scorer:classes": "a default way to judge methods for classes without hidden labels",
+    "scorer:values": "a default way to judge methods for values without hidden labels",
+}
+
+
+@hookspec
+def tlkit_roles() -> Roles:
+    """The classes that should serve, by role, where the user names none."""
+    return {}
 
 
 @hookspec

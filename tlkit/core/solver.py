@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 
 from tlkit.core.component import Component
-from tlkit.core.errors import InputError
+from tlkit.core.errors import InputError, UnsuitableTask
 from tlkit.core.needs import Needs
 
 if TYPE_CHECKING:
-    from tlkit.core.arrays import Rng
+    from tlkit.core.arrays import Array, Rng
     from tlkit.core.predictor import Predictor
     from tlkit.core.task import Pretrained, Task
 
@@ -60,3 +60,16 @@ class Solver(Component):
     def adopt(self, model: object) -> Pretrained:
         """Accept a trained model in place of source rows. Only some methods can."""
         raise InputError(f"{self.name} needs source=(X, y), not a {type(model).__name__}.")
+
+    def pretrain(self, task: Task, rng: Rng) -> Task:
+        """For a peer that fits it to many sets of shots: the task with its source learnt once."""
+        return task
+
+    def standardisation(self, task: Task) -> tuple[Callable[[Array], Array], str]:
+        """For a peer that has pairs: a map from target rows to the source's, and what it is."""
+        raise UnsuitableTask(f"{self.name} does not standardise by pairs.")
+
+    @classmethod
+    def running(cls, estimator: Any) -> dict[str, Any]:
+        """If it runs such estimators when `compare` is given one, the parameters for that."""
+        return {}

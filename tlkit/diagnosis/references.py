@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from tlkit.core.arrays import Array
 from tlkit.core.response import Classes
 from tlkit.core.seeds import rng_for
-from tlkit.core.solver import Solver
 from tlkit.core.task import Task
+from tlkit.fitting.fit import fit_task
 from tlkit.fitting.model import Model
 from tlkit.numerics import rows_to_hold_out
 from tlkit.registry import Registry
-from tlkit.tables.schema import Schema
 
-ADAPTED, UNADAPTED = "auto", "source-only"
+ADAPTED, UNADAPTED = "solver:adapted", "solver:unadapted"
 
 
 @attrs.frozen(eq=False)
@@ -44,11 +43,11 @@ class HeldOut:
     y: NDArray[Any]
 
     @classmethod
-    def of(cls, method: str, task: Task, registry: Registry, seed: int) -> Self:
+    def of(cls, role: str, task: Task, registry: Registry, seed: int) -> Self:
         held = rows_to_hold_out(task.source, 1 / 3, rng_for(seed, "control"))
         rows = task.source.take(held if held.any() else ~held)
         rest = attrs.evolve(task, source=task.source.take(~held), target=rows.unlabelled())
-        return cls(predictions(fit_model(method, rest, registry, seed), rows.X), rows.y)
+        return cls(predictions(fit_model(role, rest, registry, seed), rows.X), rows.y)
 
     def score(self) -> Array:
         """The accuracy, or the root mean squared error in each output."""
@@ -74,12 +73,8 @@ class References:
         return cls(adapted, unadapted, HeldOut.of(tested, task, registry, seed))
 
 
-def fit_model(method: str, task: Task, registry: Registry, seed: int) -> Model:
-    """The model that `tlkit.fit` would give."""
-    solver: Solver = registry.resolve(method, Solver.kind)
-    fitted = solver.fit(solver.needs.visible(task), rng_for(seed, "fit"))
-    width = task.source.X.shape[1]
-    return Model(solver, task.response, width, None, fitted, Schema.of_numbers(None, width))
+def fit_model(role: str, task: Task, registry: Registry, seed: int) -> Model:
+    return fit_task(registry.resolve(registry.role(role)[0], "solver"), task, seed)
 
 
 def predictions(model: Model, X: Array) -> Array:

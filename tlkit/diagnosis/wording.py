@@ -10,7 +10,8 @@ from tlkit.core.response import Classes
 from tlkit.diagnosis.distribution import percent
 from tlkit.diagnosis.estimates.intervals import Estimate
 from tlkit.diagnosis.findings import Findings
-from tlkit.diagnosis.references import UNADAPTED
+from tlkit.diagnosis.references import ADAPTED, UNADAPTED
+from tlkit.registry import installed
 
 _MEANINGS = {
     "label shift": "the same kinds of rows occur, in other proportions",
@@ -52,7 +53,7 @@ def headline(found: Findings) -> str:
 
 
 def trust(found: Findings) -> str:
-    is_default = found.model == UNADAPTED
+    is_default = found.model in installed().claimants(UNADAPTED)
     model = "Without adaptation, a model" if is_default else f"The model ({found.model})"
     score, held_out = quantities(found)[0], float(found.held_out[0])
     if isinstance(found.response, Classes):
@@ -109,8 +110,9 @@ def data_errors(found: Findings) -> list[str]:
 
 def advice(found: Findings) -> list[str]:
     """What to do next, most urgent first."""
-    steps = _about_the_data(found)
-    if found.shifted and found.model != UNADAPTED and (found.unfamiliar or 0) > 0.5:
+    steps, is_default = _about_the_data(found), found.model in installed().claimants(UNADAPTED)
+    fit = " ".join(["tlkit fit", *installed().claimants(ADAPTED)[:1]])
+    if found.shifted and not is_default and (found.unfamiliar or 0) > 0.5:
         steps.append(
             f"{percent(found.unfamiliar or 0)} of the target's rows are like nothing that the "
             "model has seen. Fit it again with this target."
@@ -118,7 +120,7 @@ def advice(found: Findings) -> list[str]:
     if not found.shifted and found.rows["shots"] and _falls_short(found):
         steps.append(
             "The rows look alike, but the labels show that the model does worse here: the same "
-            "rows may now have other answers. Label more, and give them to `tlkit fit auto` as "
+            f"rows may now have other answers. Label more, and give them to `{fit}` as "
             "`--shots`."
         )
     elif found.verdict == "no shift":
@@ -135,10 +137,8 @@ def advice(found: Findings) -> list[str]:
             "More labels would narrow the intervals. `tlkit suggest` with these `--shots` chooses "
             "the next rows."
         )
-    if found.shifted and found.model == UNADAPTED:
-        steps.append(
-            "Run `tlkit fit auto` on the same files. It adapts only as far as the data support."
-        )
+    if found.shifted and is_default:
+        steps.append(f"Run `{fit}` on the same files. It adapts only as far as the data support.")
     return steps or ["Use the model, and check a few of its answers from time to time."]
 
 

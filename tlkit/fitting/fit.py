@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask, listing
 from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
-from tlkit.fitting.inputs import Inputs, read_inputs
+from tlkit.core.task import Task
+from tlkit.fitting.inputs import read_inputs
 from tlkit.fitting.model import Model
 from tlkit.fitting.tuning import choose, scorer_named, search_space
 from tlkit.registry import Registry, installed
-from tlkit.tables.reading import needs_reading
+from tlkit.tables.reading import is_pair, needs_reading
 
 
 def fit(
@@ -54,7 +54,7 @@ def fit(
     Refused input raises `InputError`.
     """
     registry = registry or installed()
-    solver: Solver = registry.resolve(method, Solver.kind)
+    solver = registry.resolve(method, "solver")
     given = {"pairs": pairs, "response": response, "label": label, "group": group, "task": task}
     given |= {"ignore": ignore, "domain": domain, "pair_by": pair_by, "weights": weights}
     given = {key: value for key, value in (given | {"files": files}).items() if value is not None}
@@ -78,40 +78,24 @@ def fit(
             raise InputError(f"The scorer {scorer.name} {reason}.")
         candidates = solver.grid(search_space(solver, whole.response.kind, parameters))
         solver = choose(candidates, scorer, whole, rng_for(seed, "fit"))
-    return _fitted(solver, inputs, earlier, seed)
-
-
-def _fitted(solver: Solver, inputs: Inputs, earlier: Model | None, seed: int) -> Model:
-    task = inputs.task
-    fitted = solver.fit(solver.needs.visible(task), rng_for(seed, "fit"))
-    width, columns = task.target.X.shape[1], task.target.columns
-    if columns is None and solver.needs.same_features:
-        columns = task.source.columns
+    fitted = solver.fit(solver.needs.visible(whole), rng_for(seed, "fit"))
     schema = inputs.schema if inputs.was_read else None
-    familiarity = Familiarity.of(task, earlier.familiarity if earlier else None)
-    had_shots = task.shots is not None and solver.needs.shots != "unused"
-    return Model(
-        solver,
-        task.response,
-        width,
-        columns,
-        fitted,
-        inputs.source_schema,
-        schema,
-        familiarity,
-        had_shots,
-    )
+    return Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier)
+
+
+def fit_task(solver: Solver, task: Task, seed: int) -> Model:
+    """The model that `fit` would give for a task's matrices."""
+    return Model.of(solver, solver.fit(solver.needs.visible(task), rng_for(seed, "fit")), task)
 
 
 def _is_rows(source: Any) -> bool:
     """Labelled rows, or several sets of them by name; as opposed to a model or its parameters."""
     if not isinstance(source, Mapping):
         return isinstance(source, Domain | tuple | list) or needs_reading(source)
-    has_spread = not source.keys().isdisjoint({"precisions", "covariances"})
-    has_means = "means" in source and (
-        has_spread or not isinstance(source["means"], Domain | tuple)
+    return all(
+        is_pair(part) if isinstance(part, tuple | list) else _is_rows(part)
+        for part in source.values()
     )
-    return not (has_means or "mixture" in source)
 
 
 def _adopts(registry: Registry, name: str, trained: Any) -> bool:

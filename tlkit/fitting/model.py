@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -23,6 +23,7 @@ from tlkit.core.predictor import (
 )
 from tlkit.core.response import Classes, Response
 from tlkit.core.solver import Solver
+from tlkit.core.task import Task
 from tlkit.fitting.saving import read_model, write_model
 from tlkit.fitting.task import NamedRows, joined
 from tlkit.registry import Registry, installed
@@ -50,6 +51,30 @@ class Model:
     schema: Schema | None = attrs.field(default=None, repr=False)
     familiarity: Familiarity | None = attrs.field(default=None, repr=False)
     had_shots: bool = attrs.field(default=False, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        solver: Solver,
+        fitted: Any,
+        task: Task,
+        source_schema: Schema | None = None,
+        schema: Schema | None = None,
+        earlier: "Model | None" = None,
+    ) -> Self:
+        """Around what a solver has fitted to a task, perhaps starting from an `earlier` model."""
+        task, source = solver.needs.relevant(task), task.source
+        return cls(
+            solver,
+            task.response,
+            task.target.X.shape[1],
+            task.target.columns or (source.columns if solver.needs.same_features else None),
+            fitted,
+            source_schema or Schema.of_numbers(source.columns, source.X.shape[1]),
+            schema,
+            Familiarity.of(task, earlier.familiarity if earlier else None),
+            had_shots=task.shots is not None,
+        )
 
     @property
     def classes(self) -> Labels:

@@ -17,7 +17,6 @@ from tlkit.fitting.classifying import EstimatingSolver
 from tlkit.registry import Registry
 
 ORACLE = "oracle"  # Choosing by the hidden labels. It is no plugin, as no plugin can see them.
-DEFAULT_SCORERS = {"classes": "plausibility", "values": "shots-cv"}
 
 
 def scorer_named(given: Any, registry: Registry, response: str = "classes") -> Scorer:
@@ -26,9 +25,8 @@ def scorer_named(given: Any, registry: Registry, response: str = "classes") -> S
         raise InputError(
             "oracle chooses by hidden target labels, so it only tunes a comparison that has them."
         )
-    name = DEFAULT_SCORERS[response] if given == "default" else given
-    scorer: Scorer = registry.resolve(name, Scorer.kind)
-    return scorer
+    name = registry.role(f"scorer:{response}")[0] if given == "default" else given
+    return registry.resolve(name, "scorer")
 
 
 def search_space(

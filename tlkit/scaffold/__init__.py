@@ -6,19 +6,15 @@ from pathlib import Path
 from string import Template
 
 from tlkit.core.errors import InputError, unknown
+from tlkit.registry import installed
 
 _TRY_IT = {
-    "solver": "tlkit compare {} rtl",
-    "dataset": "tlkit compare --dataset {}",
-    "protocol": "tlkit compare rtl source-only --protocol {}",
-    "evaluator": "tlkit compare rtl source-only --evaluator {}",
-    "scorer": "tlkit compare source-only --tune {}",
-    "estimator": "tlkit compare coral --set coral.classifier={}",
-}
-_TRY_VALUES = {
-    "solver": "tlkit compare {} auto --dataset bikes",
-    "dataset": "tlkit compare --dataset {}",
-    "evaluator": "tlkit compare auto --dataset bikes --evaluator {}",
+    "solver": "tlkit compare {name} {adapted}",
+    "dataset": "tlkit compare --dataset {name}",
+    "protocol": "tlkit compare {adapted} --protocol {name}",
+    "evaluator": "tlkit compare {adapted} --evaluator {name}",
+    "scorer": "tlkit compare {unadapted} --tune {name}",
+    "estimator": "tlkit compare {unadapted} --set {unadapted}.classifier={name}",
 }
 
 
@@ -28,7 +24,7 @@ def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") 
     if response not in ("classes", "values"):
         raise unknown("response", response, ("classes", "values"))
     for_values = response == "values" and kind != "estimator"
-    if for_values and kind not in _TRY_VALUES:
+    if for_values and kind in ("protocol", "scorer"):
         raise InputError(f"Start a {kind} without --response, and then declare its `responses`.")
     if not re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]*([-_][a-zA-Z0-9]+)*", name) or len(name) > 40:
         raise InputError(
@@ -41,7 +37,7 @@ def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") 
         # The affixes keep any name clear of other packages, tlkit's own plugins and keywords.
         "package": "_".join(["tlkit_plugin", *words]),
         "Class": "".join(word.capitalize() for word in [*words, kind]),
-        "try_it": (_TRY_VALUES if for_values else _TRY_IT)[kind].format(name),
+        "try_it": _try_it(name, kind, for_values),
     }
     templates = {
         "pyproject.toml": "pyproject.toml",
@@ -60,3 +56,11 @@ def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") 
         (folder / values["package"] / "py.typed").touch()
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
+
+
+def _try_it(name: str, kind: str, for_values: bool) -> str:
+    """A first command for the new plugin."""
+    role = installed().role
+    solvers = {which: role(f"solver:{which}")[0] for which in ("adapted", "unadapted")}
+    data = f" --dataset {role('dataset:values')[0]}" if for_values and kind != "dataset" else ""
+    return _TRY_IT[kind].format(name=name, **solvers) + data

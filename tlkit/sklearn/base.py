@@ -28,6 +28,7 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
     """
 
     _response: ClassVar[str | None] = None
+    _role: ClassVar[str]  # Whose holder is the solver if none is given.
     solver: Any
     random_state: Any
 
@@ -129,8 +130,7 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         return validate_data(self, X, accept_sparse="csr", reset=False)
 
     def _solver(self) -> Solver:
-        solver: Solver = installed().resolve(self.solver, Solver.kind)
-        return solver
+        return installed().resolve(self.solver or installed().role(self._role)[0], "solver")
 
 
 def _has_names(X: Any) -> bool:

@@ -46,10 +46,10 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     cross-validation by domain needs.
     """
 
-    _response = "classes"
+    _response, _role = "classes", "solver:classifier"
 
     def __init__(
-        self, solver: Any = "rtl", random_state: Any = 0, *, transductive: bool = False
+        self, solver: Any = None, random_state: Any = 0, *, transductive: bool = False
     ) -> None:
         self.solver = solver
         self.random_state = random_state
@@ -72,10 +72,10 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
 class TransferRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
     """As `TransferClassifier`, for one value or several."""
 
-    _response = "values"
+    _response, _role = "values", "solver:adapted"
 
     def __init__(
-        self, solver: Any = "auto", random_state: Any = 0, *, transductive: bool = False
+        self, solver: Any = None, random_state: Any = 0, *, transductive: bool = False
     ) -> None:
         self.solver = solver
         self.random_state = random_state

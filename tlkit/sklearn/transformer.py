@@ -17,8 +17,10 @@ class TransferTransformer(TransformerMixin, TransferEstimator):  # type: ignore[
     `response` is as for `tlkit.fit`.
     """
 
+    _role = "solver:transformer"
+
     def __init__(
-        self, solver: Any = "coral", random_state: Any = 0, *, response: str | None = None
+        self, solver: Any = None, random_state: Any = 0, *, response: str | None = None
     ) -> None:
         self.solver = solver
         self.random_state = random_state

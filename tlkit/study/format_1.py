@@ -10,7 +10,6 @@ from typing import Any
 
 import attrs
 
-from tlkit.study.plan.defaults import BASELINES
 from tlkit.study.records import Entry, Findings
 from tlkit.study.statistics.findings import summarised
 
@@ -84,5 +83,5 @@ def _entries(old: Findings, names: dict[str, str]) -> Iterator[Entry]:
             family=family,
             parameters=parameters,
             swept=list(point),
-            is_baseline=name in BASELINES or label in gained_over,
+            is_baseline=name in ("source-only", "target-only", "pooled") or label in gained_over,
         )

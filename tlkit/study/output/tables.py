@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 
+from tlkit.registry import installed
 from tlkit.study.output import notes, paper_table, wording
 from tlkit.study.output.table import Table
 from tlkit.study.output.wording import ends, margin, method_title, metric_title, number
-from tlkit.study.plan.defaults import ALL, EVALUATORS
+from tlkit.study.plan.defaults import ALL
 from tlkit.study.records import Condition, Contrast, Findings, Summary, TaskName, TaskResult
 
 
@@ -45,7 +46,7 @@ def ranking(results: Findings, condition: Condition) -> Table:
         wording.mean_metric(metric, condition): metric_title(results, metric, condition)
         for metric in results.metrics
     }
-    if tuple(metric.name for metric in results.metrics) == EVALUATORS["classes"]:
+    if [m.name for m in results.metrics] == installed().claimants("evaluator:classes"):
         titles = dict(list(titles.items())[:2])  # All five would not fit a terminal.
     first, *others = titles
     summaries, several = results.summaries(condition.name), condition.units > 1

@@ -105,7 +105,7 @@ def as_table(entry: Any, kind: str) -> dict[str, Any]:
     """An entry as its `name`, and perhaps a `label` and parameters."""
     table = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
     if "name" not in table:
-        raise InputError(f'The {kind} {entry!r} needs a name, as in {{name = "rtl"}}.')
+        raise InputError(f'The {kind} {entry!r} needs a name, as in {{name = "my-method"}}.')
     return table
 
 

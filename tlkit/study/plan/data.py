@@ -62,7 +62,7 @@ def load_data(study: Study, resolver: Resolver) -> StudyData:
 
     if study.source is None and study.target is None:
         data = StudyData()
-        for entry in study.dataset or ["digits"]:
+        for entry in study.dataset or resolver.registry.role("dataset:default")[:1]:
             configured = resolver.add(_with_folder(entry, resolver), Dataset.kind)
             for label, dataset in configured.labelled_variants().items():
                 if isinstance(dataset, FolderOfDomains):

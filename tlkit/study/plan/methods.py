@@ -7,6 +7,7 @@ from typing import Any
 from tlkit.core.component import Component
 from tlkit.core.solver import Solver
 from tlkit.fitting.tuning import search_space
+from tlkit.registry import Registry
 from tlkit.study.names import Numbering
 from tlkit.study.plan.components import Configured, as_table
 from tlkit.study.plan.job import Method
@@ -21,7 +22,7 @@ def methods_of(solver: Configured[Solver], tuner: Any, response: str) -> dict[st
     return {solver.label: Method(solver.component, space, tuner if space else None)}
 
 
-def with_estimators_wrapped(entries: Sequence[Any]) -> Iterator[Any]:
+def with_estimators_wrapped(entries: Sequence[Any], registry: Registry) -> Iterator[Any]:
     """A scikit-learn estimator or skada pipeline goes in the solver that runs it."""
     unique = Numbering()
     for entry in entries:
@@ -32,12 +33,12 @@ def with_estimators_wrapped(entries: Sequence[Any]) -> Iterator[Any]:
         from sklearn.base import is_regressor
 
         estimator = estimator() if isinstance(estimator, type) else estimator
-        steps = [estimator, *estimator.get_params().values()]
-        if any(type(step).__module__.startswith("skada.") for step in steps):
-            table |= {"name": "skada-pipeline", "pipeline": estimator}
+        runners = {name: cls.running(estimator) for name, cls in registry.solvers.items()}
+        if name := next((name for name, parameters in runners.items() if parameters), None):
+            table |= {"name": name, **runners[name]}
         else:
-            role = "regressor" if is_regressor(estimator) else "classifier"
-            table |= {"name": "source-only", role: estimator}
+            parameter = "regressor" if is_regressor(estimator) else "classifier"
+            table |= {"name": registry.role("solver:unadapted")[0], parameter: estimator}
         yield {"label": unique(_label(estimator))} | table
 
 

@@ -52,7 +52,7 @@ class Plan:
 
     @classmethod
     def of(cls, study: Study, registry: Registry) -> Self:
-        study = attrs.evolve(study, methods=list(with_estimators_wrapped(study.methods)))
+        study = attrs.evolve(study, methods=list(with_estimators_wrapped(study.methods, registry)))
         resolver, seeds = Resolver(study, registry), list(dict.fromkeys(study.seed)) or [0]
         for seed in seeds:
             rng_for(seed)  # Refuses what is no seed.
@@ -77,7 +77,9 @@ class Plan:
             arranged = protocol.component.arranged
             suites = {label: (arranged(s), schemas) for label, (s, schemas) in data.suites.items()}
             transfers = transfers_of(suites, study)
-        wanted = study.evaluators or defaults.usual_evaluators(response, protocol.component.name)
+        wanted = study.evaluators or defaults.usual_evaluators(
+            registry, response, protocol.component.name
+        )
         evaluators = [] if ranker else [resolver.add(e, Evaluator.kind).component for e in wanted]
         for part in protocol.component, *evaluators:
             if response not in part.responses:
@@ -86,7 +88,7 @@ class Plan:
         conditions = protocol.variants()
         first_splits, has_shots = _first_splits(transfers, conditions, seeds, [tuner, ranker])
         if study.baselines:
-            baselines = ["source-only", "target-only"] if has_shots else ["source-only"]
+            baselines = defaults.usual_baselines(registry, has_shots)
             solvers += resolver.add_missing_solvers([baseline] if baseline else baselines)
         resolver.refuse_unused_settings()
         methods: dict[str, Method] = {}
@@ -165,15 +167,14 @@ def _response(transfers: Sequence[Transfer]) -> ResponseKind:
 
 
 def _unnamed_methods(
-    study: Study, response: str, has_labels: bool, registry: Registry
+    study: Study, response: ResponseKind, has_labels: bool, registry: Registry
 ) -> Sequence[str]:
-    """For `all` each solver that takes the response, and by default the usual ones among those."""
-    able = [name for name, cls in registry.solvers.items() if response in cls().needs.responses]
+    """For `all` each solver that takes the response, and by default the usual ones."""
     if study.methods:
-        return able
+        return registry.solvers_for(response=response)
     protocol = study.protocol and as_table(study.protocol, Protocol.kind)["name"]
-    usual = defaults.usual_methods(response, getattr(protocol, "name", protocol), has_labels)
-    return [name for name in usual if name in able] or usual
+    name = getattr(protocol, "name", protocol)
+    return defaults.usual_methods(registry, response, name, has_labels)
 
 
 def _ranker(
@@ -205,14 +206,17 @@ def _protocol(
     transfers: Sequence[Transfer],
     resolver: Resolver,
 ) -> Configured[Protocol]:
-    has_labels, entry = len(transfers[0].target.y) > 0, study.protocol
+    has_labels, entry, registry = len(transfers[0].target.y) > 0, study.protocol, resolver.registry
     if entry is None and has_labels:
         variants = [variant for solver in solvers for variant in solver.variants().values()]
-        entry = defaults.usual_protocol(variants, tuner, any(t.shares_samples for t in transfers))
+        shares_samples = any(t.shares_samples for t in transfers)
+        entry = defaults.usual_protocol(registry, variants, tuner, shares_samples)
         entry = (_declared(resolver, "protocols") or {}).get(entry, entry)
     repeats = {} if study.repeats is None else {"repeats": study.repeats}
-    protocol = resolver.add("transductive" if entry is None else entry, Protocol.kind, **repeats)
-    if not has_labels and protocol.component.name != "transductive":
+    protocol = resolver.add(
+        entry or registry.role("protocol:unlabelled")[0], Protocol.kind, **repeats
+    )
+    if not has_labels and protocol.component.name not in registry.claimants("protocol:unlabelled"):
         raise InputError(f"The target has no labels, so {protocol.label} cannot split it.")
     return protocol
 

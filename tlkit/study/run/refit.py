@@ -5,7 +5,6 @@ from typing import Any
 import attrs
 
 from tlkit import numerics
-from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import plain
 from tlkit.core.solver import Solver
@@ -18,7 +17,6 @@ from tlkit.study.plan.splits import PlannedSplit, splits_of
 from tlkit.study.records import Trial
 from tlkit.study.run.trial import Answer, answer_of
 from tlkit.tables.domains import FillMedians
-from tlkit.tables.schema import Schema
 
 
 def refit(plan: Plan, trial: Trial) -> tuple[Model, PlannedSplit, Answer]:
@@ -47,22 +45,12 @@ def _model(solver: Solver, fitted: Any, inputs: Prepared, split: PlannedSplit) -
         # Each inner chain widens sparse rows if it must.
         on_source, on_target = (Chain([Chain([change]) for change in side]) for side in sides)
         fitted = Preprocessed(on_source, on_target, fitted)
-    source, target = Schema.of_numbers(task.source.columns, task.source.X.shape[1]), None
+    source, target = None, None
     if schemas := transfer.schemas:
         source = schemas[next(iter(transfer.sources))].filled_from(task.source.X)
         target = schemas[transfer.target_name].filled_from(seen_of_target(task))
     seen = task.map_rows(inputs.on_source[0], inputs.on_target[0]) if filled else task
-    return Model(
-        solver,
-        task.response,
-        task.target.X.shape[1],
-        task.target.columns,
-        fitted,
-        source,
-        target,
-        Familiarity.of(solver.needs.relevant(seen).anonymous()),
-        had_shots=solver.needs.relevant(task).shots is not None,
-    )
+    return Model.of(solver, fitted, seen, source, target)
 
 
 def _split_of(plan: Plan, trial: Trial) -> PlannedSplit | None:

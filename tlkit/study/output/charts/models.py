@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from tlkit.registry import installed
 from tlkit.study.output import wording
 from tlkit.study.output.charts import common
 from tlkit.study.records import Findings
@@ -81,7 +82,8 @@ def _scatters(results: Findings, label: str, slope: int) -> Figure | None:
     drawn = {method for sample in samples for method in sample.predictions}
     if not (summaries := common.best(results, drawn)):
         return None
-    unadapted = [s for s in summaries[_MOST_SCATTERED - 1 :] if s.method == "source-only"]
+    names = installed().claimants("solver:unadapted")
+    unadapted = [s for s in summaries[_MOST_SCATTERED - 1 :] if s.method in names]
     summaries = summaries[: _MOST_SCATTERED - len(unadapted)] + unadapted
     figure, panels = common.panels(len(samples) * len(summaries), (2.7, 2.7), len(summaries))
     figure.subplots_adjust(hspace=0.45, wspace=0.4)
