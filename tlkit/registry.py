@@ -298,7 +298,7 @@ class Registry:
                 self._claim(component, plugin)
             except Exception as error:
                 problems.append(describe(error))
-        self._claims += [(role, c.name) for role, c in claims if self._classes.get(c.name) is c]
+        self._claims += [(role, c.name) for role, c in claims if c in self._classes.values()]
         self._plugins.append(attrs.evolve(plugin, problems=tuple(problems)))
         return self._plugins[-1]
 

@@ -55,5 +55,5 @@ class Remembered:
 def _hashes(X: Array) -> NDArray[np.uint64]:
     """Stored models hold these, so they must never change. Adding 0 makes −0 and 0 one."""
     rows = (dense(X[n : n + 1]) + 0.0 for n in range(X.shape[0]))
-    digests = (hashlib.blake2b(row.astype("<f8"), digest_size=8).digest() for row in rows)
+    digests = (hashlib.blake2b(row.astype("<f8").tobytes(), digest_size=8).digest() for row in rows)
     return np.frombuffer(b"".join(digests), "<u8")
