@@ -351,10 +351,7 @@ def _check(component: Any, interfaces: tuple[type[Component], ...]) -> None:
     interface = next(interface for interface in interfaces if issubclass(component, interface))
     for field in attrs.fields(component):
         if "help" in field.metadata and (field.name == "name" or hasattr(interface, field.name)):
-            raise InputError(
-                f"{component.__name__}: a parameter cannot be called {field.name!r}, as that name is "
-                "reserved. Choose another."
-            )
+            raise InputError(f"{component.__name__}: the parameter name {field.name} is reserved.")
     if not isinstance(getattr(component, "name", None), str):
         raise InputError(f'{component.__name__} needs a name, such as `name = "my-method"`.')
     if inspect.isabstract(component):
