@@ -1,7 +1,8 @@
 """Turning the values that a model holds into JSON and arrays, and back."""
 
+import functools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import attrs
@@ -12,7 +13,7 @@ from tlkit.core.arrays import is_sparse, sealed
 from tlkit.core.errors import InputError
 from tlkit.core.stored import tag_of
 from tlkit.store import estimators
-from tlkit.store.lookup import Scope, can_be_stored, package_of
+from tlkit.store.lookup import Name, Scope, can_be_stored, package_of
 
 
 class Encoder:
@@ -59,14 +60,15 @@ class Encoder:
 
     def _find(self, cls: type) -> dict[str, Any]:
         """The words by which `Decoder` will find this very class."""
-        tag, within = tag_of(cls), cls.__module__.partition(".")[2].rpartition(".")[2]
-        words: dict[str, Any] = {"class": cls.__name__} | ({"in": within} if within else {})
-        words = {"tag": tag.name, "version": tag.version} if tag else words
+        name = Name.of(cls)
+        words = (
+            {"tag": name.word, "version": name.version} if name.version else {"class": name.word}
+        )
         scopes: dict[str | None, Scope] = {None: Scope(), **self._scopes}  # type: ignore[dict-item]
         home = package_of(cls)
         for owner in sorted(scopes, key=lambda o: not scopes[o].roots[0].startswith(home)):
-            if _lookup(scopes[owner], words) is cls:
-                return words | ({"solver": owner} if owner else {})
+            if scopes[owner].find(name) is cls:
+                return words | {"in": name.place} | ({"solver": owner} if owner else {})
         raise _cannot_save(cls)
 
 
@@ -79,6 +81,7 @@ class Decoder:
     owner: str
     solvers: Mapping[str, type]
     trusted: Collection[str]
+    _builders: dict[tuple[Name, str | None], Callable[..., Any]] = attrs.Factory(dict)
 
     def decode(self, node: Any) -> Any:
         match node:
@@ -103,7 +106,11 @@ class Decoder:
                 return estimators.from_bytes(self.decode(data).tobytes(), self.trusted)
             case {"fields": fields}:
                 state = {name: self.decode(field) for name, field in fields.items()}
-                return self._upgraded(node, state) if self.format == 1 else self._built(node, state)
+                word = node["tag"] if "tag" in node else node["class"]
+                key = Name(word, node.get("version"), node.get("in", "")), node.get("solver")
+                if key not in self._builders:
+                    self._builders[key] = self._builder(*key)
+                return self._builders[key](**state)
             case _:
                 return node
 
@@ -112,29 +119,24 @@ class Decoder:
             raise LookupError(f"it holds a model of {owner}, which is not available")
         return Scope.of(self.solvers[owner])
 
-    def _built(self, node: dict[str, Any], state: dict[str, Any]) -> Any:
-        """A class may have moved from a plugin into tlkit since it was saved."""
-        own = [self._scope(node["solver"])] if "solver" in node else []
-        for scope in *own, Scope():
-            if cls := _lookup(scope, node):
-                return _instance(cls, _current(cls, node.get("version"), state))
-        raise LookupError(f"nothing installed is called {node.get('tag') or node['class']}")
-
-    def _upgraded(self, node: dict[str, Any], state: dict[str, Any]) -> Any:
-        """Format 1 gave bare class names, and looked in the solver's module before tlkit's."""
-        name, own = node["class"], self._scope(node.get("solver", self.owner))
-        build = own.format_1(name) or (None if own.shows(name) else Scope().format_1(name))
-        if build:
-            return build(**state)
-        if cls := own.named(name) or Scope().named(name):
-            return _instance(cls, state)
-        raise LookupError(f"the installed plugin has no class {name}")
-
-
-def _lookup(scope: Scope, words: Mapping[str, Any]) -> type | None:
-    if "tag" in words:
-        return scope.tagged(words["tag"])
-    return scope.named(words["class"], words.get("in"))
+    def _builder(self, name: Name, owner: str | None) -> Callable[..., Any]:
+        """What makes an object from its fields. A class may have moved from a plugin into tlkit."""
+        owner = owner or (self.owner if self.format == 1 else None)
+        scopes = [self._scope(owner), Scope()] if owner else [Scope()]
+        if (
+            self.format == 1
+        ):  # It gave bare class names, of which the solver's module had the first.
+            for scope in scopes[: 1 if scopes[0].shows(name.word) else 2]:
+                if upgrade := scope.upgrade(name):
+                    return upgrade
+        for scope in scopes:
+            cls = scope.find(name, thoroughly=False)
+            is_current = cls and name.version in (None, Name.of(cls).version)
+            if not is_current and (upgrade := scope.upgrade(name)):
+                return upgrade
+            if cls := cls or scope.find(name):
+                return functools.partial(_instance, cls, name.version)
+        raise LookupError(f"nothing installed is called {name.word}")
 
 
 def _state(value: Any) -> Mapping[str, Any]:
@@ -153,8 +155,9 @@ def _current(cls: Any, version: int | None, state: dict[str, Any]) -> dict[str, 
     raise LookupError(f"it holds version {version} of {tag.name}, and {tag.version} is installed")
 
 
-def _instance(cls: Any, state: dict[str, Any]) -> Any:
+def _instance(cls: Any, version: int | None, /, **state: Any) -> Any:
     """No `__init__` runs. A field that is not in the file takes its default."""
+    state = _current(cls, version, state)
     if hasattr(cls, "from_stored"):
         return cls.from_stored(state)
     instance, fields = object.__new__(cls), attrs.fields_dict(cls)

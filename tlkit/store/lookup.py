@@ -1,15 +1,15 @@
-"""Finding the class that a model file names.
+"""Finding the class that a model file names, in the tables of tags of tlkit and of a plugin.
 
-A file names tags, classes and solvers, but no modules. They are looked for in the solver's own
-package and in tlkit, so a file cannot make tlkit import anything else.
+A file cannot make tlkit import anything outside those packages. It says in which module a class
+was, but only as the first place to look, so classes may move freely.
 """
 
 import contextlib
 import importlib
 import importlib.util
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -18,7 +18,7 @@ import attrs
 from tlkit.core.stored import tag_of
 
 _SHARED = tuple(
-    f"tlkit.{name}" for name in ("core", "parts", "numerics", "adapt", "tables", "preprocessing")
+    f"tlkit.{name}" for name in ("parts", "numerics", "core", "adapt", "tables", "preprocessing")
 )
 
 
@@ -31,6 +31,23 @@ def can_be_stored(cls: type) -> bool:
 
 
 @attrs.frozen
+class Name:
+    """What a file calls a class: its tag, or else its name. `place` is its module in its package."""
+
+    word: str
+    version: int | None
+    place: str = ""
+
+    @classmethod
+    def of(cls, stored: type) -> "Name":
+        tag, place = tag_of(stored), stored.__module__.partition(".")[2]
+        return cls(tag.name, tag.version, place) if tag else cls(stored.__name__, None, place)
+
+    def __str__(self) -> str:
+        return self.word if self.version is None else f"{self.word}@{self.version}"
+
+
+@attrs.frozen
 class Scope:
     """The classes of some modules and packages."""
 
@@ -39,69 +56,77 @@ class Scope:
     @classmethod
     def of(cls, solver: type) -> "Scope":
         """The solver's module and package, and those of the solvers that it extends."""
-        own = [
-            base for base in solver.__mro__ if package_of(base) not in ("tlkit", "abc", "builtins")
+        packages = [
+            p for p in map(package_of, solver.__mro__) if p not in ("tlkit", "abc", "builtins")
         ]
-        roots = [solver.__module__, *map(package_of, own)]
-        return cls(tuple(dict.fromkeys(roots)))
+        return cls(tuple(dict.fromkeys([solver.__module__, *packages])))
 
-    def tagged(self, tag: str) -> type | None:
-        found = self._classes(f'"{tag}"')
-        return next((c for c in found if getattr(tag_of(c), "name", None) == tag), None)
-
-    def named(self, name: str, within: str | None = None) -> type | None:
-        """`within`, the last part of a module's name, chooses among namesakes."""
-        first = None
-        for cls in self._classes(f"class {name}"):
-            if cls.__name__ == name:
-                if within in (None, cls.__module__.rpartition(".")[2]):
+    def find(self, name: Name, thoroughly: bool = True) -> type | None:
+        """Only a thorough search imports modules that the name does not point to."""
+        namesake = None
+        for module in self._modules(name.place, thoroughly):
+            if cls := self._table(module).get((name.word, name.version is not None)):
+                if name.version or not name.place or cls.__module__.endswith(f".{name.place}"):
                     return cls
-                first = first or cls
-        return first
+                namesake = namesake or cls
+        return namesake if thoroughly else None
+
+    def upgrade(self, name: Name) -> Callable[..., Any] | None:
+        """What builds today's object from the fields of a class that has changed or gone.
+
+        Each package lists these in `upgrades.UPGRADES`, by "tag@version" or by class name.
+        """
+        tables = (getattr(module, "UPGRADES", {}) for module in self._submodules("upgrades"))
+        return next((table[str(name)] for table in tables if str(name) in table), None)
 
     def shows(self, name: str) -> bool:
         """Whether the first module has a class of this name that is not tlkit's."""
-        value = vars(_imported(self.roots[0])).get(name)
-        return isinstance(value, type) and can_be_stored(value) and package_of(value) != "tlkit"
+        return (name, False) in self._table(_imported(self.roots[0]))
 
-    def format_1(self, name: str) -> Callable[..., Any] | None:
-        """What builds today's object from the fields that a class had in format 1."""
-        for root in self.roots:
-            is_package = hasattr(_imported(root), "__path__")
-            if is_package and importlib.util.find_spec(f"{root}.format_1"):
-                upgrades = getattr(_imported(f"{root}.format_1"), "CLASSES", {})
-                if name in upgrades:
-                    return upgrades[name]  # type: ignore[no-any-return]
-        return None
+    def _table(self, module: ModuleType) -> dict[tuple[str, bool], type]:
+        """By a word, and whether that is a tag."""
+        table: dict[tuple[str, bool], type] = {}
+        for cls in list(vars(module).values()):
+            is_stored = isinstance(cls, type) and can_be_stored(cls)
+            if is_stored and (self.roots == _SHARED) == (package_of(cls) == "tlkit"):
+                table[cls.__name__, False] = cls
+                if tag := tag_of(cls):
+                    table[tag.name, True] = cls
+        return table
 
-    def _classes(self, clue: str) -> Iterator[type]:
-        is_shared = self.roots == _SHARED
-        for module in self._modules(clue):
-            for value in list(vars(module).values()):
-                is_class = isinstance(value, type) and can_be_stored(value)
-                if is_class and is_shared == (package_of(value) == "tlkit"):
-                    yield value
-
-    def _modules(self, clue: str) -> Iterator[ModuleType]:
-        """Those that are loaded come first, and then those whose text holds the clue."""
-        packages = [_imported(root) for root in self.roots]
+    def _modules(self, place: str, thoroughly: bool) -> Iterator[ModuleType]:
+        """The one at `place`, those that are loaded, and then the rest."""
         inside = tuple(f"{root}." for root in self.roots)
-        yield from packages
+        for name in {f"{root.partition('.')[0]}.{place}" for root in self.roots if place}:
+            if f"{name}.".startswith(inside):
+                yield from _importable(name)
+        yield from map(_imported, self.roots)
         yield from [m for name, m in list(sys.modules.items()) if name.startswith(inside) and m]
-        files = {name: file for package in packages for name, file in _files(package)}
-        for name in sorted(files, key=lambda name: clue.encode() not in files[name].read_bytes()):
-            with contextlib.suppress(ImportError):  # It may need an extra that is not installed.
-                yield _imported(name)
+        for root in self.roots if thoroughly else ():
+            yield from _below(_imported(root))
+
+    def _submodules(self, name: str) -> Iterator[ModuleType]:
+        for root in self.roots:
+            if hasattr(_imported(root), "__path__") and importlib.util.find_spec(f"{root}.{name}"):
+                yield _imported(f"{root}.{name}")
 
 
 def _imported(name: str) -> ModuleType:
     return sys.modules.get(name) or importlib.import_module(name)
 
 
-def _files(package: ModuleType) -> Iterator[tuple[str, Path]]:
-    for folder in getattr(package, "__path__", []):
-        for file in sorted(Path(folder).rglob("*.py")):
-            parts = file.relative_to(folder).with_suffix("").parts
-            parts = parts[:-1] if parts[-1] == "__init__" else parts
-            if not any(part.startswith(("__", "test", "conftest", "setup")) for part in parts):
-                yield ".".join([package.__name__, *parts]), file
+def _importable(name: str) -> Iterator[ModuleType]:
+    """The module, unless it is a program or a test, or needs an extra that is not installed."""
+    below = name.split(".")[1:]
+    if all(
+        p.isidentifier() and not p.startswith(("__", "test", "conftest", "setup")) for p in below
+    ):
+        with contextlib.suppress(ImportError):
+            yield _imported(name)
+
+
+def _below(package: ModuleType) -> Iterator[ModuleType]:
+    for found in pkgutil.iter_modules(getattr(package, "__path__", []), f"{package.__name__}."):
+        for module in _importable(found.name):
+            yield module
+            yield from _below(module)

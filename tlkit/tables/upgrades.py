@@ -30,4 +30,4 @@ def _schema(layout: Layout, features: tuple[dict[str, Any], ...], **options: Any
     )
 
 
-CLASSES = {"Layout": _layout, "Feature": dict, "Schema": _schema}
+UPGRADES = {"Layout": _layout, "Feature": dict, "Schema": _schema}

@@ -6,7 +6,7 @@ from typing import Any
 from tlkit.parts import Adapted, Chain, Clip, KernelExpansion, Softmax, Sphere
 from tlkit_classic.spl import MeansAndClusters
 
-CLASSES: dict[str, Callable[..., Any]] = {
+UPGRADES: dict[str, Callable[..., Any]] = {
     "ClassicModel": lambda steps, classifier, trace: Adapted(
         steps or (Chain(()),), classifier, trace=trace
     ),

@@ -45,7 +45,7 @@ def _model(
     )
 
 
-CLASSES: dict[str, Callable[..., Any]] = {
+UPGRADES: dict[str, Callable[..., Any]] = {
     "FeatureMap": _feature_map,
     "GraphClassifier": _graph_classifier,
     "RtlModel": _model,

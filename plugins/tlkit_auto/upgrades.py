@@ -44,7 +44,7 @@ def _view_map(
     return Chain((*standardise, Sphere(lift), projection, Sphere(last_lift), Scaler.times(radius)))
 
 
-CLASSES: dict[str, Callable[..., Any]] = {
+UPGRADES: dict[str, Callable[..., Any]] = {
     "AutoModel": _auto_model,
     "KernelModel": _kernel_model,
     "Roots": _roots,

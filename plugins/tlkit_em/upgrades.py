@@ -25,7 +25,7 @@ def _transfer(mapping: Affine, unseen: Chain | None = None, **fields: Any) -> Tr
     return Transfer(mapping=mapping, correction=correction, **fields)
 
 
-CLASSES: dict[str, Callable[..., Any]] = {
+UPGRADES: dict[str, Callable[..., Any]] = {
     "Coordinates": Coordinates,
     "Mixture": Mixture,
     "Prototypes": Prototypes,
