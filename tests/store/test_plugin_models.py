@@ -131,3 +131,25 @@ def test_an_estimator_that_names_other_code_is_neither_written_nor_read(tmp_path
     write_archive(path, members | {key: np.frombuffer(skops.io.dumps(foreign), np.uint8)})
     with pytest.raises(tlkit.InputError, match="no installed plugin vouches for"):
         tlkit.load(path, registry)
+
+
+def test_a_class_may_move_or_give_way_to_an_upgrade(tmp_path, monkeypatch):
+    def install(**modules):
+        for name in [name for name in sys.modules if name.startswith("moving")]:
+            del sys.modules[name]
+        (package := tmp_path / min(modules) / "moving").mkdir(parents=True)
+        modules["__init__"] = PLUGIN.format(classes="", model="__import__('moving.a').a.Line(2)")
+        for name, code in modules.items():
+            (package / f"{name}.py").write_text(f"import attrs, tlkit\n{code}")
+        monkeypatch.syspath_prepend(package.parent)
+        registry = tlkit.Registry()
+        registry.add(__import__("moving").Holder)
+        return registry
+
+    line = "@tlkit.stored('line')\n@attrs.frozen\nclass Line:\n    slope: float"
+    path = save(tmp_path, install(a=line))
+    assert type(tlkit.load(path, install(b=line)).fitted).__module__ == "moving.b"
+    upgrades = "UPGRADES = {'line@1': lambda slope: tlkit.parts.Clip(slope)}"
+    assert tlkit.load(path, install(upgrades=upgrades)).fitted.limit == 2
+    with pytest.raises(tlkit.InputError, match="nothing installed is called line"):
+        tlkit.load(path, install(c=""))

@@ -72,7 +72,7 @@ def read_model(path: Path, registry: Registry, build: Callable[..., M]) -> M:
             "or load its file with --plugin."
         )
     solver = registry.resolve(name)
-    solvers = {**registry.solvers, **_family(solver)}
+    solvers = {**_family(solver), **registry.solvers, name: type(solver)}
     decoder = Decoder(arrays, document["format"], name, solvers, _trusted(solver))
     try:
         parameters, parts = (
@@ -102,8 +102,9 @@ def _peers(solver: Solver) -> Mapping[str, Any]:
 
 def _family(solver: Solver) -> dict[str, type[Solver]]:
     """The solver, and those whose models it may hold."""
-    others = [*_peers(solver).values(), *getattr(solver, "delegates", list)()]
-    return {c.name: c for c in (type(solver), *others) if c.kind == Solver.kind}
+    others = {**installed().solvers, **_peers(solver)}
+    own = {solver.name: type(solver)}
+    return own | {name: c for name, c in others.items() if c.kind == Solver.kind} | own
 
 
 def _trusted(solver: Solver) -> set[str]:

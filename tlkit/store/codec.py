@@ -24,8 +24,7 @@ class Encoder:
 
     def __init__(self, solvers: Mapping[str, type], trusted: Collection[str]) -> None:
         self.arrays: dict[str, NDArray[Any]] = {}
-        self._scopes = {name: Scope.of(solver) for name, solver in solvers.items()}
-        self._trusted = trusted
+        self._solvers, self._trusted = solvers, trusted
         self._names: dict[type, dict[str, Any]] = {}
 
     def encode(self, value: Any) -> Any:
@@ -64,10 +63,12 @@ class Encoder:
         words = (
             {"tag": name.word, "version": name.version} if name.version else {"class": name.word}
         )
-        scopes: dict[str | None, Scope] = {None: Scope(), **self._scopes}  # type: ignore[dict-item]
-        home = package_of(cls)
-        for owner in sorted(scopes, key=lambda o: not scopes[o].roots[0].startswith(home)):
-            if scopes[owner].find(name) is cls:
+        if (home := package_of(cls)) == "tlkit":
+            scopes: dict[str | None, Scope] = {None: Scope()}
+        else:
+            scopes = {owner: Scope.of(solver) for owner, solver in self._solvers.items()}
+        for owner in sorted(scopes, key=lambda owner: home not in scopes[owner].roots):
+            if scopes[owner].find(name, thoroughly=False) is cls:
                 return words | {"in": name.place} | ({"solver": owner} if owner else {})
         raise _cannot_save(cls)
 

@@ -32,7 +32,7 @@ def can_be_stored(cls: type) -> bool:
 
 @attrs.frozen
 class Name:
-    """What a file calls a class: its tag, or else its name. `place` is its module in its package."""
+    """What a file calls a class: its tag, or else its name, and its module within its package."""
 
     word: str
     version: int | None
