@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 import tlkit
 from support import Centroids, MeanShift, shell
 from tlkit.testing import checks_for
-from tlkit.testing.verdicts import Advice
+from tlkit.testing.problems import Advice
 from tlkit_evaluators.classes import Accuracy
 from tlkit_protocols import FewShot
 

@@ -7,17 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from tlkit.cli.apply import predict, transform
-from tlkit.cli.check import check
 from tlkit.cli.compare import compare
 from tlkit.cli.diagnose import diagnose
-from tlkit.cli.export import export
-from tlkit.cli.fit import fit
-from tlkit.cli.listing import list_installed
-from tlkit.cli.new import new
+from tlkit.cli.models import export, fit, predict, transform
+from tlkit.cli.plugins import check, list_installed, new, show
 from tlkit.cli.report import report
 from tlkit.cli.shared import Commands, say
-from tlkit.cli.show import show
 from tlkit.cli.suggest import suggest
 from tlkit.core.errors import InputError
 

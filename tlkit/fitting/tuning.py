@@ -13,7 +13,7 @@ from tlkit.core.errors import InputError, UnsuitableTask, describe
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
-from tlkit.fitting.classifying import EstimatingSolver
+from tlkit.fitting.solvers import EstimatingSolver
 from tlkit.registry import Registry
 
 ORACLE = "oracle"  # Choosing by the hidden labels. It is no plugin, as no plugin can see them.

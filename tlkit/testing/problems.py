@@ -1,4 +1,4 @@
-"""Small synthetic transfer problems."""
+"""Small transfer problems, and how a check says what it found on them."""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -92,3 +92,25 @@ def slope(
 
 def only(rows: Rows, kept: Any) -> Rows:
     return rows[0][kept], rows[1][kept]
+
+
+class Failed(AssertionError):
+    """A contract is broken. The message says what to change."""
+
+
+class Advice(UserWarning):
+    """The plugin is sound, but could do better."""
+
+
+class DoesNotApply(Exception):
+    """The check has nothing to say about this plugin."""
+
+
+def require(condition: object, remedy: str) -> None:
+    if not condition:
+        raise Failed(remedy)
+
+
+def advise(condition: object, remedy: str) -> None:
+    if not condition:
+        raise Advice(remedy)

@@ -10,18 +10,17 @@ from tlkit.core.component import Component
 from tlkit.core.errors import UnsuitableTask, describe
 from tlkit.core.solver import Solver
 from tlkit.registry import installed
-from tlkit.testing import awkward, contracts, other_kinds, scorers
-from tlkit.testing.problems import slope
-from tlkit.testing.verdicts import Advice, DoesNotApply, Failed
+from tlkit.testing import components, solvers
+from tlkit.testing.problems import Advice, DoesNotApply, Failed, slope
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 
 _BY_KIND: dict[str, Sequence[Callable[[Any], None]]] = {
-    "dataset": [other_kinds.loads_its_tasks],
-    "protocol": [other_kinds.splits_repeatably, other_kinds.leaks_no_labels],
-    "evaluator": [other_kinds.prefers_the_truth],
-    "estimator": [other_kinds.fits_and_saves],
-    "scorer": scorers.CHECKS,
+    "dataset": [components.loads_its_tasks],
+    "protocol": [components.splits_repeatably, components.leaks_no_labels],
+    "evaluator": [components.prefers_the_truth],
+    "estimator": [components.fits_and_saves],
+    "scorer": components.FOR_SCORERS,
 }
 
 
@@ -73,23 +72,23 @@ def checks_for(component: str | Component | type[Component]) -> list[Check]:
     instance = installed().resolve(component)
     if not isinstance(instance, Solver):
         return [Check(instance, function) for function in _BY_KIND[instance.kind]]
-    checks, shared = [], (*contracts.FOR_ANY_RESPONSE, *awkward.FOR_ANY_RESPONSE)
+    checks, shared = [], (*solvers.FOR_ANY_RESPONSE, *solvers.AWKWARD)
     if "classes" in instance.needs.responses:
-        functions = (*shared, *contracts.FOR_CLASSES, *awkward.FOR_CLASSES)
+        functions = (*shared, *solvers.FOR_CLASSES, *solvers.AWKWARD_FOR_CLASSES)
         checks += [Check(instance, function) for function in functions]
     if "values" in instance.needs.responses:
         checks += [Check(instance, function, on_values=True) for function in shared]
-        checks += [Check(instance, function) for function in contracts.FOR_VALUES]
+        checks += [Check(instance, function) for function in solvers.FOR_VALUES]
     return checks
 
 
 def parametrize_with_checks(
-    *components: str | Component | type[Component],
+    *given: str | Component | type[Component],
 ) -> Callable[[Test], Test]:
     """Run a pytest function once for each check, which it takes as the argument `check`."""
     import pytest
 
-    checks = [check for component in components for check in checks_for(component)]
+    checks = [check for component in given for check in checks_for(component)]
     return pytest.mark.parametrize(
         "check", checks, ids=[f"{c.component.name}-{c.name}" for c in checks]
     )

@@ -1,19 +1,21 @@
-"""Solvers whose last step is an ordinary classifier or regressor: tlkit's, or the user's own."""
+"""Base classes for solvers that use other components, or end in an ordinary estimator."""
 
 from __future__ import annotations
 
 import abc
 import typing
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import attrs
 
 from tlkit import numerics
-from tlkit.core.component import ResponseKind
+from tlkit.core.component import Component, ResponseKind
 from tlkit.core.errors import InputError, UnsuitableTask, unknown
 from tlkit.core.estimator import Estimator
 from tlkit.core.parameters import param
-from tlkit.fitting.composed import ComposedSolver
+from tlkit.core.solver import Solver
+from tlkit.registry import installed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,6 +25,40 @@ if TYPE_CHECKING:
     from tlkit.core.predictor import Predictor
     from tlkit.core.response import Response
     from tlkit.core.task import Task
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ComposedSolver(Solver):
+    """A solver that calls on the components named in `uses`, or on any registered estimator.
+
+    It gets those of the registry that `fit` or `compare` was given, in worker processes too, and
+    its saved models may hold theirs.
+    """
+
+    uses: ClassVar[tuple[str, ...]] = ()
+
+    _peers: Mapping[str, type[Component]] | None = attrs.field(
+        default=None, alias="_peers", eq=False, repr=False, metadata={"parameter": False}
+    )
+
+    def among(self, components: Mapping[str, type[Component]]) -> Self:
+        peers = {name: c for name, c in components.items() if c.kind == Estimator.kind}
+        wanted = list(self.uses)
+        for name in wanted:
+            if name in components and name not in peers:
+                peers[name] = components[name]
+                wanted += getattr(peers[name], "uses", ())
+        return attrs.evolve(self, _peers=peers)
+
+    @property
+    def peers(self) -> Mapping[str, type[Component]]:
+        """The classes that it may use, by name."""
+        return self.among(installed().components).peers if self._peers is None else self._peers
+
+    def peer(self, name: str) -> Any:
+        """That component with its defaults, or None if the caller's registry lacks it."""
+        peers = self.peers
+        return peers[name]().among(peers) if name in peers else None
 
 
 class ScikitEstimator(typing.Protocol):

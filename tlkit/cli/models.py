@@ -1,4 +1,4 @@
-"""`tlkit predict` and `tlkit transform`, which differ only in the columns that they write."""
+"""The commands about a model file: `tlkit fit`, `predict`, `transform` and `export`."""
 
 from __future__ import annotations
 
@@ -8,19 +8,103 @@ import csv
 import io
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import attrs
 import typer
+from typer import Option
 
 import tlkit
 from tlkit.cli import shared
+from tlkit.core.errors import InputError
+from tlkit.core.parameters import spell
+from tlkit.core.solver import Solver
+from tlkit.tables.outputs import require_replaceable
 from tlkit.tables.text import spreadsheet_cell
 
 if TYPE_CHECKING:
     from tlkit.fitting.task import NamedRows
+
+_MODEL_SIGNATURE = b"tlkit-model.npy"  # The name of a member of every model's archive.
+
+
+def fit(
+    method: Annotated[
+        str, typer.Argument(help="A solver's name.", autocompletion=shared.completer("solver"))
+    ],
+    out: Annotated[Path, Option(metavar="MODEL", help="Where to save the model.")],
+    source: shared.Sources = None,
+    earlier: Annotated[
+        Path | None, Option("--from", metavar="MODEL", help="Recalibrate this model instead.")
+    ] = None,
+    target: shared.Target = None,
+    shots: shared.Shots = None,
+    label: shared.Label = None,
+    group: shared.Group = None,
+    ignore: shared.Ignore = None,
+    domain: shared.DomainColumn = None,
+    task: shared.TaskOption = None,
+    response: shared.ResponseOption = None,
+    pair_by: shared.PairBy = None,
+    settings: shared.Settings = None,
+    tune: shared.Tune = None,
+    seed: shared.Seed = 0,
+    plugin: shared.PluginFiles = None,
+) -> None:
+    """Fit one method on your files and save the model."""
+    from tlkit.fitting.saving import UnsaveableModel, require_saveable
+    from tlkit.fitting.tuning import scorer_named, search_space
+
+    registry = shared.load_registry(plugin)
+    given = shared.file_settings(
+        settings, label=label, group=group, ignore=ignore, domain=domain, pair_by=pair_by
+    )
+    parts = [registry.resolve(method, Solver.kind), shared.FILES]
+    parts += [scorer_named(tune, registry, response or "classes")] if tune else []
+    solver, options, *scorer = shared.configure(given, *parts)
+    # Which scorer is the default depends on the labels, so it stays a name unless it was set.
+    chooser = scorer[0] if scorer and scorer[0] != parts[-1] else tune
+    fixed = {k: v for k, v in solver.settings().items() if f"{solver.name}.{k}" in given}
+    if bool(source) == bool(earlier):
+        raise InputError("Give either --source or --from.")
+    require_replaceable(out, [*(source or ()), target, *(shots or ())], _MODEL_SIGNATURE)
+    require_saveable(solver)
+    origin = source or tlkit.load(earlier or "", registry)
+    with warnings.catch_warnings(record=True) as caught, shared.output_to_stderr():
+        model = tlkit.fit(
+            solver,
+            origin,
+            target,
+            shots or None,
+            files=options,
+            task=task,
+            response=response,
+            seed=seed,
+            registry=registry,
+            tune=chooser,
+            **fixed,
+        )
+    for warning in caught:
+        shared.say(f"Warning: {warning.message}")
+    if chooser:
+        name = scorer_named(chooser, registry, model.response.kind).name
+        space = search_space(solver, model.response.kind, fixed)
+        chosen = [f"{key}={spell(getattr(model.solver, key))}" for key in space]
+        shared.say(f"{name} chose {', '.join(chosen)}" if chosen else "Nothing to tune")
+    for line in model.explanation.splitlines():
+        shared.say(line)
+    try:
+        model.save(out)
+    except UnsaveableModel as error:
+        raise InputError(
+            f"{error} {out} is as it was. `tlkit check {solver.name}` finds this fault without a "
+            "long fit. Until it is fixed, `compare` works, and so does predicting in Python."
+        ) from None
+    shared.say(f"Saved {solver.name} to {out}")
+
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
 RowsFile = Annotated[Path, typer.Argument(metavar="FILE", help="The rows.")]
@@ -175,3 +259,24 @@ def _all_or_nothing(out: Path | None, rows: Path) -> Iterator[IO[bytes]]:
             shutil.copyfileobj(spool, file)
     if out:
         shared.say(f"Wrote {out}")
+
+
+def export(
+    model_file: ModelFile,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.onnx", help="By default, beside the model.")
+    ] = None,
+    single: Annotated[
+        bool, typer.Option("--single", help="Take and compute float32 instead of float64.")
+    ] = False,
+    plugin: shared.PluginFiles = None,
+) -> None:
+    """Write a model as ONNX, preprocessing included, to run it without Python."""
+    from tlkit.export import SIGNATURE, to_onnx
+    from tlkit.tables.outputs import require_replaceable
+
+    model = tlkit.load(model_file, shared.load_registry(plugin))
+    out = out or model_file.with_suffix(".onnx")
+    require_replaceable(out, [model_file], SIGNATURE)
+    to_onnx(model, out, single=single)
+    shared.say(f"Wrote {out}.")

@@ -1,0 +1,173 @@
+"""The commands about plugins: `tlkit list`, `show`, `new` and `check`."""
+
+import json
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import attrs
+import typer
+
+from tlkit.cli.shared import (
+    FILES,
+    Format,
+    FormatOption,
+    Name,
+    PluginFiles,
+    Settings,
+    configure,
+    load_registry,
+    output_to_stderr,
+    parse_settings,
+)
+from tlkit.core.component import Component
+from tlkit.core.errors import InputError, unknown
+from tlkit.core.evaluator import Evaluator
+from tlkit.core.hooks import INTERFACES
+from tlkit.core.parameters import spell
+from tlkit.core.solver import Solver
+from tlkit.registry import Registry
+from tlkit.tables.text import columns, printable
+
+_KINDS = [interface.kind for interface in INTERFACES.values()]
+_CHOICES = [f"{kind}s" for kind in (*_KINDS, "plugin")]
+
+
+def list_installed(
+    kind: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(_CHOICES)}.")] = None,
+    output: FormatOption = Format.table,
+    plugin: PluginFiles = None,
+) -> None:
+    """List the installed solvers, datasets and other components, or the plugins."""
+    if kind is not None and kind not in _CHOICES:
+        raise unknown("kind", kind, _CHOICES)
+    registry = load_registry(plugin)
+    if kind == "plugins":
+        keys, entries = ["name", "distribution", "version", "summary"], _plugins(registry)
+    else:
+        keys = ["kind", "name", "summary"]
+        entries = [
+            registry.describe(c.name)
+            if output is Format.json
+            else {"kind": c.kind, "name": c.name, "summary": c.summary()}
+            for c in _components(registry, [kind.removesuffix("s")] if kind else _KINDS)
+        ]
+    if output is Format.json:
+        typer.echo(json.dumps(entries, indent=2, default=repr))
+    else:
+        typer.echo("\n".join(columns([keys, *([entry[k] for k in keys] for entry in entries)])))
+
+
+def _components(registry: Registry, kinds: list[str]) -> list[type[Component]]:
+    found = [component for component in registry.components.values() if component.kind in kinds]
+    return sorted(found, key=lambda component: (kinds.index(component.kind), component.name))
+
+
+def _plugins(registry: Registry) -> list[dict[str, Any]]:
+    entries = []
+    for plugin in registry.plugins:
+        names = [n for n in registry.components if registry.origin(n) == plugin]
+        summary = "; ".join(
+            filter(None, ["disabled" if plugin.disabled else ", ".join(names), *plugin.problems])
+        )
+        entry = {"kind": "plugin", "plugin": plugin.name, "provides": names, "summary": summary}
+        entries.append(entry | attrs.asdict(plugin))
+    return entries
+
+
+def show(
+    name: Name,
+    plugin: PluginFiles = None,
+) -> None:
+    """Describe one component: what it does and needs, its parameters and its paper.
+
+    `tlkit show files` describes the options for reading your own files.
+    """
+    registry = load_registry(plugin)
+    if name == FILES.name:
+        typer.echo("\n".join(_lines(FILES)))
+        return
+    origin, component = registry.origin(name), registry.components[name]()
+    typer.echo(f"{name}: {component.kind} from the plugin {origin}\n")
+    typer.echo("\n".join(_lines(component)))
+
+
+def _lines(component: Component) -> Iterator[str]:
+    yield component.description()
+    if needs := _needs(component):
+        yield "\nNeeds"
+        yield from (f"  {line}" for line in columns(needs))
+    if parameters := component.parameters():
+        yield f"\nParameters (--set {component.name}.NAME=VALUE)"
+        for parameter in parameters:
+            default = spell(getattr(component, parameter.name)) or "(empty)"
+            yield f"  {parameter.name}: {parameter.type} = {default}"
+            yield from _indented(parameter.help, 6)
+            if parameter.search:
+                yield f"      --tune tries {', '.join(map(spell, parameter.search))}."
+    if component.papers:
+        yield "\nPapers" if len(component.papers) > 1 else "\nPaper"
+        for paper in component.papers:
+            yield from _indented(str(paper), 2)
+
+
+def _needs(component: Component) -> list[tuple[str, str]]:
+    responses = getattr(getattr(component, "needs", component), "responses", ())
+    rows = [("response", " or ".join(sorted(responses)))] if responses else []
+    if isinstance(component, Evaluator) and component.needs_probabilities:
+        rows.append(("probabilities", "required"))
+    if isinstance(component, Solver):
+        needs = component.needs
+        rows += [
+            ("labelled target rows (shots)", needs.shots),
+            ("unlabelled target rows", needs.unlabelled),
+            ("samples measured in both domains (pairs)", needs.pairs),
+            ("the same features in both domains", "required" if needs.same_features else "no"),
+            ("sparse rows", "stay sparse" if needs.sparse else "are made dense"),
+        ]
+    return rows
+
+
+def _indented(text: str, depth: int) -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent=" " * depth, subsequent_indent=" " * depth)
+
+
+def new(
+    name: Annotated[str, typer.Argument(help="Such as my-method. Also the new folder's name.")],
+    kind: Annotated[
+        str, typer.Option(help="solver, dataset, protocol, evaluator, scorer or estimator.")
+    ] = "solver",
+    response: Annotated[str, typer.Option(help="What it is for: classes or values.")] = "classes",
+) -> None:
+    """Write an installable plugin package that works as it is."""
+    from tlkit.scaffold import write_plugin
+
+    registry = load_registry(None)
+    if name in registry.components or name == FILES.name:
+        raise InputError(f"The name {name!r} is taken. Choose another.")
+    write_plugin(Path(name), name, kind, response)
+    typer.echo(f"Wrote ./{name}. Next: pip install -e ./{name} && tlkit check {name}")
+
+
+def check(name: Name, settings: Settings = None, plugin: PluginFiles = None) -> None:
+    """Check that a solver, or any other kind of component, keeps tlkit's contracts.
+
+    Exit status: 0 if it does, even with advice, and 1 if a check failed.
+    """
+    from tlkit.testing import checks_for
+
+    given = load_registry(plugin).resolve(name)
+    [component] = configure(parse_settings(settings), given)
+    counts: Counter[str] = Counter()
+    for item in checks_for(component):
+        with output_to_stderr():
+            finding = item.run()
+        counts[finding.status] += 1
+        typer.echo(f"{finding.status:<9}{item.title}")
+        for line in textwrap.wrap(printable(finding.message), 88):
+            typer.echo(" " * 11 + line)
+    typer.echo(f"\n{name}: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    if counts["failed"]:
+        raise typer.Exit(1)
