@@ -8,12 +8,10 @@ it is widened by the variance that remains. All components share one covariance.
 A class's score is the mean of its log probabilities here and in the source model behind the map.
 """
 
-import itertools
-
 import numpy as np
 
 from tlkit import Array
-from tlkit.numerics import Affine, Scaler, class_means, normalise_logs
+from tlkit.numerics import Affine, Scaler, class_means
 from tlkit.parts import Chain, Mixture
 from tlkit_em.source import SourceModel
 
@@ -22,8 +20,7 @@ SHARE = 0.5  # Of a class's score. The source model behind the map gives the res
 _ROWS_FOR_SIZE, _ROWS_FOR_VARIANCES, _ROWS_FOR_COVARIANCE = 2, 15, 60
 _DECORRELATION = 0.4  # How far the source's correlations are shrunk for the target.
 _WITHIN = 0.3  # Of the total variance, where the source cannot say.
-_INDEPENDENT_COLUMNS = 10  # More columns than these add no evidence on the size of the moves.
-_COMPONENTS_FOR_EVIDENCE = 16  # More would cost time, and change little.
+_LEAST_MOVE = 0.01  # Of a class's variance: each component's own move, if the rows show none.
 _SAME_UNITS = 16.0  # A shift may change the variance between components by this factor.
 
 
@@ -44,7 +41,7 @@ def correction(
     factor = np.linalg.inv(np.linalg.cholesky(_covariance(gain * assumed, scatter, freedom))).T
 
     moves, noise = (means - expected)[seen], 1 / sizes[seen]
-    kernel = _kernel(mixture, seen, moves @ factor, noise)
+    kernel = _kernel(mixture, moves @ factor)
     reach = np.linalg.solve(kernel[np.ix_(seen, seen)] + np.diag(noise), kernel[seen]).T
     variance = kernel.diagonal() - (reach * kernel[:, seen]).sum(axis=1)
     widths = None if sizes.min() >= 1 else 1 + variance.clip(0) * (1 - sizes).clip(0)
@@ -87,20 +84,14 @@ def _covariance(assumed: Array, scatter: Array, freedom: float) -> Array:
     return total / (_ROWS_FOR_COVARIANCE + freedom)
 
 
-def _kernel(mixture: Mixture, seen: Array, moves: Array, noise: Array) -> Array:
-    """K × K: the covariance of the components' whitened moves, averaged by its evidence."""
+def _kernel(mixture: Mixture, moves: Array) -> Array:
+    """K × K: the covariance of the components' whitened moves, by the moments of those seen.
+
+    A few components cannot tell the linear part from their own, so each gets half of the variance.
+    """
     places = mixture.means - mixture.means.mean(axis=0)
     linear = places @ mixture.mean_precision @ places.T
-    parts = np.array(
-        [np.ones_like(linear), linear / (linear.diagonal().mean() or 1), np.eye(len(seen))]
-    )
-    common, apart = np.mean(moves.mean(axis=0) ** 2), moves.var(axis=0).mean()
-    grid = (0, 1, 10, common), (0, 0.3, 3, apart), (0.01, 0.1, 0.5, 3, apart)
-    variances = np.array(list(itertools.product(*grid)))
-    some, moves = np.flatnonzero(seen)[:_COMPONENTS_FOR_EVIDENCE], moves[:_COMPONENTS_FOR_EVIDENCE]
-    candidates = np.tensordot(variances, parts[:, some][:, :, some], 1)
-    candidates += np.diag(noise[:_COMPONENTS_FOR_EVIDENCE] + 1e-12 * (common + apart))
-    misfit = (np.linalg.inv(candidates) * (moves @ moves.T / moves.shape[1])).sum(axis=(1, 2))
-    columns = min(moves.shape[1], _INDEPENDENT_COLUMNS)
-    evidence = -columns / 2 * (np.linalg.slogdet(candidates)[1] + misfit)
-    return np.tensordot(normalise_logs(evidence[None])[0][0] @ variances, parts, 1)
+    linear /= linear.diagonal().mean() or 1
+    common, half = np.mean(moves.mean(axis=0) ** 2), moves.var(axis=0).mean() / 2
+    kernel: Array = common + half * linear + (half + _LEAST_MOVE) * np.eye(len(linear))
+    return kernel

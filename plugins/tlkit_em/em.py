@@ -2,23 +2,12 @@
 
 from collections.abc import Callable
 
-import attrs
 import numpy as np
 
 from tlkit import Array, Codes
 from tlkit.numerics import one_hot
 from tlkit.parts import Mixture
 from tlkit_em.m_step import m_step
-
-
-@attrs.frozen(eq=False)
-class Solution:
-    """D = (H − H0)ᵀ, with each row's image and memberships, and the objective after each step."""
-
-    D: Array
-    mapped: Array
-    memberships: Array
-    objective: Array
 
 
 def run_em(
@@ -31,12 +20,13 @@ def run_em(
     start: Callable[[], Array],
     iterations: int,
     tolerance: float,
-) -> Solution:
+) -> tuple[Array, Array, Array]:
     """Maximise Σ_j log p(z_j, y_j) − ½ tr(DᵀλD Λ̄) over D, where z = `prior` + `features` D.
 
     The rows are the shots, with labels `y`, and then any rows whose memberships are `settled`.
     `start` gives the shots' first memberships, should the labels leave those open. It stops when
-    no responsibility moves by more than `tolerance`.
+    no responsibility moves by more than `tolerance`, and gives D = (H − H0)ᵀ, each row's
+    memberships, and the objective after each step.
     """
     n_shots, sole, trace = len(y), mixture.sole_components, []
     shots = start() if sole is None else one_hot(sole[y], len(mixture.means))
@@ -52,4 +42,4 @@ def run_em(
         trace.append(fit - np.vdot(D * penalties[:, None], D @ mixture.mean_precision) / 2)
         if sole is not None or np.abs(shots - memberships[:n_shots]).max() <= tolerance:
             break
-    return Solution(D, mapped, memberships, np.array(trace))
+    return D, memberships, np.array(trace)

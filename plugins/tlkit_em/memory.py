@@ -9,7 +9,7 @@ from tlkit import Array, Codes, stored
 from tlkit.numerics import Affine, class_means, one_hot, principal_axes, ranks_in_class
 from tlkit_em.source import SourceModel, pooled_covariance
 
-_PLENTY, _MOST_SHOTS = 50, 200  # Of each class: when new shots push out old ones, and the limit.
+_MOST_SHOTS = 200  # Of each class. New ones push out the oldest.
 _HORIZON = 200  # Rows of a component. Older ones fade, so that a model follows a slow drift.
 _IMAGINED_ROWS = 10  # Of each component: what the source counts as, before a first update.
 _PAIRS = 100  # Of sigma points, so that each of a few components gets much of the covariance.
@@ -102,15 +102,10 @@ class Memory:
         differ = columns and self.columns and columns != self.columns
         return X.shape[1] == self.X.shape[1] and not differ
 
-    def bounded(self, most: int = _MOST_SHOTS) -> Self:
+    def bounded(self) -> Self:
         """With only the latest shots of each class."""
-        latest = ranks_in_class(self.y, -np.arange(len(self.y), dtype=float)) < most
+        latest = ranks_in_class(self.y, -np.arange(len(self.y), dtype=float)) < _MOST_SHOTS
         return attrs.evolve(self, X=self.X[latest], y=self.y[latest])
-
-    def extended(self, X: Array, y: Codes) -> Self:
-        """With new shots, which push out old ones once a class has plenty."""
-        most = max(_PLENTY, *(np.bincount(codes).max(initial=0) for codes in (self.y, y)))
-        return attrs.evolve(self, X=np.vstack([self.X, X]), y=np.r_[self.y, y]).bounded(int(most))
 
 
 def _balance(sizes: Array, shares: Array) -> Array:

@@ -5,18 +5,15 @@ import numpy as np
 
 from tlkit import Array, Codes, Task, UnsuitableTask
 from tlkit.numerics import class_means, squared_distances, winsorised
+from tlkit_em.correction import correction
 from tlkit_em.memory import Memory, Summary
 from tlkit_em.model import Transfer
 from tlkit_em.settings import Settings
 from tlkit_em.source import SourceModel
 from tlkit_em.transfer import Fitter
 
-_ROWS_PER_PASS, _MOST_PASSES = 100, 5  # A few rows would only confirm their own errors.
-# Shots of all classes show a move if they lie this far off, relative to the gap between classes, or
-# if this share is labelled wrongly. Fewer classes must show more, as they can replace less.
-_FAR, _OFTEN_WRONG = 0.5, 0.3
-_NEARER_SOURCE = 1.5  # Shots this much nearer the source than the last placement favour a restart.
-_TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
+# Dropping a calibration by mistake costs some 50 points, and keeping one by mistake less.
+_CAUTION = 1.5
 
 
 def recalibrate(model: SourceModel | Transfer, task: Task, settings: Settings) -> Transfer:
@@ -43,7 +40,9 @@ def recalibrate(model: SourceModel | Transfer, task: Task, settings: Settings) -
     ):
         why = "the sensor has moved again"
     else:
-        return _extended(fitter, earlier, memory, shots.X, shots.y, X)
+        both = np.vstack([memory.X, shots.X]), np.r_[memory.y, shots.y]
+        said = "The shots agree with the earlier calibration, so the map was fitted to both."
+        return attrs.evolve(fitter.from_shots(*both, X, memory.unlabelled), explanation=said)
     fresh = fitter.from_shots(shots.X, shots.y, X, nothing)
     return attrs.evolve(fresh, explanation=f"The earlier calibration was dropped: {why}.")
 
@@ -63,43 +62,26 @@ def _updated(fitter: Fitter, earlier: Transfer, X: Array) -> Transfer:
         )
     if np.isinf(earlier.penalty) and not memory.unlabelled.support:
         memory = attrs.evolve(memory, unlabelled=Summary.of_source(fitter.source))
-    passes = min(max(len(X) // _ROWS_PER_PASS, 1), _MOST_PASSES)
-    model = fitter.updated(earlier, memory, X, passes)
+    model = fitter.updated(earlier, memory, X)
     return attrs.evolve(model, explanation=f"Updated with {len(X):,} unlabelled rows.")
-
-
-def _extended(
-    fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: Codes, unlabelled: Array
-) -> Transfer:
-    """Shots of a few familiar classes would tilt the map, so they only correct their own."""
-    both = memory.extended(X, y)
-    if np.isin(memory.y, y).all() or not np.isin(y, memory.y).all():
-        model = fitter.from_shots(both.X, both.y, unlabelled, memory.unlabelled)
-        change = "the map was fitted to the old and the new ones"
-    elif len(unlabelled) and fitter.weight:
-        model = _updated(fitter, attrs.evolve(earlier, memory=both), unlabelled)
-        change = "it was updated with them and the unlabelled rows"
-    elif np.mean(earlier.predict(X) != y) <= _TOLERATED:
-        model = attrs.evolve(earlier, memory=both.bounded())
-        change = "it labels them well, so they are only kept for later"
-    else:
-        model = attrs.evolve(earlier, memory=both.bounded())
-        model = fitter.corrected(model, *_weighted_rows(fitter, earlier, both), memory.plan.basis)
-        change = "their classes were corrected"
-    return attrs.evolve(
-        model, explanation=f"The shots agree with the earlier calibration: {change}."
-    )
 
 
 def _has_moved(fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: Codes) -> bool:
     """Whether new shots lie too far from the earlier rows to be of the same placement.
 
-    One repetition differs from the next by far more than chance, so that is no yardstick. The gap
-    to the next class is one, and so is the distance from the source, where a fresh start begins.
+    All distances are squared. One repetition differs from the next by far more than chance, so a
+    move must go half the way to the next class, and up to √2 times that if the source is no help.
+    It must also pay for the classes without shots, which a fresh start leaves where the source is.
     """
-    rows, memberships = _weighted_rows(fitter, earlier, memory)
-    project, own = fitter.placed(rows, memberships, memory.plan.basis).steps
-    source, whitening = fitter.source, own.factors[0]
+    source, coverage = fitter.source, len(np.unique(y)) / fitter.source.mixture.label_table.shape[1]
+    if coverage * np.mean((earlier.predict(X) != y) & np.isin(y, memory.y)) > 1 / 2:
+        return True  # Most rows are labelled wrongly, even if all other classes are right.
+    points, settled = memory.unlabelled.sigma_points(source.mixture.weights, fitter.weight or 1)
+    rows = np.vstack([memory.X, points])
+    memberships = np.vstack([source.by_label(earlier.mapping(memory.X), memory.y), settled])
+    placed = correction(source, rows, memberships, memory.plan.basis, fitter.same_features)
+    project, own = placed.steps
+    whitening = own.factors[0]
     found = source.by_label(earlier.mapping(X), y)
     sizes = found.sum(axis=0)
     given = np.flatnonzero(sizes > sizes.max() / 100)
@@ -117,17 +99,5 @@ def _has_moved(fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: C
         unmoved = project(source.coordinates.restore(source.mixture.means))
         from_source = distance(unmoved @ whitening, 0)
     move = distance(places, 0 if own.widths is None else own.widths[given] - 1)
-    coverage = len(np.unique(y)) / own.label_table.shape[1]
-    wrong = np.mean((earlier.predict(X) != y) & np.isin(y, memory.y))
-    far = _FAR * np.sqrt(gap * max(from_source, gap / 10)) / coverage**0.75
-    if coverage < 1 and move < _NEARER_SOURCE * from_source:
-        far *= 2  # The source would place the other classes no better.
-    return bool(move > far or wrong * coverage**2 > _OFTEN_WRONG)
-
-
-def _weighted_rows(fitter: Fitter, model: Transfer, memory: Memory) -> tuple[Array, Array]:
-    """The rows in a memory, and their weight in each component."""
-    mixture = fitter.source.mixture
-    sigma_points, settled = memory.unlabelled.sigma_points(mixture.weights, fitter.weight or 1)
-    shots = fitter.source.by_label(model.mapping(memory.X), memory.y)
-    return np.vstack([memory.X, sigma_points]), np.vstack([shots, settled])
+    least = (gap + min(gap, from_source)) / 4
+    return move > least + _CAUTION * (1 - coverage) * from_source

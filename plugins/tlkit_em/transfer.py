@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from tlkit import Array, Codes, UnsuitableTask
 from tlkit.numerics import Affine, Scaler, principal_axes
-from tlkit.parts import Chain, Mixture
 from tlkit_em.correction import SHARE, correction
-from tlkit_em.em import Solution, run_em
+from tlkit_em.em import run_em
 from tlkit_em.limits import require_room
 from tlkit_em.memory import Memory, Plan, Summary
 from tlkit_em.model import Transfer
@@ -26,7 +25,7 @@ from tlkit_em.unlabelled import assign, under_own_shares
 _PAPER_PENALTY = 1e-5
 _UNLABELLED_WEIGHT = 100.0  # Unlabelled rows should refine the shots' map, and not outvote it.
 _SHOTS_TO_SELECT = 2000  # The best λ hardly depends on the number of shots, so more are not needed.
-_REFINEMENTS = 2  # Passes in which the corrected model assigns the unlabelled rows anew.
+_PASSES = 2  # In which a model assigns unlabelled rows anew. More confirm its own errors.
 
 
 @attrs.frozen(eq=False)
@@ -63,7 +62,7 @@ class Fitter:
             logs, evidence = model.log_densities(rows), mixture.log_evidence(y)
             found = assign(mixture, rows @ basis, logs, evidence, self.weight)
             model = self._absorb(model, memory, unlabelled, found)
-            model = self.updated(model, memory, unlabelled, _REFINEMENTS, found.any(axis=0))
+            model = self.updated(model, memory, unlabelled, found.any(axis=0))
         return model
 
     def unchanged(self, X: Array, y: Codes, unlabelled: Summary) -> Transfer:
@@ -77,30 +76,19 @@ class Fitter:
         )
 
     def updated(
-        self, model: Transfer, memory: Memory, X: Array, passes: int, present: ArrayLike = True
+        self, model: Transfer, memory: Memory, X: Array, present: ArrayLike = True
     ) -> Transfer:
         """`memory` and unlabelled rows, which the model assigns to the components `present`."""
-        for _ in range(passes):
+        for _ in range(_PASSES):
             logs = np.where(present, model.log_densities(X), -np.inf)
             found = under_own_shares(logs, self.source.mixture.weights)
             model = self._absorb(model, memory, X, found)
         return model
 
-    def placed(self, X: Array, memberships: Array, basis: Array) -> Chain:
-        return correction(self.source, X, memberships, basis, self.same_features)
-
-    def corrected(self, model: Transfer, X: Array, memberships: Array, basis: Array) -> Transfer:
-        """With the correction for these weighted rows, unless the settings want the map alone."""
-        if self.settings.paper if self.settings.correct is None else not self.settings.correct:
-            return model
-        return attrs.evolve(model, correction=self.placed(X, memberships, basis), share=1 - SHARE)
-
     def _absorb(self, model: Transfer, memory: Memory, X: Array, memberships: Array) -> Transfer:
-        settings, plan, shares = self.settings, memory.plan, self.source.mixture.weights
-        summary = memory.unlabelled.absorbing(X, memberships, shares, plan.basis.shape[1])
-        if settings.intercept is None and not settings.paper:
-            plan = attrs.evolve(plan, intercept=True)
-        memory = attrs.evolve(memory, unlabelled=summary, plan=plan)
+        shares, rank = self.source.mixture.weights, memory.plan.basis.shape[1]
+        summary = memory.unlabelled.absorbing(X, memberships, shares, rank)
+        memory = attrs.evolve(memory, unlabelled=summary)
         return self._fit(memory, lambda: self.source.by_label(model.mapping(memory.X), memory.y))
 
     def _features(self, X: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -136,7 +124,7 @@ class Fitter:
         choice = selector.choose(X[some] @ basis, y[some], answers, intercepts, settings.penalty)
         may_stay = "identity" in priors and settings.penalty is None
         stays = may_stay and selector.finds_no_shift(answers["identity"], y[some], choice)
-        prior = _stretched(priors[choice.prior], selector.centre, choice.prior_weight)
+        prior = priors[choice.prior]
         penalty = np.inf if stays else float(choice.penalty)
         plan = Plan(basis, choice.prior, prior, penalty, choice.intercept)
 
@@ -175,36 +163,23 @@ class Fitter:
         # Sigma points only approximate the rows, so an exact solution would be wasted on them.
         limits = settings.iterations, settings.tolerance ** (0.5 if len(settled) else 1)
         answers = _answers(plan.prior, X)
-        solution = run_em(mixture, features, answers, penalties, memory.y, settled, start, *limits)
-        slopes = solution.D[:width]
-        offset = solution.D[width] - centre @ slopes if plan.intercept else 0
+        D, memberships, objective = run_em(
+            mixture, features, answers, penalties, memory.y, settled, start, *limits
+        )
+        slopes = D[:width]
+        offset = D[width] - centre @ slopes if plan.intercept else 0
         mapping = Affine(plan.prior.matrix + plan.basis @ slopes, plan.prior.offset + offset)
-        if settings.penalty is None and settings.intercept is not False and not settings.paper:
-            mapping = _stretched(mapping, *_dilution(mixture, solution))
-        trace = {"objective": solution.objective}
+        trace = {"objective": objective}
         kept = None if settings.paper else memory.bounded()
         rows = f" and {memory.unlabelled.sizes.sum():,.0f} unlabelled rows" if len(settled) else ""
         said = f"The map was fitted to {len(memory.y):,} shots{rows}."
         model = Transfer(
             self.source, mapping, plan.name, plan.penalty, trace, memory=kept, explanation=said
         )
-        return self.corrected(model, X, solution.memberships, plan.basis)
-
-
-def _dilution(mixture: Mixture, solution: Solution) -> tuple[Array, float]:
-    """A regression pulls the classes towards their centre: that, and the stretch that undoes it."""
-    sizes = solution.memberships.sum(axis=0)
-    centre = sizes @ mixture.means / sizes.sum()
-    wanted = mixture.means - centre
-    measure = (wanted[:, None] @ mixture.precisions)[:, 0]
-    reached = np.vdot(measure, solution.memberships.T @ (solution.mapped - centre))
-    full = np.vdot(measure, wanted * sizes[:, None])
-    several = np.count_nonzero(sizes) > 1 and reached > 0
-    return centre, float(np.clip(full / reached, 1, 10)) if several else 1.0
-
-
-def _stretched(mapping: Affine, centre: Array, factor: float) -> Affine:
-    return Affine(mapping.matrix * factor, centre + (mapping.offset - centre) * factor)
+        if settings.paper if settings.correct is None else not settings.correct:
+            return model
+        own = correction(self.source, X, memberships, plan.basis, self.same_features)
+        return attrs.evolve(model, correction=own, share=1 - SHARE)
 
 
 def _answers(prior: Affine, X: Array) -> Array:

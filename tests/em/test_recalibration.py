@@ -130,18 +130,21 @@ def test_sigma_points_have_the_moments_of_the_rows(classes):
     np.testing.assert_allclose(found, np.cov(X.T, bias=True))
 
 
-def test_shots_that_it_gets_wrong_correct_their_class_and_leave_the_map():
+def test_shots_that_it_gets_wrong_correct_their_class_and_spare_the_others():
     earlier = tlkit.fit("em-slgmm", SOURCE, shots=armband(8, 1.5, seed=1))
     X, y = armband(100, 1.5, seed=2, classes=[0])
     weak = 0.45 * X + 0.55 * np.log(0.2)
     model = tlkit.fit("em-slgmm", earlier, shots=(weak[:30], y[:30]), moved=False)
     assert np.mean(model.predict(weak) == 0) > np.mean(earlier.predict(weak) == 0) + 0.2
-    assert np.array_equal(model.fitted.H, earlier.fitted.H)
+    others, truth = armband(200, 1.5, seed=3, classes=[1, 2, 3])
+    assert (
+        np.mean(model.predict(others) == truth) > np.mean(earlier.predict(others) == truth) - 0.01
+    )
 
 
 def test_shots_do_not_pile_up():
-    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(20, 1.5, seed=0))
+    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(60, 1.5, seed=0))
     for seed in range(1, 5):
-        model = tlkit.fit("em-slgmm", model, shots=(latest := armband(20, 1.5, seed)))
-    assert np.bincount(model.fitted.memory.y).tolist() == [50] * 5
-    assert np.array_equal(model.fitted.memory.X[-100:], latest[0])
+        model = tlkit.fit("em-slgmm", model, shots=(latest := armband(60, 1.5, seed)))
+    assert np.bincount(model.fitted.memory.y).tolist() == [200] * 5
+    assert np.array_equal(model.fitted.memory.X[-300:], latest[0])

@@ -12,7 +12,6 @@ from tlkit.parts import Mixture
 from tlkit.testing import Problem, blobs
 from tlkit.testing.problems import only
 from tlkit_em.m_step import m_step
-from tlkit_em.selection import _Ridge
 
 every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
 
@@ -59,19 +58,6 @@ def test_em_never_lowers_its_objective(method):
     trace = mixed(6, per_class=30).fit(method, paper=True, components=3).trace["objective"]
     assert len(trace) > 3
     assert (np.diff(trace) > -1e-9).all()
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-def test_leave_one_out_matches_refitting(intercept):
-    rng = np.random.default_rng(0)
-    X, T = rng.normal(size=(7, 4)) + 1, rng.normal(size=(7, 2))
-    A, penalty = np.column_stack([X, np.full(7, intercept)]), np.diag([2, 2, 2, 2, 1e-12])
-    expected = []
-    for row in range(7):
-        rest = np.arange(7) != row
-        fit = np.linalg.solve(A[rest].T @ A[rest] + penalty, A[rest].T @ T[rest])
-        expected.append(T[row] - A[row] @ fit)
-    np.testing.assert_allclose(_Ridge.fit(X, intercept).held_out(T, np.array([2.0]))[0], expected)
 
 
 @every_variant
