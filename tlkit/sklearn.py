@@ -1,19 +1,28 @@
 """Any tlkit solver as a scikit-learn classifier, regressor or transformer."""
 
 import contextlib
+import functools
 import os
 import warnings
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    OneToOneFeatureMixin,
+    RegressorMixin,
+    TransformerMixin,
+    clone,
+)
 from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tlkit.core.arrays import is_sparse
+from tlkit.core.columns import column_keys
 from tlkit.core.errors import InputError
 from tlkit.core.solver import Solver
 from tlkit.fitting.fit import fit
@@ -85,6 +94,8 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         is_own_target = X_target is not None and _same_rows(X, X_target)
         if not _has_names(X):
             X, y = self._checked(X, y)
+        elif not isinstance(X, str | os.PathLike):
+            self._check_labels(X[y] if isinstance(y, str) and y in column_keys(X) else y)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -127,6 +138,9 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
         return validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)  # type: ignore[no-any-return]
 
+    def _check_labels(self, y: Any) -> None:
+        """Those of a frame, in which rows without a label are left out."""
+
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
         if _has_names(X) and self.model_.columns:
@@ -160,8 +174,27 @@ def _same_rows(X: Any, other: Any) -> bool:
 
 
 def _fitted_has(method: str) -> Any:
-    """Before fitting nobody knows, so scikit-learn is told that the method is there."""
-    return lambda self: not hasattr(self, "model_") or hasattr(self.model_.fitted, method)
+    """scikit-learn asks before fitting, when only a trial can tell what the model will have."""
+
+    def has(self: TransferEstimator) -> bool:
+        if hasattr(self, "model_"):
+            return hasattr(self.model_.fitted, method)
+        with contextlib.suppress(Exception):  # What went wrong is for `fit` to say.
+            return hasattr(_trial(self._solver(), self._response), method)
+        return True
+
+    return has
+
+
+@functools.lru_cache(maxsize=16)
+def _trial(solver: Solver, response: str) -> Any:
+    """What the solver fits to a few easy rows."""
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 3)) + 3 * y[:, None]
+    shots = (X[:10], y[:10]) if solver.needs.shots == "required" else None
+    pairs = (X, X) if solver.needs.pairs == "required" else None
+    with warnings.catch_warnings(action="ignore"):
+        return fit(solver, (X, y), X, shots, pairs=pairs, response=response).fitted
 
 
 class _Predictor(TransferEstimator):
@@ -213,6 +246,10 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         X, y = super()._checked(X, y)
         check_classification_targets(y)
         return X, y
+
+    def _check_labels(self, y: Any) -> None:
+        if (labels := np.asarray(y)).dtype.kind == "f":
+            check_classification_targets(labels[~np.isnan(labels)])
 
 
 class TransferRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
@@ -267,7 +304,7 @@ class TransferTransformer(TransformerMixin, TransferEstimator):  # type: ignore[
         return self.model_.transform(self._rows(X) if domain == "target" else X, domain)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        check_is_fitted(self)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # Checks them.
         names = self.model_.source_schema.columns
         if not (names and getattr(self.model_.fitted, "maps_to_source", False)):
             names = tuple(f"x{n + 1}" for n in range(self._width))

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tlkit
@@ -138,3 +139,31 @@ def test_rows_of_a_negative_domain_are_the_target_as_in_skada():
     apart = TransferClassifier(MeanShift()).fit(*PROBLEM.source, X_target=X)
     assert packed.classes_.tolist() == [0, 1, 2]
     assert np.array_equal(packed.predict(X), apart.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("solver", "classifier", "expected"),
+    [("source-only", "svm", False), ("coral", LinearSVC(), False), ("coral", "lda", True)],
+)
+def test_probabilities_are_promised_only_if_they_will_be_there(solver, classifier, expected):
+    estimator = TransferClassifier(solver).set_params(solver__classifier=classifier)
+    assert hasattr(estimator, "predict_proba") == expected
+
+
+def test_an_estimator_that_predicts_only_once_fitted_can_be_the_classifier():
+    problem, stack = blobs(shift=0), StackingClassifier([("svm", LinearSVC())])
+    assert problem.accuracy(problem.fit("source-only", classifier=stack)) > 0.9
+
+
+def test_the_transformer_checks_the_names_that_it_is_given():
+    problem = blobs()
+    fitted = TransferTransformer().fit(*problem.source, X_target=problem.target)
+    with pytest.raises(ValueError, match="input_features should have length"):
+        fitted.get_feature_names_out(["a"])
+
+
+def test_continuous_labels_are_refused_with_a_frame_too():
+    frame = pd.DataFrame(blobs().target, columns=list("abcdef"))
+    for X, y in (frame.drop(columns="a"), frame.a), (frame, "a"):
+        with pytest.raises(ValueError, match="continuous"):
+            TransferClassifier("source-only").fit(X, y)

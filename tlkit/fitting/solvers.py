@@ -252,8 +252,8 @@ class TransductiveSolver(ClassifyingSolver):
 
 
 def _require_estimator(choice: Any, role: str) -> None:
-    methods = "fit", "predict", "get_params"
-    if isinstance(choice, type) or not all(hasattr(choice, method) for method in methods):
+    # The class is asked, since a stack of estimators has `predict` only once it is fitted.
+    if isinstance(choice, type) or not {"fit", "predict", "get_params"} <= set(dir(type(choice))):
         example = f"RandomForest{role.title()}()"
         raise InputError(
             f"`{role}` takes a name or an estimator such as {example}, not {choice!r}."
