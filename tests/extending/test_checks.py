@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 import tlkit
 from support import Centroids, MeanShift, shell
-from tlkit.testing import checks_for
+from tlkit.testing import Problem, blobs, checks_for, slope
 from tlkit.testing.problems import Advice
 from tlkit_evaluators.classes import Accuracy
 from tlkit_protocols import FewShot
@@ -263,3 +263,36 @@ def test_the_shell_fails_on_a_broken_contract(tmp_path, monkeypatch):
     file.write_text(file.read_text().replace("argmin", "argmax"))
     result = shell("check", "mine", "--plugin", file)
     assert (result.exit_code, "failed   An easy shift is learned" in result.stdout) == (1, True)
+
+
+@attrs.frozen(kw_only=True)
+class ForCounts(tlkit.ClassifyingSolver):
+    name = "for-counts"
+    forgets: bool = False
+
+    def fit(self, task, rng):
+        if (task.source.X < 0).any():
+            raise tlkit.UnsuitableTask("Rows must be counts.")
+        y = 0 * task.source.y if self.forgets else task.source.y
+        return self.fit_classifier(task.source.X, y, task.n_classes)
+
+
+def test_a_solver_for_special_rows_is_checked_on_its_authors_own():
+    assert {check.run().status for check in checks_for(ForCounts)} <= {"skipped", "passed"}
+    counts = blobs(width=4).map_rows(lambda X: np.rint(X + 20))
+    own = Problem.of(counts.source, counts.target)
+    sound, broken = (
+        {check.name: check.run().status for check in checks_for(ForCounts(forgets=flag), own)}
+        for flag in (False, True)
+    )
+    assert sound["survives_saving"] == sound["learns_its_rows"] == "passed"
+    assert set(sound.values()) == {"passed", "skipped"}
+    assert broken["learns_its_rows"] == "advice"
+
+
+def test_the_shell_checks_a_solver_on_files(tmp_path):
+    X, y = slope(width=3).source
+    path = tmp_path / "s.csv"
+    np.savetxt(path, np.c_[X, y], delimiter=",", header="a,b,c,y", comments="")
+    result = shell("check", "gp-correction", "--source", path, "--label", "y")
+    assert "gp-correction: 7 passed, 1 skipped" in result.stdout

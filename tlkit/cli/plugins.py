@@ -14,13 +14,20 @@ from tlkit.cli.shared import (
     FILES,
     Format,
     FormatOption,
+    Ignore,
+    Label,
     Name,
+    PairBy,
     PluginFiles,
+    ResponseOption,
     Settings,
+    Shots,
+    Sources,
+    Target,
     configure,
+    file_settings,
     load_registry,
     output_to_stderr,
-    parse_settings,
 )
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError, unknown
@@ -151,17 +158,33 @@ def new(
     typer.echo(f"Wrote ./{name}. Next: pip install -e ./{name} && tlkit check {name}")
 
 
-def check(name: Name, settings: Settings = None, plugin: PluginFiles = None) -> None:
+def check(
+    name: Name,
+    source: Sources = None,
+    target: Target = None,
+    shots: Shots = None,
+    label: Label = None,
+    ignore: Ignore = None,
+    response: ResponseOption = None,
+    pair_by: PairBy = None,
+    settings: Settings = None,
+    plugin: PluginFiles = None,
+) -> None:
     """Check that a solver, or any other kind of component, keeps tlkit's contracts.
 
+    With --source, a solver is checked on your own rows, and not on made-up ones.
     Exit status: 0 if it does, even with advice, and 1 if a check failed.
     """
-    from tlkit.testing import checks_for
+    from tlkit.testing import Problem, checks_for
 
     given = load_registry(plugin).resolve(name)
-    [component] = configure(parse_settings(settings), given)
+    values = file_settings(settings, label=label, ignore=ignore, pair_by=pair_by)
+    component, options = configure(values, given, FILES)
+    if not source and (target or shots):
+        raise InputError("--target and --shots need --source.")
+    own = source and Problem.of(source, target, shots or None, files=options, response=response)
     counts: Counter[str] = Counter()
-    for item in checks_for(component):
+    for item in checks_for(component, own or None):
         with output_to_stderr():
             finding = item.run()
         counts[finding.status] += 1
@@ -169,5 +192,7 @@ def check(name: Name, settings: Settings = None, plugin: PluginFiles = None) -> 
         for line in textwrap.wrap(printable(finding.message), 88):
             typer.echo(" " * 11 + line)
     typer.echo(f"\n{name}: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+    if counts.keys() == {"skipped"}:
+        raise InputError(f"{name} declined every check. Give it rows that it takes, with --source.")
     if counts["failed"]:
         raise typer.Exit(1)

@@ -1,25 +1,30 @@
 """Small transfer problems, and how a check says what it found on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
+from tlkit.core.arrays import dense
 from tlkit.core.solver import Solver
 from tlkit.fitting.fit import fit
+from tlkit.fitting.inputs import make_task
 from tlkit.fitting.model import Model
 from tlkit.registry import installed
 
 Rows = tuple[Any, Any]
-Draw = Callable[..., "Problem"]  # `blobs` or `slope`.
+Draw = Callable[..., "Problem"]  # `blobs`, `slope`, or what gives the author's own.
+# Many of these lie near a boundary between classes, where a small change shows.
+_PROBES = np.random.default_rng(0).normal(scale=2, size=(500, 6))
 
 
 @attrs.frozen(eq=False)
 class Problem:
     """`source`, `shots` and `test` are (X, y). `target` is unlabelled rows.
 
-    `pairs` is some samples as each domain measures them.
+    `pairs` is some samples as each domain measures them. Models are compared by their answers for
+    the `probes`. `keywords` are for `tlkit.fit`.
     """
 
     source: Rows
@@ -27,6 +32,22 @@ class Problem:
     shots: Rows
     test: Rows
     pairs: Rows | None = None
+    probes: Any = attrs.field(default=_PROBES, kw_only=True)
+    keywords: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+
+    @classmethod
+    def of(cls, source: Any, target: Any = None, shots: Any = None, **keywords: Any) -> Self:
+        """From your own data, as `tlkit.fit` takes it. The source stands in for what is missing."""
+        task = make_task(source, target, shots, **keywords)
+        ours, theirs = task.source, task.shots or task.source
+        rows = task.target.X if len(task.target) else theirs.X
+        labelled = [(r.X, r.y) for r in (ours, theirs)]
+        pairs = task.pairs and (task.pairs.source, task.pairs.target)
+        keywords = {"response": task.response.kind, "domain": ours.origins}
+        probes = dense(rows[: len(_PROBES)])
+        return cls(
+            labelled[0], rows, labelled[1], labelled[1], pairs, probes=probes, keywords=keywords
+        )
 
     def map_rows(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((function(X), y) for X, y in (self.source, self.shots, self.test))
@@ -42,13 +63,15 @@ class Problem:
         solver = installed().resolve(method, Solver.kind).configured(parameters)
         shots = None if solver.needs.shots == "unused" else self.shots
         pairs = self.pairs if solver.needs.pairs == "required" else None
-        return fit(solver, self.source, self.target, shots, pairs=pairs)
+        return fit(solver, self.source, self.target, shots, pairs=pairs, **self.keywords)
 
     def accuracy(self, model: Model) -> float:
         """The share of right labels for the test rows; for values, R²."""
         X, y = self.test
         if model.response.kind == "values":
-            return float(1 - np.mean((model.predict(X) - y) ** 2) / np.var(y))
+            return float(
+                1 - np.mean((model.predict(X).reshape(y.shape) - y) ** 2) / np.var(y, axis=0).mean()
+            )
         return float(np.mean(model.predict(X) == y))
 
 

@@ -30,11 +30,8 @@ from tlkit.testing.problems import (
     slope,
 )
 
-# Many of these lie near a boundary between classes, where a small change shows.
-_PROBES = np.random.default_rng(0).normal(scale=2, size=(500, 6))
 
-
-def answers(model: Model, X: Array = _PROBES) -> Array:
+def answers(model: Model, X: Array) -> Array:
     """All that a model says about some rows, side by side."""
     parts = [model.response.encode(model.predict(X), "predict")[0]]
     for method in "predict_proba", "predict_interval", "transform":
@@ -50,7 +47,7 @@ def _alike(first: Array, second: Array) -> bool:
 
 def repeatable(solver: Solver, draw: Draw = blobs) -> None:
     """The same seed gives the same result"""
-    first, second = (answers(draw().fit(solver)) for _ in range(2))
+    first, second = (answers(draw().fit(solver), draw().probes) for _ in range(2))
     require(
         _alike(first, second), "Draw all randomness from `rng`, and keep no state between fits."
     )
@@ -59,7 +56,9 @@ def repeatable(solver: Solver, draw: Draw = blobs) -> None:
 def leaves_inputs_alone(solver: Solver, draw: Draw = blobs) -> None:
     """Inputs are unchanged"""
     problem, arrays = draw(), []
-    task = make_task(problem.source, problem.target, problem.shots, pairs=problem.pairs)
+    task = make_task(
+        problem.source, problem.target, problem.shots, pairs=problem.pairs, **problem.keywords
+    )
     if reason := solver.unmet(task := solver.needs.visible(task)):
         raise UnsuitableTask(reason)
     parts: list[Any] = [task.source, task.target, task.shots, task.pairs]
@@ -86,21 +85,21 @@ def ignores_the_order_of_rows(solver: Solver) -> None:
 
 def ignores_the_batch(solver: Solver, draw: Draw = blobs) -> None:
     """Predictions do not depend on the batch"""
-    model = draw().fit(solver)
-    alone = np.vstack([answers(model, row[None]) for row in _PROBES[:30]])
+    model, probes = draw().fit(solver), draw().probes
+    alone = np.vstack([answers(model, row[None]) for row in probes[:30]])
     require(
-        _alike(alone, answers(model)[:30]),
+        _alike(alone, answers(model, probes)[:30]),
         "Estimate nothing from X in `predict`. Store means and scales in the model during `fit`.",
     )
 
 
-def probabilities_agree(solver: Solver) -> None:
+def probabilities_agree(solver: Solver, draw: Draw = blobs) -> None:
     """Probabilities agree with predictions"""
-    model = blobs().fit(solver)
+    model, probes = draw().fit(solver), draw().probes
     if not hasattr(model.fitted, "predict_proba"):
         raise DoesNotApply("it gives no probabilities")
-    shares = model.predict_proba(_PROBES)
-    chosen = shares[np.arange(len(shares)), model.predict(_PROBES)]
+    shares = model.predict_proba(probes)
+    chosen = shares[np.arange(len(shares)), model.predict(probes)]
     require(_alike(chosen, shares.max(axis=1)), "`predict` must give the likeliest class.")
 
 
@@ -113,7 +112,7 @@ def survives_saving(solver: Solver, draw: Draw = blobs) -> None:
             model.save(path := Path(folder) / "model.tlkit")
         except InputError as error:
             raise Advice(str(error)) from None
-        same = _alike(answers(load(path, registry)), answers(model))
+        same = _alike(*(answers(m, draw().probes) for m in (load(path, registry), model)))
     require(same, "Keep all that the model needs in its attrs fields.")
 
 
@@ -125,10 +124,11 @@ def learns_an_easy_shift(solver: Solver) -> None:
         try:
             scores.append(problem.accuracy(problem.fit(solver)))
         except UnsuitableTask:
-            continue
+            if classes == 3 and not scores:
+                raise
     require(
-        min(scores, default=0) >= 0.8,
-        f"It scored {min(scores, default=0):.0%} where the nearest class mean scores over 95%. "
+        min(scores) >= 0.8,
+        f"It scored {min(scores):.0%} where the nearest class mean scores over 95%. "
         "`predict` must return the codes of task.source.y, for raw target rows.",
     )
 
@@ -136,12 +136,12 @@ def learns_an_easy_shift(solver: Solver) -> None:
 def takes_any_labels_and_arrays(solver: Solver) -> None:
     """Kinds of label and of array give the same result"""
     problem = blobs().map_rows(lambda X: np.rint(8 * X))
-    expected = answers(problem.fit(solver), 8 * _PROBES)
+    expected = answers(problem.fit(solver), 8 * problem.probes)
     for labels, kind in (["a", "b", "c"], np.int16), ([-1, 0, 7], np.float32):
         other = problem.map_labels(np.array(labels).take)
         other = other.map_rows(lambda X, kind=kind: np.asfortranarray(X, kind))  # type: ignore[misc]
         require(
-            _alike(answers(other.fit(solver), 8 * _PROBES), expected),
+            _alike(answers(other.fit(solver), 8 * problem.probes), expected),
             "tlkit hands over the same arrays in each case, so use nothing but the task and `rng`.",
         )
 
@@ -163,9 +163,13 @@ def uses_its_shots(solver: Solver, draw: Draw = blobs) -> None:
     if solver.needs.shots == "unused":
         raise DoesNotApply("it takes no shots")
     problem = draw()
-    relabelled = attrs.evolve(problem, shots=(problem.shots[0], (problem.shots[1] + 1) % 3))
+    relabelled = attrs.evolve(
+        problem, shots=(problem.shots[0], problem.shots[1].max() - problem.shots[1])
+    )
     require(
-        not _alike(answers(problem.fit(solver)), answers(relabelled.fit(solver))),
+        not _alike(
+            *(answers(given.fit(solver), problem.probes) for given in (problem, relabelled))
+        ),
         'Use the labels in task.shots, or declare `tlkit.Needs(shots="unused")`.',
     )
 
@@ -182,13 +186,22 @@ def learns_easy_values(solver: Solver) -> None:
         )
 
 
-def intervals_widen(solver: Solver) -> None:
+def learns_its_rows(solver: Solver, draw: Draw = blobs) -> None:
+    """The labelled rows are learned"""
+    problem = draw()
+    model, y = problem.fit(solver), problem.test[1]
+    trivial = np.mean(model.response.trivial(y) == y) if model.response.kind == "classes" else 0
+    score = problem.accuracy(model)
+    advise(score > trivial, f"It scored {score:.2f}, and a constant answer scores {trivial:.2f}.")
+
+
+def intervals_widen(solver: Solver, draw: Draw = slope) -> None:
     """Intervals hold the prediction, and widen with their level"""
-    model = slope().fit(solver)
+    model, probes = draw().fit(solver), draw().probes
     if not hasattr(model.fitted, "predict_interval"):
         raise DoesNotApply("it gives no intervals")
-    inner, outer = (model.predict_interval(_PROBES, level) for level in (0.8, 0.95))
-    ends = np.array([outer[0], inner[0], model.predict(_PROBES), inner[1], outer[1]])
+    inner, outer = (model.predict_interval(probes, level) for level in (0.8, 0.95))
+    ends = np.array([outer[0], inner[0], model.predict(probes), inner[1], outer[1]])
     require((np.diff(ends, axis=0) >= -1e-9).all(), "Give (low, high) for the level that is asked.")
 
 
@@ -201,6 +214,10 @@ FOR_CLASSES = (
     *(learns_an_easy_shift, takes_any_labels_and_arrays),
 )
 FOR_VALUES = learns_easy_values, intervals_widen
+FOR_OWN_DATA = (
+    *(repeatable, leaves_inputs_alone, ignores_the_batch, survives_saving, uses_its_shots),
+    *(probabilities_agree, intervals_widen, learns_its_rows),
+)
 
 
 def _survives(solver: Solver, problem: Problem, remedy: str) -> None:
