@@ -58,17 +58,10 @@ def client():
         yield client
 
 
-def test_losing_a_worker_changes_no_score_and_each_domain_is_sent_once(client, monkeypatch):
+def test_losing_a_worker_changes_no_score(client):
     methods = ["em-slgmm", "coral"]
     study = {"repeats": 4, "preprocessing": "standardise"}
-    address, sent = client.scheduler.address, []
-    submit = distributed.Client.submit
-
-    def watch(self, function, *arguments, key):
-        sent.append((key.split("-")[0], sum(len(a) for a in arguments if isinstance(a, bytes))))
-        return submit(self, function, *arguments, key=key)
-
-    monkeypatch.setattr(distributed.Client, "submit", watch)
+    address = client.scheduler.address
     with process("worker", address, "--nthreads=1", "--no-nanny", "--name=doomed") as doomed:
         client.wait_for_workers(2, timeout=60)
 
@@ -81,8 +74,6 @@ def test_losing_a_worker_changes_no_score_and_each_domain_is_sent_once(client, m
     here = tlkit.compare(methods, **study)
     assert [trial.scores for trial in there.trials] == [trial.scores for trial in here.trials]
     assert {trial.status for trial in there.trials} == {"ok"}
-    assert sum(kind == "domain" for kind, _ in sent) == 2
-    assert sum(size for _, size in sent) < 1.3 * (1797 + 2000) * 64 * 8
 
 
 def test_a_worker_that_lacks_a_plugin_is_named_before_the_run(client):

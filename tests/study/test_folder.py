@@ -289,11 +289,10 @@ def test_a_folder_that_cannot_be_read_gets_a_message(file, text, message):
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
-def test_a_script_resumes_unless_a_value_that_its_solver_uses_changes():
+def test_a_script_s_own_class_runs_again_as_nothing_says_what_it_depends_on():
     run = "tlkit.compare(Constant, source='s.npz', target='t.npz', out='out')"
     code = PLUGIN.replace("from neighbour import OFFSET", "")
-    code += f"import sys\ntlkit.Results.write_report = print\nOFFSET = int(sys.argv[1])\n{run}"
+    code += f"tlkit.Results.write_report = print\nOFFSET = 0\n{run}\n{run}"
     Path("script.py").write_text(code)
-    for offset, expected in ("0", 1), ("0", 1), ("1", 2):
-        subprocess.run([sys.executable, "script.py", offset], check=True, capture_output=True)
-        assert len(Path("fits").read_text()) == expected
+    subprocess.run([sys.executable, "script.py"], check=True, capture_output=True)
+    assert len(Path("fits").read_text()) == 2

@@ -5,13 +5,14 @@ import functools
 import hashlib
 import importlib.metadata
 import importlib.util
+import logging
 import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import attrs
@@ -22,11 +23,11 @@ from tlkit.core.arrays import is_sparse
 from tlkit.core.component import IMPORTED_AT, Component
 from tlkit.registry import Registry
 from tlkit.study.plan.splits import PlannedSplit
-from tlkit.study.run.dynamic_code import dependencies, is_dynamic
 
 _IMPORT = re.compile(rb"^\s*(?:from|import)\s+([A-Za-z_]\w*)", re.MULTILINE)
 _LIBRARIES = "numpy", "scipy", "scikit-learn"
 _SAMPLED_ROWS = 100
+_log = logging.getLogger(__name__)
 
 
 def digest(*values: Any, code: Callable[[Any], str] | None = None) -> str:
@@ -110,6 +111,11 @@ class CodeDigests:
         self._files = {file.module: file.source for file in registry.files}
         self._package = functools.cache(self._read_package)
         classes = registry.components.items()
+        self._registered = {  # A plugin may make its classes in a loop.
+            cls: name
+            for name, cls in classes
+            if registry.origin(name).distribution or cls.__module__ in self._files
+        }
         own = {_top(c) for name, c in classes if registry.origin(name).distribution == "tlkit"}
         self._shared = digest(
             [self._package(name)[0] for name in sorted({"tlkit", *own})],
@@ -117,21 +123,23 @@ class CodeDigests:
         )
 
     def of(self, code: Any) -> str:
-        """Of a class or a function."""
-        found = list(dependencies(code, set()))
-        modules = [value for value in found if isinstance(value, ModuleType)]
-        bases = [base for base in getattr(code, "__mro__", ()) if not is_dynamic(base)]
-        plugins = (
-            set(map(_top, bases)) if Component in bases or hasattr(code, "description") else set()
-        )
-        names = set(map(_top, bases)) | {module.__name__.partition(".")[0] for module in modules}
+        """Of a class or a function. One that no module holds by its name equals nothing."""
+        module = None if code.__module__ == "__main__" else sys.modules.get(code.__module__)
+        is_held = getattr(module, code.__name__, None) is code
+        if not (is_held or code in self._registered or code.__module__ == "builtins"):
+            _log.info("%s is in no module of its own, so its trials run again.", code.__name__)
+            return os.urandom(16).hex()
+        bases = getattr(code, "__mro__", [code])
+        names = set(map(_top, bases))
+        plugins = set(names) if Component in bases or hasattr(code, "description") else set()
         seen: dict[str, str] = {}
         while names:
             name = names.pop()
             seen[name], imports = self._package(name, is_plugin=name in plugins)
             names |= set() if name == "tlkit" else imports - seen.keys()
-        values = [value for value in found if not isinstance(value, ModuleType)]
-        return digest(self._shared, sorted(seen.items()), values)
+        return digest(
+            self._shared, sorted(seen.items()), code.__qualname__, self._registered.get(code)
+        )
 
     def _read_package(self, name: str, is_plugin: bool = True) -> tuple[str, set[str]]:
         """Its digest, and the names that it imports."""

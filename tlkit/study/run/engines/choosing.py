@@ -35,9 +35,9 @@ def _jobs(study: Study) -> int:
     """As asked; else $TLKIT_JOBS; else one for each core that a container or scheduler allows."""
     jobs = os.environ.get("TLKIT_JOBS", "") if study.jobs is None else str(study.jobs)
     if not jobs:
-        import loky
+        import joblib  # scikit-learn brings it.
 
-        return int(loky.cpu_count())
+        return int(joblib.cpu_count())
     if not jobs.isdecimal():
         raise InputError(f"jobs must be a whole number from 0 up, not {jobs}.")
     return max(int(jobs), study.timeout is not None)  # Only a worker can be stopped.

@@ -9,7 +9,7 @@ import logging
 import pickle
 import secrets
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dask.config
@@ -20,8 +20,7 @@ from tlkit.registry import Plugin, Registry
 from tlkit.study.plan.job import Job
 from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.run.engines.engine import Engine
-from tlkit.study.run.engines.packing import Packer, unpack
-from tlkit.study.run.engines.process import Setup, WorkerProcess, pickled
+from tlkit.study.run.engines.process import SentSplit, Setup, WorkerProcess, pickled, sent
 from tlkit.study.run.trial import Outcome
 
 _log = logging.getLogger(__name__)
@@ -38,8 +37,7 @@ class Cluster(Engine):
         self._address = address or dask.config.get("scheduler-address", None) or None
         self._jobs, self._setup, self._plugins = jobs, setup, plugins
         self._run = secrets.token_hex(8)
-        self._packer = Packer(self._send)
-        self._split = functools.lru_cache(maxsize=1)(self._send_split)
+        self._split = functools.lru_cache(maxsize=1)(self._send)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -58,8 +56,8 @@ class Cluster(Engine):
                     self._client.run(_close_processes, self._run, on_error="ignore")
 
     def submit(self, job: Job, split: PlannedSplit) -> Any:
-        key, packed, domains = self._split(split)
-        arguments = self._run, self._setup, pickled(job), key, packed, domains
+        inputs = self._split(split)
+        arguments = self._run, self._setup, pickled(job), f"{inputs.key} inputs", inputs
         return self._client.submit(_trial, *arguments, key=f"trial-{secrets.token_hex(8)}")
 
     def outcome(self, future: Any) -> Outcome:
@@ -101,15 +99,10 @@ class Cluster(Engine):
         if problems:
             raise InputError(" ".join(problems))
 
-    def _send(self, kind: str, value: object) -> Any:
+    def _send(self, split: PlannedSplit) -> Any:
         """As a task and not scattered, so that it survives the loss of the workers that hold it."""
-        key = f"{kind}-{secrets.token_hex(8)}"
-        return self._client.submit(pickle.loads, pickle.dumps(value), key=key)
-
-    def _send_split(self, split: PlannedSplit) -> tuple[str, Any, Sequence[Any]]:
-        packed, domains = self._packer.pack(split)
-        future = self._send("split", packed)
-        return future.key + " inputs", future, domains
+        key = f"split-{secrets.token_hex(8)}"
+        return self._client.submit(pickle.loads, pickle.dumps(sent(split.inputs)), key=key)
 
 
 def _origins() -> dict[str, str]:
@@ -117,13 +110,13 @@ def _origins() -> dict[str, str]:
     return {name: str(registry.origin(name)) for name in registry.components}
 
 
-def _trial(run: str, setup: Setup, job: bytes, key: str, packed: Any, domains: Any) -> Outcome:
+def _trial(run: str, setup: Setup, job: bytes, key: str, split: SentSplit) -> Outcome:
     owner, process = _processes.get(threading.get_ident(), ("", WorkerProcess(setup)))
     if owner != run:
         process.close()
         process = WorkerProcess(setup)
         _processes[threading.get_ident()] = run, process
-    return process.run(job, key, lambda: unpack(packed, domains))
+    return process.run(job, key, split)
 
 
 def _close_processes(run: str) -> None:

@@ -9,9 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from tlkit import numerics
-from tlkit.study.plan.job import Inputs, Job
+from tlkit.study.plan.job import Inputs, Job, SplitId
 from tlkit.study.plan.splits import PlannedSplit
-from tlkit.study.run.engines.process import Setup, WorkerProcess, pickled
+from tlkit.study.run.engines.process import SentSplit, Setup, WorkerProcess, pickled, sent
 from tlkit.study.run.trial import Outcome, run_trial
 
 Tag = TypeVar("Tag")
@@ -92,11 +92,11 @@ class Local(Engine):
     def submit(self, job: Job, split: PlannedSplit) -> Future[Outcome]:
         jobs = len(self._workers)
         self.capacity = jobs + 1 if split.inputs.rows.size > _LARGE_SPLIT else 3 * jobs
-        return self._threads.submit(self._run, pickled(job), split, pickled(split.inputs.steps))
+        return self._threads.submit(self._run, pickled(job), split.id, sent(split.inputs))
 
-    def _run(self, job: bytes, split: PlannedSplit, steps: bytes) -> Outcome:
-        worker, inputs = self._idle.get(), split.inputs
+    def _run(self, job: bytes, split: SplitId, inputs: SentSplit) -> Outcome:
+        worker = self._idle.get()
         try:
-            return worker.run(job, split.id, lambda: (inputs.task.anonymous(), inputs.rows, steps))
+            return worker.run(job, split, inputs)
         finally:
             self._idle.put(worker)

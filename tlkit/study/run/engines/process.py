@@ -6,7 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -17,6 +17,7 @@ from tlkit.core.arrays import Array
 from tlkit.core.errors import InputError, describe
 from tlkit.core.task import Task
 from tlkit.registry import PluginFile
+from tlkit.study.plan.job import Inputs
 from tlkit.study.run.engines.worker import PROGRAM
 from tlkit.study.run.trial import Outcome
 
@@ -49,6 +50,10 @@ def pickled(value: object) -> bytes:
         ) from None
 
 
+def sent(inputs: Inputs) -> SentSplit:
+    return inputs.task.anonymous(), inputs.rows, pickled(inputs.steps)
+
+
 class WorkerProcess:
     """It starts on first use. In a pool, one crash would fail every pending trial."""
 
@@ -59,8 +64,8 @@ class WorkerProcess:
         self._source: Array | None = None
         self._closed, self._lock = False, threading.Lock()
 
-    def run(self, job: bytes, split: Hashable, inputs: Callable[[], SentSplit]) -> Outcome:
-        """`inputs` is called once for each `split`.
+    def run(self, job: bytes, split: Hashable, inputs: SentSplit) -> Outcome:
+        """`inputs` are sent once for each `split`.
 
         A trial has crashed only if it ends a new worker. A used one may have been killed while
         idle, or have run out of memory through what earlier trials left behind, so its trial is
@@ -75,13 +80,13 @@ class WorkerProcess:
         self._closed = True
         self._stop()
 
-    def _try(self, job: bytes, split: Hashable, inputs: Callable[[], SentSplit]) -> Outcome:
+    def _try(self, job: bytes, split: Hashable, inputs: SentSplit) -> Outcome:
         timeout, is_late = self._setup.timeout, threading.Event()
         try:
             if self._process is None:
                 self._start()
             if split != self._split:
-                self._send(*inputs())
+                self._send(*inputs)
                 self._split = split
             with _killed_after(timeout, self._process, is_late):
                 outcome: Outcome = self._call("run", job)
