@@ -3,9 +3,15 @@
 import attrs
 import numpy as np
 
-from tlkit import Array, Classes, Codes, Labelled, Pairs, Rng, Solver, Task, UnsuitableTask, dense
+from tlkit import Classes, Codes, Labelled, Pairs, Rng, Solver, Task, UnsuitableTask
 from tlkit.adapt.ratios import by_discriminator
-from tlkit.numerics import folds_by_class, folds_by_group, ranks_in_class, rows_to_hold_out
+from tlkit.numerics import (
+    equal_rows,
+    folds_by_class,
+    folds_by_group,
+    ranks_in_class,
+    rows_to_hold_out,
+)
 from tlkit_scorers.fitting import Fitted, require_source_rows, require_target_rows, some_rows
 
 
@@ -50,7 +56,7 @@ def score_on_shots(solver: Solver, task: Task, count: int, rng: Rng) -> float:
     if shots is None:
         raise UnsuitableTask("Cross-validation needs labelled target rows (shots).")
     folds, pairs = _folds(shots, count, rng), solver.needs.relevant(task).pairs
-    twins = np.empty(0, int) if pairs is None else _positions(pairs.target, shots.X)
+    twins = np.empty(0, int) if pairs is None else equal_rows(pairs.target, shots.X)
     if solver.needs.shots == "unused" and (twins < 0).all():
         folds = [np.arange(len(shots))]
     elif len(shots) < 2:
@@ -74,12 +80,6 @@ def _folds(shots: Labelled, count: int, rng: Rng) -> list[Codes]:
     if shots.y.ndim == 1:
         return folds_by_class(shots.y, count, rng)
     return folds_by_group(len(shots), shots.groups, count, rng)
-
-
-def _positions(rows: Array, among: Array) -> Codes:
-    """Where each row is among the others, or −1."""
-    places = {row.tobytes(): place for place, row in enumerate(dense(among))}
-    return np.array([places.get(row.tobytes(), -1) for row in dense(rows)])
 
 
 def split_source(task: Task, share: float, rng: Rng) -> tuple[Labelled, Labelled]:

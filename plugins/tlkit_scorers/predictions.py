@@ -1,8 +1,7 @@
 """Scores that ask how well a solver's labels suit what can be seen of the two domains."""
 
 import functools
-import hashlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -17,6 +16,7 @@ from tlkit.numerics import (
     Sparse,
     kernel_labels,
     on_sphere,
+    row_hashes,
     sample_by_class,
     stays_sparse,
     typical_length,
@@ -130,10 +130,6 @@ def _latest(judge: Judge) -> Judge:
 def _fingerprint(task: Task) -> bytes:
     source, target = task.source, task.target
     groups = None if source.groups is None else source.groups.tolist()
-    about = source.X.shape, source.columns, target.columns, groups
-    digest = hashlib.blake2b(repr(about).encode())
-    arrays: tuple[Any, ...] = source.X, source.y, target.X
-    for X in arrays:
-        for part in (X.data, X.indices, X.indptr) if is_sparse(X) else (X,):
-            digest.update(part.tobytes())
-    return digest.digest()
+    about = source.X.shape, is_sparse(source.X), source.columns, target.columns, groups
+    arrays = source.y, row_hashes(source.X), row_hashes(target.X)
+    return repr(about).encode() + b"".join(array.tobytes() for array in arrays)

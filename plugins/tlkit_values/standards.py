@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Pairs, Task
-from tlkit.numerics import folds_by_group, is_spectral, regression_scaler
+from tlkit.numerics import equal_rows, folds_by_group, is_spectral, regression_scaler
 from tlkit.parts import Chain, Map, Scaler
 from tlkit_values import standardisation as maps
 from tlkit_values.filters import derivatives, resampling
@@ -128,9 +128,8 @@ def described(components: int, anchored: bool = False) -> str:
 
 def pair_folds(pairs: Pairs) -> list[Codes]:
     """Up to five. Pairs with one source row are replicates, and share a fold."""
-    first: dict[bytes, int] = {}
-    samples = np.array([first.setdefault(row.tobytes(), len(first)) for row in pairs.source])
-    return folds_by_group(len(samples), samples, 5) if len(first) > 1 else []
+    samples = np.unique_inverse(equal_rows(pairs.source, pairs.source))[1]
+    return folds_by_group(len(samples), samples, 5) if samples.any() else []
 
 
 def can_hold_out(pairs: Pairs) -> bool:

@@ -54,3 +54,17 @@ def test_holding_out_takes_whole_groups_unless_a_class_would_go():
     assert sorted(held.reshape(6, 10).sum(axis=1)) == [0, 0, 0, 0, 10, 10]
     held = numerics.rows_to_hold_out(Labelled(X, y, groups=y), 1 / 3, RNG)
     assert np.bincount(y[held]).tolist() == [10, 10]
+
+
+def test_equal_rows_are_found_whatever_their_layout():
+    import scipy.sparse
+
+    rng = np.random.default_rng(0)
+    among, rows = rng.integers(-1, 2, (2, 300, 6)).astype(float)
+    same = (rows[:, None] == among).all(axis=2)
+    expected = np.where(same.any(axis=1), same.argmax(axis=1), -1)
+    assert 0 < (expected < 0).mean() < 1
+    for layout in np.float32, np.asfortranarray, scipy.sparse.csr_array, lambda X: -(0 - X):
+        assert np.array_equal(numerics.equal_rows(layout(rows), among), expected)
+    assert (numerics.equal_rows(rows, among[:0]) == -1).all()
+    assert numerics.row_hashes(np.array([[1.5, 0, -2]])).tolist() == [9163768477951388069]

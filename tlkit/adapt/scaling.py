@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tlkit.core.arrays import Array, Rng, dense, is_sparse
-from tlkit.numerics import CLIP, robust_moments, row_blocks
+from tlkit.numerics import CLIP, robust_moments, row_blocks, row_hashes
 from tlkit.parts import Adapted, Clip, Map, Scaler, Sphere
 
 __all__ = ["CLIP", "Domains", "Spreads", "applied", "harmoniser", "scaled", "too_few_rows"]
@@ -148,13 +148,8 @@ def harmoniser(source: Array, target: Array) -> Scaler:
 def too_few_rows(target: Array, n_classes: int = 1) -> bool:
     """Whether the target has too few distinct rows for its moments to stand for its domain."""
     least = max(_FEWEST_ROWS, n_classes)
-    distinct: set[bytes] = set()
-    for at in range(target.shape[0]):
-        row: Any = target[at : at + 1]
-        distinct.add(row.data.tobytes() + (row.indices.tobytes() if is_sparse(row) else b""))
-        if len(distinct) >= least:
-            return False
-    return True
+    # The first rows nearly always settle it.
+    return all(len(np.unique(row_hashes(target[:n]))) < least for n in (2 * least, None))
 
 
 def applied(step: Map, X: Array) -> Array:

@@ -23,7 +23,9 @@ from .kernels import gaussian_kernel as gaussian_kernel
 from .kernels import kernel_factor as kernel_factor
 from .kernels import kernel_labels as kernel_labels
 from .kernels import unit_gaussian as unit_gaussian
+from .neighbours import equal_rows as equal_rows
 from .neighbours import nearest as nearest
+from .neighbours import row_hashes as row_hashes
 from .neighbours import squared_distances as squared_distances
 from .probabilities import ScoringModel as ScoringModel
 from .probabilities import balancing_bias as balancing_bias

@@ -1,4 +1,4 @@
-"""Euclidean distances and nearest neighbours, without a full distance matrix.
+"""Euclidean distances, nearest neighbours and equal rows, without a full distance matrix.
 
 Predicting would otherwise import scikit-learn.
 """
@@ -6,6 +6,7 @@ Predicting would otherwise import scikit-learn.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.numerics.blocks import for_each_block, row_blocks
@@ -50,6 +51,37 @@ def nearest(rows: Array, points: Array, count: int = 1) -> Codes:
 
     for_each_block(search, row_blocks(rows.shape[0], max(points.shape[0], rows.shape[1] // 8)))
     return found
+
+
+def row_hashes(X: Array) -> NDArray[np.uint64]:
+    """Σⱼ mix(xⱼ) · (mix(j + 1) | 1) mod 2⁶⁴, where mix scrambles the bits and keeps 0 at 0.
+
+    So equal rows hash alike, whether dense or sparse. Stored models hold these: never change them.
+    """
+    weights = _mixed(np.arange(1.0, X.shape[1] + 1)) | 1
+    if is_sparse(X):
+        rows: Any = X
+        terms = _mixed(rows.data) * weights[rows.indices]
+        return np.diff(np.r_[np.uint64(0), terms.cumsum()][rows.indptr])
+    hashes = np.empty(len(X), np.uint64)
+    for block in row_blocks(*X.shape):
+        hashes[block] = _mixed(X[block]) @ weights
+    return hashes
+
+
+def equal_rows(rows: Array, among: Array) -> Codes:
+    """For each row the index of the first that equals it among the others, or −1."""
+    known, firsts = np.unique(row_hashes(among), return_index=True)
+    hashes = row_hashes(rows)
+    return np.where(np.isin(hashes, known), np.r_[firsts, -1][known.searchsorted(hashes)], -1)
+
+
+def _mixed(values: Array) -> NDArray[np.uint64]:
+    """MurmurHash3's finaliser. Adding 0 makes −0 and 0 one."""
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
+    for factor in 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53:
+        bits = (bits ^ bits >> 33) * np.uint64(factor)
+    return bits ^ bits >> 33
 
 
 def _as_array(X: Any) -> Any:

@@ -1,6 +1,5 @@
 """Answers that were worked out for certain rows, and a head for all others."""
 
-import hashlib
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -8,9 +7,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes, dense
+from tlkit.core.arrays import Array, Codes
 from tlkit.core.predictor import BrokenPredictor
 from tlkit.core.stored import stored
+from tlkit.numerics.neighbours import row_hashes
 
 
 @stored("remembered")
@@ -31,13 +31,13 @@ class Remembered:
         is_whole = answers.shape == (X.shape[0], n_classes) and (answers >= 0).all()
         if not (is_whole and answers.any(axis=1).all()):
             raise BrokenPredictor("label must give a code or probabilities for each target row.")
-        hashes, places = np.unique(_hashes(X), return_inverse=True)
+        hashes, places = np.unique(row_hashes(X), return_inverse=True)
         sums = np.zeros((len(hashes), n_classes))
         np.add.at(sums, places, answers)
         return cls(hashes, sums / sums.sum(axis=1, keepdims=True), learn(answers.argmax(axis=1)))
 
     def predict_proba(self, X: Array) -> Array:
-        hashes = _hashes(X)
+        hashes = row_hashes(X)
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         probabilities: Array = self.probabilities[places]
         if (new := self.hashes[places] != hashes).any():
@@ -50,10 +50,3 @@ class Remembered:
     def predict(self, X: Array) -> Codes:
         codes: Codes = self.predict_proba(X).argmax(axis=1)
         return codes
-
-
-def _hashes(X: Array) -> NDArray[np.uint64]:
-    """Stored models hold these, so they must never change. Adding 0 makes −0 and 0 one."""
-    rows = (dense(X[n : n + 1]) + 0.0 for n in range(X.shape[0]))
-    digests = (hashlib.blake2b(row.astype("<f8").tobytes(), digest_size=8).digest() for row in rows)
-    return np.frombuffer(b"".join(digests), "<u8")

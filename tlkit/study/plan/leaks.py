@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Rng, dense, stacked
+from tlkit import numerics
+from tlkit.core.arrays import Rng, stacked
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
 from tlkit.core.protocol import Split
-from tlkit.core.rows import Labelled, Pairs, Unlabelled
+from tlkit.core.rows import Labelled, Unlabelled
 from tlkit.core.task import Task
 from tlkit.study.plan.tasks import same_rows
 
@@ -96,13 +97,7 @@ def _without_samples(
                 "few rows, or lacks a class. Use a protocol that scores fewer, such as inductive."
             )
         task = attrs.evolve(task, source=kept)
-    if pairs is not None:
-        task = attrs.evolve(task, pairs=_unscored_pairs(pairs, dense(target.X[hidden])))
+    if pairs is not None:  # They carry no names, so they are known by their values.
+        keep = numerics.equal_rows(pairs.target, target.X[hidden]) < 0
+        task = attrs.evolve(task, pairs=pairs.take(keep) if keep.any() else None)
     return task
-
-
-def _unscored_pairs(pairs: Pairs, hidden: NDArray[Any]) -> Pairs | None:
-    """Pairs carry no names, so they are known by their values."""
-    banned = {row.tobytes() for row in hidden}
-    keep = np.array([row.tobytes() not in banned for row in dense(pairs.target)], bool)
-    return pairs.take(keep) if keep.any() else None
