@@ -23,9 +23,7 @@ import tlkit
 from tlkit import Array
 from tlkit.adapt.evidence import LOG_ODDS, Evidence, weigh
 from tlkit.numerics import unit_rows
-from tlkit_auto.candidates import Candidates
-from tlkit_auto.choice import notable
-from tlkit_auto.unlabelled import LEAST_WEIGHT, by_evidence
+from tlkit_auto.unlabelled import LEAST_WEIGHT, Candidates, by_evidence, notable
 from tlkit_datasets.files import folders
 
 LogOdds = Mapping[str, Mapping[str, float]]

@@ -1,9 +1,9 @@
 """The solver for a user who does not want to choose.
 
-`candidates` offers a model for each kind of shift in `tlkit.adapt.evidence`. The boldest is
-`self_training`, in the `alignments` of the domains. `unlabelled` weighs the candidates by that
-evidence, and `stacking` weighs its `base_learners` by the shots as well. `sources` keeps
-several sources apart, and `assembly` turns the `choice` into the model that the user asked for.
+`unlabelled` offers a model for each kind of shift in `tlkit.adapt.evidence`. The boldest is
+`self_training`, in the `alignments` of the domains. `stacking` weighs
+models by the shots as well. `sources` keeps
+several sources apart, and `assembly` turns the choice into the model that the user asked for.
 """
 
 from __future__ import annotations

@@ -1,18 +1,29 @@
 """Two ways to put the source and the target side by side, ready for a Gaussian kernel.
 
-Both start from each domain standardised by itself, on a sphere, and on the leading principal axes.
-Whitening then suits offsets, gains and nuisances such as lighting. Transport suits features that
-mix, as under moved electrodes or in rescaled images.
+Both start from each domain with its long tails shortened, standardised by itself, on a sphere, and
+on the leading principal axes. Whitening then suits offsets, gains and nuisances such as lighting.
+Transport suits features that mix, as under moved electrodes or in rescaled images.
 """
 
+import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.moments import covariance, matrix_power, monge_matrix
 from tlkit.adapt.scaling import Domains, Spreads, scaled
-from tlkit.numerics import as_single, class_means, leading_axes, one_hot, typical_length, unit_rows
-from tlkit.parts import Affine, Map, Scaler, Sphere
+from tlkit.numerics import (
+    as_single,
+    class_means,
+    leading_axes,
+    one_hot,
+    typical_length,
+    unit_rows,
+    winsorised,
+)
+from tlkit.parts import Affine, Map, Scaler, SignedRoots, Sphere
 
+_SKEWED = 1.0  # The least skewness of a column that gets a root.
+_PILE = 0.25  # Of the rows, at one end of a column.
 _DIMENSIONS = 96, 256  # Two for each class, within these bounds.
 _LIFT = 0.5  # Of the rows' typical length. See `Sphere`.
 _LEAST_SPREAD = 0.1  # Rows that all but coincide on the sphere are not blown up further.
@@ -21,6 +32,30 @@ _ROTATIONS, _SINKHORN_STEPS = 15, 3
 _SHARPNESS = 30.0  # Of a match, as the factor on its cosine.
 _PULL = 0.1  # Towards no rotation, which settles the directions that the matching leaves open.
 _MATCHED = 1000  # Target rows in each step, drawn anew.
+
+
+def rooted(domains: Domains) -> Domains:
+    """Winsorised, and with the square root taken of skewed columns, as of counts and energies.
+
+    Distance counts from the end of the short tail. An end where rows pile up is a zero that each
+    domain may have moved, by centring say. Any other is only where a sample stops, so the domains
+    share it.
+    """
+    tables = winsorised(domains.source), winsorised(domains.target)
+    skewness = np.mean([_skewness(X) for X in tables], axis=0)
+    ends = np.array([np.where(skewness > 0, X.min(axis=0), X.max(axis=0)) for X in tables])
+    piles = np.min([np.mean(end == X, axis=0) for X, end in zip(tables, ends, strict=True)], 0)
+    shared = np.where(skewness > 0, ends.min(axis=0), ends.max(axis=0))
+    columns = np.flatnonzero(np.abs(skewness) > _SKEWED)
+    ours, theirs = np.where(piles > _PILE, ends, shared)[:, columns]
+    domains = attrs.evolve(domains, source=tables[0], target=tables[1])
+    return domains.through(SignedRoots(columns, theirs), SignedRoots(columns, ours))
+
+
+def _skewness(X: Array) -> Array:
+    scores = Scaler.fit(X).clipped(X, np.inf, np.empty(X.shape, np.float32))
+    cubes: Array = np.einsum("ij,ij,ij->j", scores, scores, scores)
+    return cubes / len(X)
 
 
 def standardised(domains: Domains) -> tuple[Domains, Array]:

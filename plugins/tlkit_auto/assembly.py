@@ -10,9 +10,8 @@ from tlkit.adapt.scaling import too_few_rows
 from tlkit.numerics import hedged, stays_sparse
 from tlkit.parts import Adapted, Chain, Map, Scaler, Vote
 from tlkit_auto import stacking, unlabelled
-from tlkit_auto.candidates import Candidates, target_probabilities
-from tlkit_auto.choice import Choice
 from tlkit_auto.sources import kept_apart
+from tlkit_auto.unlabelled import Candidates, Choice, target_probabilities
 
 _FROM_SHOTS = "em-slgmm", "em-lvq", "target-only"
 _MOST_PSEUDO_LABELS = 10_000  # More would only repeat the vote, and slow the classifier.

@@ -35,8 +35,7 @@ from tlkit.numerics import (
     walk_over,
 )
 from tlkit.parts import Chain, KernelExpansion, Scaler, Softmax
-from tlkit_auto.alignments import alignments, standardised
-from tlkit_auto.roots import rooted
+from tlkit_auto.alignments import alignments, rooted, standardised
 
 NO_ROWS: Codes = np.empty(0, np.intp)
 

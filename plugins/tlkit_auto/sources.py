@@ -14,8 +14,7 @@ from tlkit.adapt.scaling import scaled
 from tlkit.numerics import squared_distances
 from tlkit.parts import Vote
 from tlkit_auto import unlabelled
-from tlkit_auto.candidates import Candidates
-from tlkit_auto.choice import Choice, listed, notable
+from tlkit_auto.unlabelled import Candidates, Choice, listed, notable
 
 _ROWS = 500  # Of each domain, to measure the distances on.
 _STEEPNESS = 7.0  # A source's weight falls with this power of its distance.

@@ -1,7 +1,7 @@
 """Judging a solver without the target's labels.
 
-`predictions` scores by how well its labels suit both domains, `held_out` by labels that were kept
-from it, and `confidence` by its probabilities.
+`predictions` scores by how well its answers suit both domains, and `held_out` by labels that were
+kept from it.
 """
 
 from __future__ import annotations
@@ -136,7 +136,7 @@ class Entropy(_Scorer):
     )
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.confidence import certainty, target_probabilities
+        from tlkit_scorers.predictions import certainty, target_probabilities
 
         return certainty(target_probabilities(solver, task, rng))
 
@@ -165,7 +165,7 @@ class NeighbourhoodDensity(_Scorer):
     temperature: float = param(0.05, "Divides the cosine similarities.", gt(0))
 
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.confidence import neighbourhood_density, target_probabilities
+        from tlkit_scorers.predictions import neighbourhood_density, target_probabilities
 
         return neighbourhood_density(target_probabilities(solver, task, rng), self.temperature)
 

@@ -1,12 +1,13 @@
-"""Scores that ask how well a solver's labels suit what can be seen of the two domains."""
+"""Scores that ask how well a solver's answers suit what can be seen of the two domains."""
 
 import functools
 from typing import NamedTuple
 
 import attrs
 import numpy as np
+from scipy.special import entr
 
-from tlkit import Array, Codes, Rng, Solver, Task, dense, is_sparse
+from tlkit import Array, Codes, Rng, Solver, Task, UnsuitableTask, dense, is_sparse
 from tlkit.adapt.evidence import Evidence, weigh
 from tlkit.adapt.scaling import Domains, harmoniser, scaled
 from tlkit.adapt.sparse import dense_domains
@@ -15,7 +16,9 @@ from tlkit.numerics import (
     Graph,
     Sparse,
     kernel_labels,
+    normalise_logs,
     on_sphere,
+    row_blocks,
     row_hashes,
     sample_by_class,
     stays_sparse,
@@ -133,3 +136,32 @@ def _fingerprint(task: Task) -> bytes:
     about = source.X.shape, is_sparse(source.X), source.columns, target.columns, groups
     arrays = source.y, row_hashes(source.X), row_hashes(target.X)
     return repr(about).encode() + b"".join(array.tobytes() for array in arrays)
+
+
+def target_probabilities(solver: Solver, task: Task, rng: Rng) -> Array:
+    """For a sample of the target. Bare labels are refused, since they would always win."""
+    require_target_rows(task, 1)
+    fitted = Fitted.of(solver, task, rng)
+    if hasattr(fitted.model, "predict_proba"):
+        X = task.target.X[some_rows(len(task.target), rng)]
+        probabilities = fitted.needs.apply(fitted.model.predict_proba, X).astype(float)
+        if not np.isin(probabilities, (0, 1)).all():
+            return probabilities
+    raise UnsuitableTask(f"This scorer needs probabilities, but {solver.name} gives only labels.")
+
+
+def certainty(probabilities: Array) -> float:
+    """1 − mean entropy / log(classes)."""
+    return float(1 - entr(probabilities).sum(axis=1).mean() / np.log(probabilities.shape[1]))
+
+
+def neighbourhood_density(probabilities: Array, temperature: float) -> float:
+    """The mean entropy of softmax(cosine / temperature) over the other rows, / log(n − 1)."""
+    n_rows, directions, total = len(probabilities), unit_rows(probabilities), 0.0
+    if n_rows < 3:
+        raise UnsuitableTask("Neighbourhood density needs 3 or more unlabelled target rows.")
+    for block in row_blocks(n_rows, n_rows):
+        similarities = directions[block] @ directions.T / temperature
+        np.fill_diagonal(similarities[:, block], -np.inf)
+        total += entr(normalise_logs(similarities)[0]).sum()
+    return float(total / n_rows / np.log(n_rows - 1))

@@ -7,10 +7,9 @@ from tlkit.adapt.scaling import Domains, harmoniser
 from tlkit.numerics import folds_by_class, one_hot, ranks_in_class
 from tlkit.parts import Chain
 from tlkit.testing import blobs
-from tlkit_auto.alignments import alignments, rotation_onto, standardised
-from tlkit_auto.harmonising import partly
-from tlkit_auto.roots import rooted
+from tlkit_auto.alignments import alignments, rooted, rotation_onto, standardised
 from tlkit_auto.self_training import _RIDGE, LeftOut
+from tlkit_auto.unlabelled import partly
 
 
 def test_left_out_scores_are_those_of_refitting_without_the_row():

@@ -1,6 +1,6 @@
 """Which kind of shift lies between two domains, as weights and without target labels.
 
-`samples` puts a sample of each domain on one scale, `two_sample` tests whether they differ,
+`samples` puts a sample of each domain on one scale and tests whether they differ,
 `signs` measures how, and `weights` turns that into a weight for each kind of shift.
 """
 

@@ -11,8 +11,7 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit.adapt.evidence.samples import Samples
-from tlkit.adapt.evidence.two_sample import p_value
+from tlkit.adapt.evidence.samples import Samples, p_value
 from tlkit.adapt.moments import covariance, matrix_power
 from tlkit.core.arrays import Array, Codes
 from tlkit.numerics import (
