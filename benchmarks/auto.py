@@ -90,4 +90,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(suites, other_data, shots, speed, scale)
+    main(suites, other_data, shots, speed, scale, tiny=[scale])

@@ -193,10 +193,10 @@ def sparse() -> None:
     jobs = {"scikit-learn's logistic regression": "LogisticRegression().fit(*source).predict(X)"}
     for method in "source-only", "reweight", "coral", "sa", "tca":
         jobs[f"`{method}`"] = f"tlkit.fit({method!r}, source, X).predict(X)"
-    found = {label: in_fresh_process(set_up, job) for label, job in jobs.items()}
-    rows = ([label, seconds, f"{peak:.2f}"] for label, (seconds, peak) in found.items())
+    found = ((label, *in_fresh_process(set_up, job)) for label, job in reversed(jobs.items()))
+    rows = ([label, seconds, f"{peak:.2f}"] for label, seconds, peak in found)
     print_table(["20,000 + 20,000 rows × 262,144", "Seconds", "GiB"], rows)
 
 
 if __name__ == "__main__":
-    main(published, defaults, baseline, values, speed, large, sparse)
+    main(published, defaults, baseline, values, speed, large, sparse, tiny=[sparse])

@@ -1,5 +1,7 @@
 """What the benchmark scripts share."""
 
+import argparse
+import itertools
 import statistics
 import subprocess
 import sys
@@ -16,6 +18,8 @@ import tlkit
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
 
+# The tests run each script so: on a few rows, once, and for only the first row of each table.
+TINY = "--tiny" in sys.argv
 SUITES = "office-caltech-surf", "usps-mnist", "coil20", "amazon-reviews", "digits"
 ALL_SUITES = *SUITES, "emg-shift"
 HELD_OUT_EMG = {"emg-shift.subjects": range(7, 14)}  # The defaults were chosen on subjects 0 to 6.
@@ -33,6 +37,7 @@ def built_in(response: str, pairs: bool = False) -> dict[str, tlkit.Needs]:
 
 def seconds(job: Callable[[], object], runs: int = 5) -> float:
     """The median time of a job, after one run to warm up unless it is to run only once."""
+    runs = 1 if TINY else runs
     if runs > 1:
         job()
     times = []
@@ -50,7 +55,8 @@ def in_fresh_process(set_up: str, job: str) -> tuple[float, float]:
         f"start = time.perf_counter()\n{job}\nprint(time.perf_counter() - start)\n"
         f"print({PEAK_KIB})"
     )
-    output = subprocess.check_output([sys.executable, "-c", code], cwd=sys.path[0], text=True)
+    command = [sys.executable, "-c", code, *["--tiny"] * TINY]
+    output = subprocess.check_output(command, cwd=sys.path[0], text=True)
     elapsed, peak = map(float, output.split())
     return elapsed, peak / 2**20
 
@@ -59,6 +65,8 @@ def gaussian_classes(
     width: int, classes: int, *sizes: int
 ) -> list[tuple[tlkit.Array, tlkit.Codes]]:
     """A source of the first size, and linearly distorted samples of the other sizes."""
+    if TINY:
+        width, classes, sizes = min(width, 8), min(classes, 4), tuple(min(n, 80) for n in sizes)
     rng = np.random.default_rng(0)
     means = rng.normal(size=(classes, width)) * 5 / np.sqrt(width)
     spreads = rng.uniform(0.7, 1.3, size=(classes, width))
@@ -75,6 +83,7 @@ def gaussian_classes(
 
 def documents(seed: int, rows: int = 20_000, width: int = 2**18) -> tuple[Any, tlkit.Codes]:
     """Hashed counts of 100 words each. A few tell the class, and some are the domain's own."""
+    rows, width = (min(rows, 200), min(width, 500)) if TINY else (rows, width)
     rng, y = np.random.default_rng(seed), np.arange(rows) % 4
     kind, ranks = rng.random((rows, 100)), rng.zipf(1.15, (rows, 100)) % 2_000_000
     words = np.where(kind < 0.06, 50 + 500 * y[:, None] + ranks % 500, ranks)
@@ -108,7 +117,7 @@ def variant(solver: tlkit.Solver, name: str) -> tlkit.Solver:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
+    for row in itertools.islice(rows, 1 if TINY else None):
         cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -143,8 +152,14 @@ def skada_tca_seconds(Xs: tlkit.Array, ys: tlkit.Codes, Xt: tlkit.Array) -> floa
     return seconds(lambda: with_skada(model, Xs, ys, Xt), 3)
 
 
-def main(*parts: Callable[[], None]) -> None:
-    """Run the parts named on the command line, or all."""
-    for part in parts:
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+def main(*parts: Callable[[], None], tiny: Sequence[Callable[[], None]]) -> None:
+    """Run the parts named on the command line, or all. The `tiny` ones need no download or peer."""
+    known = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}")
+    parser.add_argument("--tiny", action="store_true", help="only show that the script runs")
+    names = parser.parse_args().parts
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"there is no part {unknown[0]}. The parts are {', '.join(known)}.")
+    for part in [known[name] for name in names] or (tiny if TINY else parts):
+        part()

@@ -235,4 +235,4 @@ def peer_speed():
 
 if __name__ == "__main__":
     on_request = [part for part in (peers, peer_speed) if part.__name__ in sys.argv]
-    main(estimates, labels, halves, unfamiliar, speed, *on_request)
+    main(estimates, labels, halves, unfamiliar, speed, *on_request, tiny=[speed])

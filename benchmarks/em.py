@@ -289,4 +289,14 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(accuracy, pictures, local_accuracy, recalibration, updates, agreement, speed, scale)
+    main(
+        accuracy,
+        pictures,
+        local_accuracy,
+        recalibration,
+        updates,
+        agreement,
+        speed,
+        scale,
+        tiny=[scale],
+    )

@@ -173,4 +173,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    main(speed_up, overhead, memory, report, peers, *[speed] * ("speed" in sys.argv))
+    main(speed_up, overhead, memory, report, peers, speed, tiny=[report])

@@ -231,4 +231,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(ablation, reconstruction, robustness, speed, scale)
+    main(ablation, reconstruction, robustness, speed, scale, tiny=[scale])

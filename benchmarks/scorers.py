@@ -170,4 +170,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    main(on_field, on_suites, speed)
+    main(on_field, on_suites, speed, tiny=[speed])

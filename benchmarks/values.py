@@ -310,4 +310,4 @@ def peers() -> None:
 
 
 if __name__ == "__main__":
-    main(methods, corn, coverage, speed, scale, peers)
+    main(methods, corn, coverage, speed, scale, peers, tiny=[scale])
