@@ -15,14 +15,14 @@ from tlkit.core.errors import InputError
 
 
 def _name(kind: str, help: str, metavar: str = "NAME") -> Any:
-    return Option(metavar=metavar, help=help, autocompletion=shared.completer(kind))
+    return Option(f"--{kind}", metavar=metavar, help=help, autocompletion=shared.completer(kind))
 
 
 def compare(
     methods: Annotated[
         list[str] | None,
         typer.Argument(
-            help="By default the baselines and a few usual methods: for classes, RTL and EM.",
+            help="By default the baselines and a few usual methods: auto and its rivals.",
             autocompletion=shared.completer("solver"),
         ),
     ] = None,
@@ -53,21 +53,27 @@ def compare(
     domain: shared.DomainColumn = None,
     ignore: shared.Ignore = None,
     pair_by: shared.PairBy = None,
-    task: Annotated[
-        list[str] | None,
-        Option(metavar="SOURCE:TARGET", help="Or A+B:C, all-pairs or leave-one-out. Repeatable."),
-    ] = None,
-    preprocess: Annotated[
+    tasks: Annotated[
         list[str] | None,
         Option(
-            metavar="STEP", help="unit-sum, unit-length, z-score, standardise or pca-N. Repeatable."
+            "--task",
+            metavar="SOURCE:TARGET",
+            help="Or A+B:C, all-pairs or leave-one-out. Repeatable.",
+        ),
+    ] = None,
+    preprocessing: Annotated[
+        list[str] | None,
+        Option(
+            "--preprocess",
+            metavar="STEP",
+            help="unit-sum, unit-length, z-score, standardise or pca-N. Repeatable.",
         ),
     ] = None,
     protocol: Annotated[
         str | None,
         _name("protocol", "By default transductive, or few-shot or paired if a method needs it."),
     ] = None,
-    evaluator: Annotated[
+    evaluators: Annotated[
         list[str] | None, _name("evaluator", "A score to show. Repeatable.")
     ] = None,
     tune: shared.Tune = None,
@@ -106,42 +112,15 @@ def compare(
 
     Exit status: 0 done, 1 some trial failed, 2 refused input.
     """
-    registry = shared.load_registry(plugin)
+    given = {name: None if value == [] else value for name, value in locals().items()}
     if every_solver and methods:
         raise InputError("Name methods or give --all, not both.")
+    study = {name: given[name] for name in given.keys() - {"every_solver", "plugin", "output"}}
+    study |= {"methods": "all"} if every_solver else {}
+    study |= {"source": _one_or_several(source), "label": _one_or_several(label)}
+    study |= {"settings": shared.parse_settings(settings), "registry": shared.load_registry(plugin)}
     with _progress_bar() as progress, shared.output_to_stderr():
-        results = tlkit.compare(
-            "all" if every_solver else methods or None,
-            baselines=baselines,
-            published=published,
-            against=against,
-            dataset=dataset or None,
-            source=_one_or_several(source),
-            target=target,
-            response=response,
-            label=_one_or_several(label),
-            group=group,
-            domain=domain,
-            ignore=ignore or None,
-            pair_by=pair_by,
-            tasks=task or None,
-            preprocessing=preprocess or None,
-            protocol=protocol,
-            tune=tune,
-            scorer=scorer,
-            evaluators=evaluator or None,
-            settings=shared.parse_settings(settings),
-            repeats=repeats,
-            seed=seed or None,
-            jobs=jobs,
-            timeout=timeout,
-            engine=engine,
-            scheduler=scheduler,
-            out=out,
-            config=config,
-            registry=registry,
-            progress=progress,
-        )
+        results = tlkit.compare(**study, progress=progress)
     print_results(results, output)
     if results.folder:
         shared.say(f"Wrote {results.folder / 'report.html'}")

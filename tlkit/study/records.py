@@ -260,7 +260,7 @@ class Findings:
     the dataset's `baseline`, or else the best baseline, and `contrasts` compare all pairs. If the
     target has no labels, the scores are `estimated` by a scorer, and `agreement` is the share of
     rows that two methods label alike. `left_out` says why a collection or published scores are
-    missing.
+    missing. Tables show only the first of the `usual_metrics`.
     """
 
     data: str
@@ -269,6 +269,7 @@ class Findings:
     preprocessing: list[str]
     seeds: list[int]
     metrics: list[Metric]
+    usual_metrics: bool = True
     estimated: bool
     against: str | None = None
     baseline: str | None = None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 
-from tlkit.registry import installed
 from tlkit.study.output import notes, paper_table, wording
 from tlkit.study.output.table import Table
 from tlkit.study.output.wording import ends, margin, method_title, metric_title, number
@@ -46,7 +45,7 @@ def ranking(results: Findings, condition: Condition) -> Table:
         wording.mean_metric(metric, condition): metric_title(results, metric, condition)
         for metric in results.metrics
     }
-    if [m.name for m in results.metrics] == installed().claimants("evaluator:classes"):
+    if results.usual_metrics and len(titles) > 4:
         titles = dict(list(titles.items())[:2])  # All five would not fit a terminal.
     first, *others = titles
     summaries, several = results.summaries(condition.name), condition.units > 1

@@ -41,6 +41,7 @@ def assemble(
         preprocessing=_preprocessing(plan),
         seeds=list(plan.seeds),
         metrics=[Metric(plan.ranker.name)] if plan.ranker else metrics,
+        usual_metrics=[m.name for m in metrics] == registry.claimants(f"evaluator:{plan.response}"),
         estimated=plan.ranker is not None,
         against=study.against,
         baseline=plan.baseline,

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from tlkit.registry import installed
 from tlkit.study.output import wording
 from tlkit.study.output.charts import common
 from tlkit.study.records import Findings
@@ -82,8 +81,8 @@ def _scatters(results: Findings, label: str, slope: int) -> Figure | None:
     drawn = {method for sample in samples for method in sample.predictions}
     if not (summaries := common.best(results, drawn)):
         return None
-    names = installed().claimants("solver:unadapted")
-    unadapted = [s for s in summaries[_MOST_SCATTERED - 1 :] if s.method in names]
+    solvers, rest = results.entries_of("solver"), summaries[_MOST_SCATTERED - 1 :]
+    unadapted = [s for s in rest if solvers[s.method].is_baseline and not s.used_target_labels][:1]
     summaries = summaries[: _MOST_SCATTERED - len(unadapted)] + unadapted
     figure, panels = common.panels(len(samples) * len(summaries), (2.7, 2.7), len(summaries))
     figure.subplots_adjust(hspace=0.45, wspace=0.4)
