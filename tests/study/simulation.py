@@ -6,10 +6,9 @@ import numpy as np
 
 import tlkit
 from tlkit.study.records import Condition, Entry, Findings, Metric, Trial
-from tlkit.study.run.trial import Answer
-from tlkit.study.statistics.findings import summarised
-from tlkit.study.statistics.jackknife import Jackknife, NoiseCollector
-from tlkit.study.statistics.scoring import GroundTruth
+from tlkit.study.statistics.ranking import summarised
+from tlkit.study.statistics.scoring import GroundTruth, Jackknife, NoiseCollector
+from tlkit.study.trial import Answer
 
 EVALUATORS = tlkit.Registry.discover().evaluators
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from study.simulation import covers, labelled, measured, study
-from tlkit.study.statistics import significance
+from tlkit.study.statistics import inference
 
 RUNS = 150
 LEAST = 0.95 - 2.5 * np.sqrt(0.95 * 0.05 / RUNS)
@@ -49,7 +49,7 @@ def test_intervals_over_rows_cover_the_true_score_and_gain(case):
 
 
 def test_intervals_over_tasks_cover_the_true_score_and_gain(monkeypatch):
-    monkeypatch.setattr(significance, "friedman", lambda *_: None)
+    monkeypatch.setattr(inference, "friedman", lambda *_: None)
     rng, hits = np.random.default_rng(0), []
     for _ in range(RUNS):
         levels = rng.uniform(0.4, 0.8, 8)
@@ -64,14 +64,12 @@ def test_intervals_over_tasks_cover_the_true_score_and_gain(monkeypatch):
 @pytest.mark.parametrize(("tasks", "ties"), [(6, 0), (14, 0.7), (40, 0.9), (40, 0)])
 def test_methods_that_are_alike_are_seldom_told_apart(tasks, ties, monkeypatch):
     """A task has `ties` as its chance that all four methods score the same."""
-    monkeypatch.setattr(significance, "_PERMUTATIONS", 199)
+    monkeypatch.setattr(inference, "_PERMUTATIONS", 199)
     rng, alarms = np.random.default_rng(0), []
-    reach = significance.critical_difference(4, tasks)
+    reach = inference.critical_difference(4, tasks)
     for _ in range(400):
         scores = rng.binomial(20, 0.8, (4, tasks)) * (rng.random(tasks) >= ties) / 20
-        pairs = [significance.wilcoxon(a - b) for a, b in itertools.combinations(scores, 2)]
-        p_values = pairs[0], min(significance.holm(pairs)), significance.friedman(scores)
-        alarms.append(
-            [*(p < 0.05 for p in p_values), np.ptp(significance.mean_ranks(scores)) > reach]
-        )
+        pairs = [inference.wilcoxon(a - b) for a, b in itertools.combinations(scores, 2)]
+        p_values = pairs[0], min(inference.holm(pairs)), inference.friedman(scores)
+        alarms.append([*(p < 0.05 for p in p_values), np.ptp(inference.mean_ranks(scores)) > reach])
     assert np.mean(alarms, axis=0).max() < 0.05 + 2.5 * np.sqrt(0.95 * 0.05 / 400)

@@ -10,7 +10,7 @@ import scipy.stats
 import tlkit
 from study import helpers
 from study.helpers import METHODS, SOURCE, Reader, from_one_source, target
-from tlkit.study.statistics import significance
+from tlkit.study.statistics import inference
 
 
 def margin(interval):
@@ -108,10 +108,10 @@ def test_few_tasks_are_said_to_be_too_few_however_many_repeats():
 
 
 def test_the_critical_difference_is_demsar_s():
-    assert significance.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert inference.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
     for count in 2, 8, 300:
         expected = scipy.stats.studentized_range.ppf(0.95, count, np.inf)
-        found = significance.critical_difference(count, count * (count + 1) / 12)
+        found = inference.critical_difference(count, count * (count + 1) / 12)
         assert found == pytest.approx(expected)
 
 
@@ -151,21 +151,19 @@ def test_a_gain_is_positive_when_a_lower_score_is_better():
 def test_wilcoxon_s_test_is_exact_with_zeros_and_ties(zeros):
     rng = np.random.default_rng(zeros)
     for gains in np.ones(4), *rng.integers(-2, 4, size=(5, 14)).astype(float):
-        assert significance.wilcoxon(np.pad(gains, (0, zeros))) == pytest.approx(
-            by_every_sign(gains)
-        )
+        assert inference.wilcoxon(np.pad(gains, (0, zeros))) == pytest.approx(by_every_sign(gains))
     many = rng.integers(-5, 7, size=300).astype(float)
-    assert significance.wilcoxon(many) == pytest.approx(scipy.stats.wilcoxon(many).pvalue)
+    assert inference.wilcoxon(many) == pytest.approx(scipy.stats.wilcoxon(many).pvalue)
 
 
 def test_friedman_s_test_is_scipy_s_unless_few_tasks_have_ties():
     rng = np.random.default_rng(0)
     for scores in rng.random((4, 8)), rng.integers(5, size=(3, 50)).astype(float):
         expected = scipy.stats.friedmanchisquare(*scores).pvalue
-        assert significance.friedman(scores) == pytest.approx(expected)
+        assert inference.friedman(scores) == pytest.approx(expected)
     scores = np.zeros((3, 14))
     scores[0, :3] = 1  # One method wins three times, as happens by chance once in nine.
-    assert significance.friedman(scores) == pytest.approx(1 / 9, abs=0.01)
+    assert inference.friedman(scores) == pytest.approx(1 / 9, abs=0.01)
 
 
 def test_ten_right_rows_are_no_certainty():

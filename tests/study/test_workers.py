@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import tlkit
-from tlkit.study.run.engines import memory
+from tlkit.study.run import workers
 from tlkit.testing import blobs
 
 PLUGIN = """
@@ -113,11 +113,11 @@ def test_a_broken_off_run_leaves_no_worker_and_resumes(tmp_path, start, how):
     run = start(*options)
     wait_until(lambda: len(list(tmp_path.glob("out/outcomes/*.npz"))) == 3)
     wait_until(lambda: (tmp_path / "fits").stat().st_size == 4)
-    workers = psutil.Process(run.pid).children(recursive=True)
+    children = psutil.Process(run.pid).children(recursive=True)
     os.killpg(run.pid, signal.SIGINT) if how == "ctrl-c" else run.kill()
     assert "Traceback" not in run.communicate(timeout=60)[1]
-    assert workers
-    wait_until(lambda: not any(map(is_alive, workers)))
+    assert children
+    wait_until(lambda: not any(map(is_alive, children)))
 
     (tmp_path / "stall").unlink()
     resumed = json.loads(start(*options).communicate(timeout=120)[0])["trials"]
@@ -156,8 +156,8 @@ def test_without_linux_s_high_water_mark_peak_memory_is_sampled(monkeypatch):
     def hoard(mib):
         return np.ones(mib * 2**17), time.sleep(0.2)
 
-    monkeypatch.setattr(memory, "_reset_high_water_mark", lambda: False)
-    high, low = (memory.with_peak_mib(lambda n=n: len(hoard(n)))[1] for n in (80, 0))
+    monkeypatch.setattr(workers, "_reset_high_water_mark", lambda: False)
+    high, low = (workers.with_peak_mib(lambda n=n: len(hoard(n)))[1] for n in (80, 0))
     assert high - low == pytest.approx(80, abs=20)
 
 

@@ -16,13 +16,12 @@ from tlkit.core.errors import InputError, describe
 from tlkit.store.archive import read_archive, write_archive
 from tlkit.store.atomic import replacing, write_text
 from tlkit.study import format_1
-from tlkit.study.output import flat
-from tlkit.study.output.bibtex import as_bibtex
-from tlkit.study.output.latex import as_latex
-from tlkit.study.plan.study_file import NAME_IN_FOLDER as STUDY
+from tlkit.study.output import formats
+from tlkit.study.output.latex import as_bibtex, as_latex
+from tlkit.study.plan.study import NAME_IN_FOLDER as STUDY
 from tlkit.study.records import Findings
 from tlkit.study.run.cache import FOLDERS
-from tlkit.study.statistics.jackknife import MOST_UNITS, NoiseKey, RowNoise
+from tlkit.study.statistics.scoring import MOST_UNITS, NoiseKey, RowNoise
 from tlkit.tables.locations import files_of
 
 FORMAT = 2
@@ -89,8 +88,8 @@ class Folder:
 
     def finish(self, findings: Findings, noise: Mapping[NoiseKey, RowNoise]) -> None:
         self._write_noise(findings, noise)
-        write_text(self.path / _TRIALS, flat.as_csv(findings, "trials"))
-        write_text(self.path / _RESULTS, json.dumps(flat.document(findings, figure_data=True)))
+        write_text(self.path / _TRIALS, formats.as_csv(findings, "trials"))
+        write_text(self.path / _RESULTS, json.dumps(formats.document(findings, figure_data=True)))
         for name in (*_SUMMARIES, STUDY) if _is_unedited(self._previous(STUDY)) else _SUMMARIES:
             with contextlib.suppress(OSError):  # It is not there, or on Windows it is open.
                 self._previous(name).unlink()
@@ -161,7 +160,7 @@ class Folder:
 
 def write_published(findings: Findings, path: Path) -> None:
     """JSON as in a results folder, compressed, and the same bytes for the same scores."""
-    document = {"format": FORMAT, **flat.document(findings)}
+    document = {"format": FORMAT, **formats.document(findings)}
     with replacing(path) as file:
         file.write(gzip.compress(json.dumps(document).encode(), mtime=0))
 

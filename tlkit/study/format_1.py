@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from tlkit.study.records import Entry, Findings
-from tlkit.study.statistics.findings import summarised
+from tlkit.study.statistics.ranking import summarised
 
 
 def is_format_1(document: dict[str, Any]) -> bool:

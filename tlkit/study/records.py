@@ -10,6 +10,7 @@ Status: TypeAlias = Literal["ok", "skipped", "error", "timeout", "crashed"]
 Scores: TypeAlias = dict[str, float | None]
 Interval: TypeAlias = tuple[float, float]  # 95%
 TaskName: TypeAlias = tuple[str, str, str]  # A dataset, a source and a target.
+ALL = "all"  # As the methods, every solver; and as what to compare against, every method.
 
 
 @attrs.frozen

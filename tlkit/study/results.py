@@ -1,4 +1,4 @@
-"""What `compare` returns, and reading it back from a results folder."""
+"""What `compare` returns, reading it back from a results folder, and fitting a trial again."""
 
 import functools
 import os
@@ -10,21 +10,27 @@ from typing import Any, Literal, Self
 import attrs
 import numpy as np
 
+from tlkit import numerics
 from tlkit.core.errors import InputError, unknown
+from tlkit.core.parameters import plain
+from tlkit.core.solver import Solver
 from tlkit.fitting.model import Model
+from tlkit.parts.maps import Chain
+from tlkit.preprocessing.applying import Preprocessed, seen_of_target
 from tlkit.registry import Registry, installed
 from tlkit.study.folder import REPORT, Folder, read_published, write_published
 from tlkit.study.merging import for_publishing, merged
-from tlkit.study.output import flat, formats
+from tlkit.study.output import formats
 from tlkit.study.plan.plan import Plan
+from tlkit.study.plan.splits import PlannedSplit, splits_of
 from tlkit.study.plan.study import Study
+from tlkit.study.provenance import data_hashes
 from tlkit.study.records import Findings, Trial
 from tlkit.study.run.cache import read_predictions
-from tlkit.study.run.provenance import data_hashes
-from tlkit.study.run.refit import refit
-from tlkit.study.statistics.findings import summarised
-from tlkit.study.statistics.jackknife import NoiseKey, RowNoise
-from tlkit.study.statistics.scoring import GroundTruth
+from tlkit.study.statistics.ranking import summarised
+from tlkit.study.statistics.scoring import GroundTruth, NoiseKey, RowNoise
+from tlkit.study.trial import Answer, Prepared, answer_of
+from tlkit.tables.domains import FillMedians
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -87,7 +93,7 @@ class Results(Findings):
         """A pandas DataFrame with a column for each score, and for each parameter: `rtl.rounds`."""
         import pandas
 
-        return pandas.DataFrame(flat.records(self, rows))
+        return pandas.DataFrame(formats.records(self, rows))
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page that needs no other file and no network."""
@@ -166,3 +172,46 @@ def _read(path: Path) -> Results:
     if path.is_file():
         return Results.of(summarised(read_published(path), {}))
     return Results.of(Folder(path).read(), folder=path)
+
+
+def refit(plan: Plan, trial: Trial) -> tuple[Model, PlannedSplit, Answer]:
+    """A model that takes raw rows, the split that it was fitted on, and its answer there."""
+    method, split = plan.methods.get(trial.method), _split_of(plan, trial)
+    if method is None or split is None:
+        raise InputError("The study has no such trial. Give it the data and methods that it had.")
+    solver = next(
+        candidate
+        for candidate in method.solver.grid(method.space)
+        if all(plain(getattr(candidate, name)) == value for name, value in trial.chosen.items())
+    )
+    with numerics.single_threaded():
+        inputs, job = split.inputs.prepared(), plan.jobs(split.id)[trial.method]
+        fitted = job.fit(solver, inputs.task)
+        answer = answer_of(attrs.evolve(job, embed=False), solver, fitted, inputs.task, inputs.rows)
+    return _model(solver, fitted, inputs, split), split, answer
+
+
+def _model(solver: Solver, fitted: Any, inputs: Prepared, split: PlannedSplit) -> Model:
+    """A file's gaps are filled by its schema, as for any model, and not by a step."""
+    task, transfer = split.inputs.task, split.transfer
+    filled = sum(isinstance(step, FillMedians) for step in transfer.preprocessing[:1])
+    if inputs.on_target[filled:]:
+        sides = inputs.on_source[filled:], inputs.on_target[filled:]
+        # Each inner chain widens sparse rows if it must.
+        on_source, on_target = (Chain([Chain([change]) for change in side]) for side in sides)
+        fitted = Preprocessed(on_source, on_target, fitted)
+    source, target = None, None
+    if schemas := transfer.schemas:
+        source = schemas[next(iter(transfer.sources))].filled_from(task.source.X)
+        target = schemas[transfer.target_name].filled_from(seen_of_target(task))
+    seen = task.map_rows(inputs.on_source[0], inputs.on_target[0]) if filled else task
+    return Model.of(solver, fitted, seen, source, target)
+
+
+def _split_of(plan: Plan, trial: Trial) -> PlannedSplit | None:
+    conditions = {name: p for name, p in plan.conditions.items() if name == trial.condition}
+    for transfer in (transfer for transfer in plan.transfers if transfer.name == trial.task):
+        for split in splits_of(transfer, conditions, [trial.seed]):
+            if (split.id.repeat, split.id.fold) == (trial.repeat, trial.fold):
+                return split if isinstance(split, PlannedSplit) else None
+    return None

@@ -1,4 +1,4 @@
-"""Which figures a comparison gets, and saving them. Only this file and `charts` use matplotlib."""
+"""Which figures a comparison gets, and saving them. Only the charts and this need matplotlib."""
 
 import contextlib
 import io
@@ -18,16 +18,17 @@ with optional_import("matplotlib", "draw figures"):
     import matplotlib
     from matplotlib.figure import Figure
 
-    from tlkit.study.output.charts import models, ranks, scores, single_task, sweeps
+    from tlkit.study.output import model_charts as models
+    from tlkit.study.output import score_charts as scores
 
 _OF_THE_STUDY = (
-    sweeps.learning_curves,
-    *(single_task.confusion_matrices, single_task.embedding),
+    scores.learning_curves,
+    *(models.confusion_matrices, models.embedding),
     *(models.predicted_against_true, models.residuals, models.reliability, models.convergence),
 )
 _OF_A_CONDITION = (
-    *(scores.ranking, scores.score_against_time, scores.gain_by_task, ranks.critical_difference),
-    *(sweeps.sensitivity, sweeps.heat_maps, sweeps.dataset_sweep),
+    *(scores.ranking, scores.score_against_time, scores.gain_by_task, scores.critical_difference),
+    *(scores.sensitivity, scores.heat_maps, scores.dataset_sweep),
 )
 _FORMATS = "svg", "pdf", "png"
 _STYLE: Any = {

@@ -1,5 +1,8 @@
-"""Every format, and laying tables out as text, Markdown and HTML. Users' text stays text."""
+"""Every format: text, Markdown and HTML, and JSON and flat rows. Users' text stays text."""
 
+import csv
+import functools
+import io
 import json
 import re
 import textwrap
@@ -7,15 +10,18 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tlkit.core.errors import InputError
+import attrs
+
+from tlkit.core.errors import InputError, unknown
+from tlkit.core.parameters import spell
 from tlkit.store.atomic import write_text
-from tlkit.study.output import flat, notes, paper_table, tables
-from tlkit.study.output.bibtex import as_bibtex
-from tlkit.study.output.latex import as_latex
+from tlkit.study.output import tables, wording
+from tlkit.study.output.latex import as_bibtex, as_latex
 from tlkit.study.records import Findings
-from tlkit.tables.text import columns, printable
+from tlkit.tables.text import columns, printable, spreadsheet_cell
 
 _LINE_WIDTH = 100
+_KINDS = "trials", "tasks", "datasets", "summary", "contrasts"
 
 
 def as_text(results: Findings) -> str:
@@ -33,7 +39,9 @@ def as_text(results: Findings) -> str:
         [*wrapped([table.title]), *columns(table.rows, numeric=True), *wrapped(table.notes)]
         for table in tables.for_terminal(results)
     )
-    return _paragraphs([wrapped(notes.heading(results)), *body, wrapped(notes.messages(results))])
+    return _paragraphs(
+        [wrapped(wording.heading(results)), *body, wrapped(wording.messages(results))]
+    )
 
 
 def as_markdown(results: Findings) -> str:
@@ -48,7 +56,7 @@ def as_markdown(results: Findings) -> str:
     def items(texts: Iterable[str]) -> list[str]:
         return [f"- {escaped(text)}" for text in texts]
 
-    parts = [items(notes.heading(results))]
+    parts = [items(wording.heading(results))]
     for table in tables.for_paper(results):
         header, *rows = (
             line(escaped(cell, (row, n) in table.bold) for n, cell in enumerate(cells))
@@ -57,7 +65,7 @@ def as_markdown(results: Findings) -> str:
         rule = line([":--", *["--:"] * (len(table.rows[0]) - 1)])
         parts += [[escaped(table.title, True)] if table.title else [], [header, rule, *rows]]
         parts.append(items(table.notes))
-    return _paragraphs([*parts, items(notes.messages(results))])
+    return _paragraphs([*parts, items(wording.messages(results))])
 
 
 def _paragraphs(parts: Iterable[Iterable[str]]) -> str:
@@ -66,8 +74,8 @@ def _paragraphs(parts: Iterable[Iterable[str]]) -> str:
 
 FORMATS: dict[str, Callable[[Findings], str]] = {
     "table": as_text,
-    "json": lambda results: json.dumps(flat.document(results), indent=2),
-    "csv": lambda results: flat.as_csv(results, "summary").rstrip("\n"),
+    "json": lambda results: json.dumps(document(results), indent=2),
+    "csv": lambda results: as_csv(results, "summary").rstrip("\n"),
     "markdown": as_markdown,
     "latex": as_latex,
     "bibtex": as_bibtex,
@@ -92,5 +100,63 @@ def as_notebook_html(results: Findings) -> str:
 def _render(template: str, results: Findings, **values: Any) -> str:
     from tlkit.tables.pages import render_page  # Printing a table need not import Jinja.
 
-    helpers = {"tables": tables, "paper_table": paper_table, "notes": notes}
-    return render_page(__package__, template, results=results, **helpers, **values)
+    return render_page(
+        __package__, template, results=results, tables=tables, wording=wording, **values
+    )
+
+
+def document(results: Findings, figure_data: bool = False) -> dict[str, Any]:
+    whole = attrs.asdict(results.findings())
+    return {k: v for k, v in whole.items() if figure_data or k not in ("close_up", "details")}
+
+
+def records(results: Findings, kind: str) -> list[dict[str, Any]]:
+    """One dict of scalars for each trial, summary or other row. All have the same keys."""
+    if kind not in _KINDS:
+        raise unknown("kind of row", kind, _KINDS)
+    items, prefix = getattr(results, kind), "estimated " if results.estimated else ""
+    parameters = _parameters(results)
+    rows, settings = [], []
+    for item in items:
+        row: dict[str, Any] = {}
+        for name, value in attrs.asdict(item, recurse=False).items():
+            if name == "scores":
+                row |= {prefix + metric.name: value.get(metric.name) for metric in results.metrics}
+            elif name.endswith("interval"):
+                row[f"{name}_low"], row[f"{name}_high"] = value or (None, None)
+            elif name not in ("files", "split"):
+                row[name] = (json.dumps(value) if value else "") if name == "chosen" else value
+        rows.append(row)
+        settings.append(parameters(item))
+    columns = dict.fromkeys(name for values in settings for name in values)
+    return [row | columns | values for row, values in zip(rows, settings, strict=True)]
+
+
+def _parameters(results: Findings) -> Callable[[Any], dict[str, Any]]:
+    """A function from a row to the values of its method, protocol and dataset, as `rtl.rounds`."""
+    solvers, datasets = results.entries_of("solver"), results.entries_of("dataset")
+    protocols = {condition.name: condition.parameters for condition in results.conditions}
+
+    def of(item: Any) -> dict[str, Any]:
+        method, dataset = solvers[item.method], datasets.get(getattr(item, "dataset", ""))
+        # Only a trial knows which of the searched values was chosen.
+        searched = results.settings.get(method.family, {})
+        fixed = {k: v for k, v in method.parameters.items() if method.swept or searched.get(k) == v}
+        owners = {method.name: fixed | getattr(item, "chosen", {})}
+        owners |= {results.protocol: protocols[item.condition]}
+        owners |= {dataset.name: dataset.parameters} if dataset else {}
+        return {
+            f"{owner}.{name}": spell(value) if value is None or isinstance(value, list) else value
+            for owner, values in owners.items()
+            for name, value in values.items()
+        }
+
+    return of
+
+
+def as_csv(results: Findings, kind: str) -> str:
+    rows, text = records(results, kind), io.StringIO()
+    writer, as_text = csv.writer(text, lineterminator="\n"), functools.cache(spreadsheet_cell)
+    for cells in rows[0], *(row.values() for row in rows):
+        writer.writerow(as_text(c) if isinstance(c, str) else c for c in cells)
+    return text.getvalue()

@@ -1,11 +1,16 @@
-"""How names and numbers are written, in tables and figures alike."""
+"""How names and numbers are written, and the notes that a reader needs beside the tables."""
 
 import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 
+from tlkit.core.parameters import spell
 from tlkit.fitting.tuning import ORACLE
 from tlkit.study.records import Condition, Findings, Interval, Metric, Summary, TaskName
+from tlkit.study.statistics.inference import ENOUGH_UNITS
 
 ARROW = " → "  # Between source and target. A terminal gets the colon that --task takes.
 
@@ -115,3 +120,156 @@ def p_value(p: float | None, equals: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def heading(results: Findings) -> Iterator[str]:
+    """The first line names the data."""
+    parameters = assignments(results.settings.get(results.protocol, {}))
+    seeds = f"{'seeds' if len(results.seeds) > 1 else 'seed'} {', '.join(map(str, results.seeds))}"
+    is_by_dataset = any(": " in step for step in results.preprocessing)
+    steps = ("; " if is_by_dataset else ", then ").join(results.preprocessing)
+    yield f"Data: {results.data}, {count(results.conditions[0].tasks, 'task')}"
+    yield from (f"Left out {name}: {reason}" for name, reason in results.left_out.items())
+    yield f"Protocol: {results.protocol} ({parameters}), {seeds}"
+    yield f"Preprocessing: {steps or 'none'}"
+    for tuning in {summary.tuning for summary in results.summary} - {""}:
+        caveat = ", which chose by the scored labels: these scores cannot be had in practice"
+        yield f"Tuning: {tuning}{caveat if tuning == ORACLE else ''}"
+    if results.estimated:
+        yield "The target has no labels. This ranking is an estimate, and no score is an accuracy."
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={spell(value)}" for name, value in values.items())
+
+
+def supervision_notes(results: Findings, condition: Condition) -> Iterator[str]:
+    """What the marks after the methods' names mean."""
+    trials = [trial for trial in results.trials if trial.condition == condition.name]
+    for field, text in (
+        ("shots", "* used target labels ({} rows)"),
+        ("pairs", "(pairs) used samples measured in both domains ({})"),
+    ):
+        if sizes := sorted({getattr(trial, field) for trial in trials} - {0}):
+            yield text.format(f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0])
+
+
+def method_notes(summaries: Sequence[Summary]) -> Iterator[str]:
+    """Which form of each method ran, and which were not tuned like the rest."""
+    yield from (f"{s.method}: {s.form}" for s in summaries if s.form)
+    untuned = [summary.method for summary in summaries if not summary.tuning]
+    if 0 < len(untuned) < len(summaries):
+        yield f"Not tuned, as no parameter was left to search: {', '.join(untuned)}."
+
+
+def ratio_notes(condition: Condition) -> Iterator[str]:
+    if condition.relative_to:
+        yield (
+            f"ratio: to {condition.relative_to} on each task, as a geometric mean, since tasks may "
+            "differ in their units."
+        )
+
+
+def ranking_notes(
+    results: Findings, condition: Condition, summaries: Sequence[Summary], columns: Sequence[str]
+) -> Iterator[str]:
+    """The marks, then the `columns`, then how far to trust the ranking, then the methods."""
+    yield from supervision_notes(results, condition)
+    if "gain" in columns or "gain %" in columns:
+        yield _gain_note(results, condition, summaries)
+    yield from ratio_notes(condition)
+    meanings = {
+        "agreement %": "target rows that the other methods label the same",
+        "losses": f"{condition.unit}s with a negative gain",
+        "lose >3": f"tasks that lose over 3{'%' if results.metrics[0].has_units else ' points'}",
+        "worst": "the dataset with the least gain",
+        "rank": f"mean over {condition.unit}s",
+        "answered": f"trials; the others count with the score of {results.baseline}",
+        "tried": "settings that the method chose among",
+        "fit s": "median seconds to fit",
+        "MiB": "peak memory",
+    }
+    if explained := [f"{name}: {text}." for name, text in meanings.items() if name in columns]:
+        yield " ".join(explained)
+    if not results.estimated:
+        yield from _interval_notes(condition, summaries)
+        if sum(summary.complete for summary in summaries) > 1:
+            comparisons = sum(summary.p is not None for summary in summaries)
+            yield from significance_notes(results, condition, comparisons)
+        if (p := condition.friedman_p) is not None:
+            yield f"Friedman's test that all methods rank alike gives p {p_value(p, '= ')}."
+    yield from method_notes(summaries)
+    yield from _version_notes(results)
+
+
+def _version_notes(results: Findings) -> Iterator[str]:
+    """What the methods that ran elsewhere ran with."""
+    groups: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    for label, entry in results.entries_of("solver").items():
+        if entry.published or entry.versions not in ({}, results.versions):
+            versions = ", ".join(f"{name} {number}" for name, number in entry.versions.items())
+            groups[entry.published, versions].append(label)
+    for (published, versions), labels in groups.items():
+        how = "Published, and run on another machine," if published else "Run"
+        yield f"{how} with {versions}: {', '.join(labels)}."
+
+
+def _gain_note(results: Findings, condition: Condition, summaries: Sequence[Summary]) -> str:
+    by_shots = {s.used_target_labels: s.baseline for s in summaries if s.baseline}
+    baselines = dict.fromkeys(by_shots[had_shots] for had_shots in sorted(by_shots))
+    metric = results.metrics[0]
+    unit = "in points " if metric.percentage else ""
+    unit = "in percent " if in_ratios(metric, condition) else unit
+    return f"gain: improvement {unit}over {'; for methods marked *, over '.join(baselines)}."
+
+
+def _interval_notes(condition: Condition, summaries: Sequence[Summary]) -> Iterator[str]:
+    unit = condition.unit
+    if any(summary.paired_interval for summary in summaries):
+        yield (
+            f"Intervals (±) are 95%, over {unit}s. Those of scores are adjusted for how hard each "
+            f"{unit} is (Cousineau-Morey), so that methods can be compared."
+        )
+    elif any(summary.interval for summary in summaries):
+        over = f"{unit}s" if condition.tested else "the scored rows or groups, and the repeats"
+        yield f"Intervals (and ±) are 95%, over {over}."
+
+
+def significance_notes(results: Findings, condition: Condition, comparisons: int) -> Iterator[str]:
+    unit, units = condition.unit, count(condition.units, condition.unit)
+    if unit == "dataset":
+        yield f"Each of the {units} counts once, with the mean of its tasks."
+    elif condition.units < condition.tasks:
+        yield f"The dataset's settings are averaged within each task, which leaves {units}."
+    if not condition.tested:
+        yield (
+            f"Too few {unit}s to tell whether this holds on others: significance tests need "
+            f"{ENOUGH_UNITS}."
+        )
+    elif comparisons:
+        family = count(comparisons, "comparison")
+        yield f"p: Wilcoxon's test of the gains over {unit}s, with Holm's correction for {family}."
+        if comparisons * 2.0 ** (1 - condition.units) > 0.05:  # The smallest p that can occur.
+            yield f"Too few {unit}s to tell: {family} on {units} cannot give p < 0.05."
+        targets = {result.target for result in results.tasks if result.scores}
+        if unit == "task" and len(targets) < condition.units:
+            shared = count(len(targets), "target")
+            yield f"These tasks share {shared}, so a p near 0.05 is weak evidence."
+
+
+def messages(results: Findings) -> Iterator[str]:
+    """Failures and warnings, what tuning chose most often, and how a lone model came about."""
+    by_method = results.by_method()
+    said: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for trial in (trial for trial in results.trials if trial.message):
+        said["warning" if trial.status == "ok" else trial.status, trial.message][trial.method] += 1
+    for (what, message), times in said.items():
+        is_shared = len(times) == len(by_method) > 1 and len(set(times.values())) == 1
+        for who, n in ({"Every method": max(times.values())} if is_shared else times).items():
+            yield f"{who}: {what} in {count(n, 'trial')}: {message}"
+    for method, trials in by_method.items():
+        choices = Counter(assignments(trial.chosen) for trial in trials if trial.chosen)
+        for choice, n in choices.most_common(1):
+            yield f"{method}: {trials[0].tuning} chose {choice} in {n} of {len(trials)} trials"
+        if len(trials) == 1 and trials[0].explanation:
+            yield f"{method}: {' '.join(trials[0].explanation.splitlines())}"

@@ -1,4 +1,7 @@
-"""A study with its names resolved and its data loaded. Whatever can be refused is refused here."""
+"""A study with its names resolved, its data loaded and its defaults filled in.
+
+Whatever can be refused is refused here.
+"""
 
 import contextlib
 import logging
@@ -18,14 +21,18 @@ from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.fitting.tuning import ORACLE, scorer_named
 from tlkit.registry import Registry
-from tlkit.study.plan import defaults
-from tlkit.study.plan.components import Configured, Resolver, as_table
-from tlkit.study.plan.data import FolderOfDomains, StudyData, load_data
-from tlkit.study.plan.job import Job, Method, SplitId
-from tlkit.study.plan.methods import methods_of, with_estimators_wrapped
+from tlkit.study.plan.components import (
+    Configured,
+    Resolver,
+    as_table,
+    methods_of,
+    with_estimators_wrapped,
+)
 from tlkit.study.plan.splits import PlannedSplit, SkippedSplit, splits_of
 from tlkit.study.plan.study import Study
-from tlkit.study.plan.tasks import Transfer, transfers_of
+from tlkit.study.plan.tasks import FolderOfDomains, StudyData, Transfer, load_data, transfers_of
+from tlkit.study.records import ALL
+from tlkit.study.trial import Job, Method, SplitId
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +63,7 @@ class Plan:
         resolver, seeds = Resolver(study, registry), list(dict.fromkeys(study.seed)) or [0]
         for seed in seeds:
             rng_for(seed)  # Refuses what is no seed.
-        named = () if study.methods == (defaults.ALL,) else study.methods
+        named = () if study.methods == (ALL,) else study.methods
         solvers = [resolver.add(entry, Solver.kind) for entry in named]  # Before the slow loading.
 
         data = load_data(study, resolver)
@@ -77,9 +84,7 @@ class Plan:
             arranged = protocol.component.arranged
             suites = {label: (arranged(s), schemas) for label, (s, schemas) in data.suites.items()}
             transfers = transfers_of(suites, study)
-        wanted = study.evaluators or defaults.usual_evaluators(
-            registry, response, protocol.component.name
-        )
+        wanted = study.evaluators or _usual_evaluators(registry, response, protocol.component.name)
         evaluators = [] if ranker else [resolver.add(e, Evaluator.kind).component for e in wanted]
         for part in protocol.component, *evaluators:
             if response not in part.responses:
@@ -88,13 +93,13 @@ class Plan:
         conditions = protocol.variants()
         first_splits, has_shots = _first_splits(transfers, conditions, seeds, [tuner, ranker])
         if study.baselines:
-            baselines = defaults.usual_baselines(registry, has_shots)
+            baselines = _usual_baselines(registry, has_shots)
             solvers += resolver.add_missing_solvers([baseline] if baseline else baselines)
         resolver.refuse_unused_settings()
         methods: dict[str, Method] = {}
         for solver in solvers:
             methods |= methods_of(solver, tuner, response)
-        if study.against not in (None, defaults.ALL, *methods) and not has_published:
+        if study.against not in (None, ALL, *methods) and not has_published:
             raise unknown("method", str(study.against), methods)
         return cls(
             methods=methods,
@@ -174,7 +179,7 @@ def _unnamed_methods(
         return registry.solvers_for(response=response)
     protocol = study.protocol and as_table(study.protocol, Protocol.kind)["name"]
     name = getattr(protocol, "name", protocol)
-    return defaults.usual_methods(registry, response, name, has_labels)
+    return _usual_methods(registry, response, name, has_labels)
 
 
 def _ranker(
@@ -210,7 +215,7 @@ def _protocol(
     if entry is None and has_labels:
         variants = [variant for solver in solvers for variant in solver.variants().values()]
         shares_samples = any(t.shares_samples for t in transfers)
-        entry = defaults.usual_protocol(registry, variants, tuner, shares_samples)
+        entry = _usual_protocol(registry, variants, tuner, shares_samples)
         entry = (_declared(resolver, "protocols") or {}).get(entry, entry)
     repeats = {} if study.repeats is None else {"repeats": study.repeats}
     protocol = resolver.add(
@@ -259,3 +264,38 @@ def _warn_of_unseen_labels(split: PlannedSplit) -> None:
             "%s has labels that %s lacks, and their rows count as errors: %s",
             *(transfer.target.name, transfer.name[1], listing(map(repr, unseen.tolist()))),
         )
+
+
+def _usual_methods(
+    registry: Registry, response: str, protocol: str | None, has_labels: bool
+) -> Sequence[str]:
+    if protocol in registry.claimants("protocol:pairs"):
+        return registry.role("solver:pairs")
+    shotless = registry.claimants("protocol:unlabelled") + registry.claimants("protocol:held-out")
+    if not has_labels or (response == "values" and protocol in shotless):
+        return registry.role(f"solver:{response}")
+    return registry.role(f"solver:{response}-with-shots")
+
+
+def _usual_baselines(registry: Registry, has_shots: bool) -> Sequence[str]:
+    with_shots = registry.claimants("solver:shots-only")[:1] if has_shots else []
+    return registry.claimants("solver:unadapted")[:1] + with_shots
+
+
+def _usual_protocol(
+    registry: Registry, solvers: Sequence[Solver], tuner: object, shares_samples: bool
+) -> str:
+    """The plainest that gives each method what it needs.
+
+    If the source has measured the target's samples too, only some of them can be scored.
+    """
+    if shares_samples and any(solver.needs.pairs == "required" for solver in solvers):
+        return registry.role("protocol:pairs")[0]
+    if any(s.needs.shots == "required" for s in solvers) or getattr(tuner, "needs_shots", False):
+        return registry.role("protocol:shots")[0]
+    return registry.role("protocol:held-out" if shares_samples else "protocol:unlabelled")[0]
+
+
+def _usual_evaluators(registry: Registry, response: str, protocol: str) -> Sequence[str]:
+    is_open = protocol in registry.claimants("protocol:open-set")
+    return registry.role("evaluator:open-set" if is_open else f"evaluator:{response}")

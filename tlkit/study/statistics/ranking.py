@@ -1,19 +1,60 @@
-"""From a table of scores to each method's summary, and to the differences between methods."""
+"""From the trials to each method's summary, and to the differences between methods."""
 
 import itertools
 import math
 import statistics
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array
-from tlkit.study.records import Condition, Contrast, DatasetResult, Interval, Summary, TaskResult
-from tlkit.study.statistics import significance
-from tlkit.study.statistics.intervals import around, margin_over_units
+from tlkit.core.errors import unknown
+from tlkit.study.records import (
+    ALL,
+    Condition,
+    Contrast,
+    DatasetResult,
+    Findings,
+    Interval,
+    Scores,
+    Summary,
+    TaskName,
+    TaskResult,
+)
+from tlkit.study.statistics import inference
+from tlkit.study.statistics.inference import around, margin_over_units
 from tlkit.study.statistics.score_table import ScoreTable
+from tlkit.study.statistics.scoring import NoiseKey, RowNoise
+
+F = TypeVar("F", bound=Findings)
+
+
+def summarised(
+    findings: F,
+    noise: Mapping[NoiseKey, RowNoise],
+    trivial: Mapping[str, Mapping[TaskName, Scores]] | None = None,
+) -> F:
+    """With all that follows from its trials. `trivial` is by condition and task."""
+    if findings.against not in (None, ALL, *(methods := findings.by_method())):
+        raise unknown("method", str(findings.against), methods)
+    against = findings.against if findings.against in methods else findings.baseline
+    conditions, rankings = [], []
+    for condition in findings.conditions:
+        table = ScoreTable(findings, condition.name, noise)
+        if trivial and (scores := trivial.get(condition.name)):
+            condition = attrs.evolve(condition, commonest_class=table.mean(scores, sorted(scores)))
+        rankings.append(ranking := Ranking(table, against))
+        conditions.append(ranking.condition(condition))
+    return attrs.evolve(
+        findings,
+        conditions=conditions,
+        summary=[summary for r in rankings for summary in r.summaries()],
+        contrasts=[pair for r in rankings if not findings.estimated for pair in r.all_pairs()],
+        datasets=[result for r in rankings for result in r.dataset_results()],
+        tasks=[result for r in rankings for result in r.task_results()],
+    )
 
 
 class Ranking:
@@ -21,7 +62,7 @@ class Ranking:
 
     def __init__(self, table: ScoreTable, against: str | None) -> None:
         self._table, self._values, self._sign = table, table.by_unit, table.metric.sign
-        self._tested = table.units >= significance.ENOUGH_UNITS
+        self._tested = table.units >= inference.ENOUGH_UNITS
         self._with_shots = set(filter(table.had_shots, table.methods))
         self._error = table.sampling_error(table.tasks) if table.complete else None
         self._order = sorted(table.methods, key=self._sort_key)
@@ -39,8 +80,8 @@ class Ranking:
             unit=table.unit,
             units=table.units,
             tested=tested,
-            friedman_p=significance.friedman(merits) if tested else None,
-            critical_difference=significance.critical_difference(*merits.shape) if tested else None,
+            friedman_p=inference.friedman(merits) if tested else None,
+            critical_difference=inference.critical_difference(*merits.shape) if tested else None,
             relative_to=table.reference,
         )
 
@@ -48,7 +89,7 @@ class Ranking:
         """Best first. Methods that did not finish come last, in the order given."""
         rivals = [(m, other) for m in self._values if (other := self._baseline[m])]
         gains = {contrast.method: contrast for contrast in self._contrasts(rivals)}
-        ranks = significance.mean_ranks(self._merits).tolist() if self._values else []
+        ranks = inference.mean_ranks(self._merits).tolist() if self._values else []
         rank_of = dict(zip(self._values, ranks, strict=True))
         for method in self._order:
             figures: dict[str, Any] = {}
@@ -106,7 +147,7 @@ class Ranking:
     def _contrasts(self, rivals: list[tuple[str, str]]) -> list[Contrast]:
         gains = [(self._sign * (self._values[a] - self._values[b])).round(12) for a, b in rivals]
         tested = self._tested and rivals
-        p_values = significance.holm(list(map(significance.wilcoxon, gains))) if tested else None
+        p_values = inference.holm(list(map(inference.wilcoxon, gains))) if tested else None
         contrasts = []
         for number, ((method, other), gain) in enumerate(zip(rivals, gains, strict=True)):
             ends = around(float(gain.mean()), self._margin(gain, {method: 1, other: -1}))

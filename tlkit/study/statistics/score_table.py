@@ -9,11 +9,10 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array
-from tlkit.study.plan.data import FolderOfDomains
+from tlkit.study.plan.tasks import FolderOfDomains
 from tlkit.study.records import Entry, Findings, Metric, Scores, TaskName, Trial
-from tlkit.study.statistics.intervals import SamplingError, Term
-from tlkit.study.statistics.jackknife import NoiseKey, RowNoise
-from tlkit.study.statistics.scoring import mean_scores
+from tlkit.study.statistics.inference import SamplingError, Term
+from tlkit.study.statistics.scoring import NoiseKey, RowNoise, mean_scores
 
 
 class ScoreTable:

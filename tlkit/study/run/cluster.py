@@ -17,15 +17,14 @@ import distributed
 
 from tlkit.core.errors import InputError, describe
 from tlkit.registry import Plugin, Registry
-from tlkit.study.plan.job import Job
 from tlkit.study.plan.splits import PlannedSplit
-from tlkit.study.run.engines.engine import Engine
-from tlkit.study.run.engines.process import SentSplit, Setup, WorkerProcess, pickled, sent
-from tlkit.study.run.trial import Outcome
+from tlkit.study.run.engines import Engine
+from tlkit.study.run.workers import SentSplit, Setup, WorkerProcess, pickled, sent
+from tlkit.study.trial import Job, Outcome
 
-_log = logging.getLogger(__name__)
 # On a Dask worker: each thread's child process, and the run that it serves.
 _processes: dict[int, tuple[str, WorkerProcess]] = {}
+_log = logging.getLogger(__name__)
 
 
 class Cluster(Engine):

@@ -12,14 +12,62 @@ from tlkit.core.parameters import plain, spell
 from tlkit.preprocessing.steps import name_of
 from tlkit.registry import Registry
 from tlkit.study.plan.components import Configured
-from tlkit.study.plan.data import FolderOfDomains
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import FROM_PYTHON, Study
-from tlkit.study.records import Entry
-from tlkit.study.run.digests import digest
+from tlkit.study.plan.tasks import FolderOfDomains
+from tlkit.study.records import Condition, Entry, Findings, Metric
+from tlkit.study.run.cache import digest, versions
+from tlkit.study.statistics.collector import Collector
 from tlkit.tables.locations import is_path
 
 _log = logging.getLogger(__name__)
+
+
+def assemble(
+    study: Study, plan: Plan, collector: Collector, registry: Registry, hashes: dict[str, str]
+) -> Findings:
+    metrics = [
+        Metric(e.name, e.higher_is_better, e.percentage, e.has_units) for e in plan.evaluators
+    ]
+    benchmarks = [label for label, c in plan.components.items() if c.component.kind == "dataset"]
+    names = (
+        benchmarks if plan.data.collections else [t.dataset for t in plan.transfers if t.dataset]
+    )
+    names += [path.name for path in study.files]
+    settings = {name: protocol.settings() for name, protocol in plan.conditions.items()}
+    return Findings(
+        data=", ".join(dict.fromkeys(names)) or "source, target",
+        response=plan.response,
+        protocol=next(iter(plan.conditions.values())).name,
+        preprocessing=_preprocessing(plan),
+        seeds=list(plan.seeds),
+        metrics=[Metric(plan.ranker.name)] if plan.ranker else metrics,
+        usual_metrics=[m.name for m in metrics] == registry.claimants(f"evaluator:{plan.response}"),
+        estimated=plan.ranker is not None,
+        against=study.against,
+        baseline=plan.baseline,
+        left_out=plan.data.missing,
+        settings=_settings(plan),
+        entries=_entries(plan),
+        versions=versions(registry),
+        data_hashes=hashes,
+        conditions=[
+            Condition(name=name, parameters={key: plain(v) for key, v in values.items()})
+            for name, values in settings.items()
+        ],
+        agreement=collector.agreement,
+        trials=collector.trials,
+        close_up=collector.figure_data.close_up(),
+        details=collector.figure_data.details(),
+    )
+
+
+def _preprocessing(plan: Plan) -> list[str]:
+    """The steps in order; or, where datasets differ in them, one entry for each dataset."""
+    steps = {t.dataset: [step.description for step in t.preprocessing] for t in plan.transfers}
+    if len(set(map(tuple, steps.values()))) == 1:
+        return next(iter(steps.values()))
+    return [f"{name}: {', then '.join(texts) or 'none'}" for name, texts in steps.items()]
 
 
 def data_hashes(plan: Plan, recorded: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +92,7 @@ def _hash(domain: Domain) -> str:
     return digest(*terms)
 
 
-def settings(plan: Plan) -> dict[str, dict[str, Any]]:
+def _settings(plan: Plan) -> dict[str, dict[str, Any]]:
     """Every parameter of every component, with a list where values were swept or searched."""
     return {
         label: _plain({**c.component.settings(), **c.swept, **_searched(plan, label)})
@@ -56,7 +104,7 @@ def _searched(plan: Plan, label: str) -> Mapping[str, Sequence[Any]]:
     return plan.methods[label].space if label in plan.methods else {}
 
 
-def entries(plan: Plan) -> list[Entry]:
+def _entries(plan: Plan) -> list[Entry]:
     """One for each point of a grid. A method that is tuned, and the protocol, have just one."""
     found = []
     collections = {name: Configured(name, c, {}) for name, c in plan.data.collections.items()}
