@@ -33,6 +33,9 @@ from .core.parameters import param as param
 from .core.predictor import Predictor as Predictor
 from .core.protocol import Protocol as Protocol
 from .core.protocol import Split as Split
+from .core.reader import Contents as Contents
+from .core.reader import File as File
+from .core.reader import Reader as Reader
 from .core.response import Classes as Classes
 from .core.response import Response as Response
 from .core.response import Values as Values

@@ -24,6 +24,7 @@ from tlkit.core.errors import InputError, describe, listing, unknown
 from tlkit.core.estimator import Estimator
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
+from tlkit.core.reader import Reader
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 
@@ -121,6 +122,10 @@ class Registry:
     @property
     def estimators(self) -> Mapping[str, type[Estimator]]:
         return self._of_kind(Estimator.kind)
+
+    @property
+    def readers(self) -> Mapping[str, type[Reader]]:
+        return self._of_kind(Reader.kind)
 
     @property
     def components(self) -> Mapping[str, type[Component]]:

@@ -11,8 +11,8 @@ import pytest
 from arro3.core import Array
 
 import tlkit
+from tlkit.tables.arrow import to_numpy
 from tlkit.tables.domains import read_suite
-from tlkit.tables.formats.arrow import to_numpy
 from tlkit.tables.options import FileOptions
 
 LIBRARIES = {"pandas": lambda table: table, "polars": pl.from_pandas, "arrow": pa.table}

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tlkit
+from tlkit.tables import parsing
 from tlkit.tables.domains import read_suite
-from tlkit.tables.formats import parsing
-from tlkit.tables.formats.grid import Hints
+from tlkit.tables.grid import Hints
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import table_of
 
@@ -24,12 +24,11 @@ CLEAN = "a,b,label\n1.5,-2,x\n2.25,3,y\n1000,4.125,x\n"
 BODY = CLEAN.partition("\n")[2]
 ROWS = [[1.5, -2], [2.25, 3], [1000, 4.125]]
 SEMICOLONS = CLEAN.replace(",", ";")
-PARSERS = "numpy", "arro3", "pyarrow"
+PARSERS = "numpy", "arrow"
 
 
 def use_parser(patch, name):
-    patch.setattr(parsing, "_ARRO3_FROM_LETTERS", 0 if name == "arro3" else 2**30)
-    patch.setattr(parsing, "_PYARROW_FROM_LETTERS", 0 if name == "pyarrow" else 2**30)
+    patch.setattr(parsing, "_ARROW_FROM_LETTERS", 0 if name == "arrow" else 2**30)
 
 
 @pytest.fixture(params=PARSERS)
@@ -37,7 +36,7 @@ def any_size(request, monkeypatch):
     """Large files come in batches and through Arrow, which must give the same."""
     use_parser(monkeypatch, request.param)
     if request.param != "numpy":
-        monkeypatch.setattr("tlkit.tables.formats.delimited._BATCH_LETTERS", 20_000)
+        monkeypatch.setattr("tlkit.tables.delimited._BATCH_LETTERS", 20_000)
 
 
 def pair(folder, source, target, suffix=".csv", **options):
@@ -282,7 +281,6 @@ def test_a_column_that_is_mostly_missing_in_either_file_is_left_out(tmp_path, ca
         (CLEAN.replace(",y", ",y,7").replace("125,x", "125,x,8"), "data row 2 has 4 cells"),
         (CLEAN + "1.5,2,x\n" * 5000 + "1,5,2,x\n", "data row 5004 has 4 cells"),
         (CLEAN.replace(",y", ",、").encode("shift-jis"), "files.encoding"),
-        (CLEAN.replace(",y", ",болен").encode("cp1251"), "files.encoding"),
         (CLEAN + CLEAN, "data row 4, column 'a' is 'a'.*repeats the header"),
         (CLEAN + BODY + "End of run,12:30,\n", "'End of run'.*row of notes"),
         ("a,label\n$1.50,x\n$2.25,y\n$9.00,x\n", "without a unit or currency"),
@@ -316,6 +314,14 @@ def test_accents_are_right_however_late_they_come(tmp_path, encoding, before):
     rows = "a,label\n" + f"1.5,{'plain' * 200}\n" * before + "2.5,Crohn’s\n3.5,café – none\n"
     (path := tmp_path / "a.csv").write_text(rows, encoding)
     assert table_of(path, "", Hints()).get("label").cells()[-2:] == ["Crohn’s", "café – none"]
+
+
+def test_another_code_page_needs_the_option_that_a_warning_names(tmp_path, caplog):
+    content = CLEAN.replace(",y", ",болен").encode("cp1251")
+    assert read(tmp_path, content, encoding="cp1251").y[1] == "болен"
+    assert not caplog.text
+    read(tmp_path, content)
+    assert "files.encoding" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz"])

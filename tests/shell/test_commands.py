@@ -44,6 +44,7 @@ def test_list_names_every_part_with_its_plugin():
         "evaluator",
         "scorer",
         "estimator",
+        "reader",
     }
     assert {e["name"]: e["plugin"] for e in entries}["em-lvq"] == "em-lvq"
     solvers = shell("list", "solvers").stdout

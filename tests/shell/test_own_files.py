@@ -213,7 +213,7 @@ def test_boolean_labels_come_back_as_booleans_and_match_a_spreadsheets():
 
 
 def test_predict_works_in_batches_and_a_late_refusal_leaves_no_output(monkeypatch):
-    monkeypatch.setattr("tlkit.tables.formats.delimited._BATCH_LETTERS", 5000)
+    monkeypatch.setattr("tlkit.tables.delimited._BATCH_LETTERS", 5000)
     run("fit source-only --source source.csv --label kind --out m")
     frame(PROBLEM.test[0]).to_csv("rows.csv", sep=";", decimal=",")
     assert_same_probabilities("predict m rows.csv", PROBLEM.fit("source-only"))

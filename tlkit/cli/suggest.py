@@ -39,7 +39,7 @@ def suggest(
     if out:
         require_replaceable(out, [*(source or ()), *(shots or ()), target])
     with shared.output_to_stderr():
-        data = SampledTask.read(source, target, shots or None, seed=seed, **how)
+        data = SampledTask.read(source, target, shots or None, seed=seed, registry=registry, **how)
         rows = choose_rows(data, count, registry)
     content = label_file(data.inputs, rows, how["files"])
     table = data.inputs.sheets["target"][0].table

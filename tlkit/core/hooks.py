@@ -9,6 +9,7 @@ from tlkit.core.dataset import Dataset
 from tlkit.core.estimator import Estimator
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
+from tlkit.core.reader import Reader
 from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 
@@ -23,6 +24,7 @@ INTERFACES: dict[str, type[Component]] = {
     "tlkit_evaluators": Evaluator,
     "tlkit_scorers": Scorer,
     "tlkit_estimators": Estimator,
+    "tlkit_readers": Reader,
 }
 
 # Each role, and what its holder is to a user. Where one is needed, the first claim wins.
@@ -91,4 +93,10 @@ def tlkit_scorers() -> Iterable[type[Scorer]]:
 @hookspec
 def tlkit_estimators() -> Iterable[type[Estimator]]:
     """Names for `classifier=` and `regressor=`."""
+    return ()
+
+
+@hookspec
+def tlkit_readers() -> Iterable[type[Reader]]:
+    """File formats."""
     return ()

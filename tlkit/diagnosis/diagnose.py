@@ -83,7 +83,14 @@ def diagnose(
     like = model if isinstance(model, Model) else None
     response = response or (like.response.kind if like else None)
     data = SampledTask.read(
-        source, target, shots, response=response, like=like, seed=seed, **keywords
+        source,
+        target,
+        shots,
+        response=response,
+        like=like,
+        seed=seed,
+        registry=registry,
+        **keywords,
     )
     task = data.task
     shift = Shift.of(data, data.sample.source)

@@ -17,6 +17,7 @@ from tlkit.fitting.inputs import Inputs, read_inputs
 from tlkit.fitting.model import Model
 from tlkit.numerics import CLIP, Scaler, robust_moments, sample_by_class, sketched_axes
 from tlkit.parts import Chain
+from tlkit.registry import Registry
 
 _KEYWORDS = "response", "label", "group", "ignore", "domain", "task", "weights", "files"
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 2000, 20_000, 2**23  # Of each domain's sample.
@@ -39,6 +40,7 @@ class SampledTask:
         *,
         like: Model | None = None,
         seed: int = 0,
+        registry: Registry | None = None,
         **keywords: Any,
     ) -> Self:
         """As `fit` reads them, or as the model `like` does."""
@@ -46,7 +48,9 @@ class SampledTask:
             raise InputError("Give the source: the labelled rows that the target is compared with.")
         if strange := sorted(keywords.keys() - _KEYWORDS):
             raise unknown("keyword", strange[0], _KEYWORDS)
-        inputs = read_inputs(source, target, shots, like=like, lenient=True, **keywords)
+        inputs = read_inputs(
+            source, target, shots, like=like, lenient=True, registry=registry, **keywords
+        )
         if not len(inputs.task.target):
             raise InputError("There are no target rows to look at. Give them as the target.")
         if mismatch := inputs.task.feature_mismatch():

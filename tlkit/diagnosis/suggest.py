@@ -43,7 +43,7 @@ def suggest(
     The arguments are as for `fit`. `shots` are the labels so far: their rows are not chosen again,
     and nor are rows much like them.
     """
-    data = SampledTask.read(source, target, shots, seed=seed, **keywords)
+    data = SampledTask.read(source, target, shots, seed=seed, registry=registry, **keywords)
     return choose_rows(data, n, registry or installed())
 
 

@@ -64,7 +64,7 @@ def fit(
     if trained is not None:
         source = solver.adopt(trained)
     earlier = trained if isinstance(trained, Model) else None
-    inputs = read_inputs(source, target, shots, earlier=earlier, **given)
+    inputs = read_inputs(source, target, shots, earlier=earlier, registry=registry, **given)
     whole = inputs.task
     scorer = None if tune is None else scorer_named(tune, registry, whole.response.kind)
     # Shots that only the scorer uses are no mistake.
@@ -80,7 +80,7 @@ def fit(
         solver = choose(candidates, scorer, whole, rng_for(seed, "fit"))
     fitted = solver.fit(solver.needs.visible(whole), rng_for(seed, "fit"))
     schema = inputs.schema if inputs.was_read else None
-    return Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier)
+    return Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier).among(registry)
 
 
 def fit_task(solver: Solver, task: Task, seed: int) -> Model:

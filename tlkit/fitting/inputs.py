@@ -14,6 +14,7 @@ from tlkit.core.task import Pretrained, Task
 from tlkit.fitting.model import Model
 from tlkit.fitting.sheets import Sheets, rows_of
 from tlkit.fitting.task import task_of
+from tlkit.registry import Registry
 from tlkit.tables.domains import groups_of
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
 from tlkit.tables.reading import Reader, is_pair, needs_reading
@@ -63,6 +64,7 @@ def read_inputs(
     earlier: Model | None = None,
     like: Model | None = None,
     lenient: bool = False,
+    registry: Registry | None = None,
 ) -> Inputs:
     """For the keywords of `fit`. Target labels come from `shots` only.
 
@@ -74,7 +76,7 @@ def read_inputs(
         names["weights"], weights = weights, None
     if isinstance(domain, str | int):
         names["domain"], domain = domain, None
-    options = file_options(files, **names)
+    options = file_options(files, **names).read_by(registry.readers.values() if registry else ())
     if isinstance(target, Domain) or (isinstance(target, tuple) and is_pair(target)):
         raise InputError("target takes rows without labels. Pass labelled rows as shots=(X, y).")
     pairs = (pairs.source, pairs.target) if isinstance(pairs, Pairs) else pairs

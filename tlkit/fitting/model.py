@@ -21,6 +21,7 @@ from tlkit.core.predictor import (
     predict_probabilities,
     predict_unfamiliar,
 )
+from tlkit.core.reader import Reader
 from tlkit.core.response import Classes, Response
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
@@ -51,6 +52,7 @@ class Model:
     schema: Schema | None = attrs.field(default=None, repr=False)
     familiarity: Familiarity | None = attrs.field(default=None, repr=False)
     had_shots: bool = attrs.field(default=False, repr=False)
+    readers: tuple[type[Reader], ...] = attrs.field(default=(), repr=False)
 
     @classmethod
     def of(
@@ -75,6 +77,10 @@ class Model:
             Familiarity.of(task, earlier.familiarity if earlier else None),
             had_shots=task.shots is not None,
         )
+
+    def among(self, registry: Registry) -> Self:
+        """A copy that reads files by this registry's readers."""
+        return attrs.evolve(self, readers=tuple(registry.readers.values()))
 
     @property
     def classes(self) -> Labels:
@@ -137,6 +143,7 @@ class Model:
         """A file's rows as the other methods take them, in bounded memory, with a column of ids."""
         role = "target" if domain == "target" else "source"
         schema, classes = self._schema_of(domain), getattr(self, "classes", None)
+        options = options.read_by(self.readers)
         for rows, ids in read_rows(X, schema, options, role, classes, identifier):
             yield NamedRows(as_matrix(rows, "X", schema.columns), schema.columns), ids
 
@@ -162,7 +169,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write arrays and JSON, atomically. `tlkit.load` reads them."""
-        parts = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("solver"))
+        parts = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("solver", "readers"))
         write_model(Path(path), self.solver, parts)
 
     def _require(self, method: str, lack: str, kind: str | None = None) -> None:
@@ -197,4 +204,5 @@ class Model:
 
 def load(path: str | os.PathLike[str], registry: Registry | None = None) -> Model:
     """Read a saved model. Its solver must be installed, or be in `registry`."""
-    return read_model(Path(path), registry or installed(), Model)
+    registry = registry or installed()
+    return read_model(Path(path), registry, Model).among(registry)

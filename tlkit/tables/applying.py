@@ -14,7 +14,7 @@ from tlkit.core.columns import column_names
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
 from tlkit.tables.agreement import require_agreement
-from tlkit.tables.formats.frames import is_frame
+from tlkit.tables.frames import is_frame
 from tlkit.tables.labels import names_in
 from tlkit.tables.locations import is_path
 from tlkit.tables.options import FileOptions

@@ -17,9 +17,9 @@ from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
 from tlkit.tables.agreement import beside_wavelengths
 from tlkit.tables.features import schemas_for
-from tlkit.tables.formats import ARRAY_SUFFIXES
+from tlkit.tables.files import reader_for
 from tlkit.tables.labels import names_in, read_labels
-from tlkit.tables.locations import is_path
+from tlkit.tables.locations import is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import Reader, is_pair, named_parts, needs_reading
 from tlkit.tables.schema import Schema, medians
@@ -62,7 +62,7 @@ def read_domains(
     is_alone = target is None and len(sources) == 1 and options.domain is None
     if is_alone:
         [target] = sources.values()  # One file of arrays may hold both domains.
-        if not (is_path(target) and str(target).lower().endswith(ARRAY_SUFFIXES)):
+        if not is_path(target) or reader_for(locations_of(target)[0], options).parts != "arrays":
             raise InputError("Give a target too, or name the source's domain column with --domain.")
     if needs_reading(source) or needs_reading(target):
         domains, schemas = _read(source, target, options, response)

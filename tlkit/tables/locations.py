@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from tlkit.core.errors import InputError
+from tlkit.core.reader import File
 
 _NOTES = "readme", "license", "licence", "citation", "notes", "changelog"
 _NO_DATA = (
@@ -15,22 +14,11 @@ _NO_DATA = (
 )
 
 
-@attrs.frozen
-class Location:
-    """A file, and perhaps the array or sheet that is meant."""
-
-    path: Path
-    part: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.part}" if self.part else str(self.path)
-
-
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def locations_of(path: str | os.PathLike[str]) -> tuple[Location, Location | None]:
+def locations_of(path: str | os.PathLike[str]) -> tuple[File, File | None]:
     """Where the rows are, and their labels if those are apart. An existing name is taken whole."""
     text = os.fspath(path)
     if whole := _location(text, parts=False):
@@ -41,7 +29,7 @@ def locations_of(path: str | os.PathLike[str]) -> tuple[Location, Location | Non
             labels = _location(rest) or _location(str(rows.path.parent / rest))
             if not labels and not rows.part:
                 raise InputError(f"{rest}: no such file.")
-            return rows, labels or Location(rows.path, rest)
+            return rows, labels or File(rows.path, rest)
     if found := _location(text):
         return found, None
     raise InputError(f"{text}: {'not a regular file' if Path(text).exists() else 'no such file'}.")
@@ -66,8 +54,8 @@ def files_in(folder: Path) -> list[Path]:
     ]
 
 
-def _location(text: str, parts: bool = True) -> Location | None:
+def _location(text: str, parts: bool = True) -> File | None:
     if Path(text).is_file():
-        return Location(Path(text))
+        return File(Path(text))
     file, _, part = text.rpartition(":")
-    return Location(Path(file), part) if parts and Path(file).is_file() else None
+    return File(Path(file), part) if parts and Path(file).is_file() else None

@@ -1,7 +1,7 @@
 """How to read a user's files and frames."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self
 
 import attrs
 
@@ -9,6 +9,7 @@ from tlkit.core.columns import spell_name
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import param
+from tlkit.core.reader import Reader
 
 # As R, pandas, Excel, SPSS, SAS, Stata, databases and data loggers write them.
 MISSING_MARKERS = (
@@ -58,7 +59,14 @@ class FileOptions(Component):
     delimiter: str | None = param(None, "What parts the cells: a character, `tab` or `space`.")
     encoding: str | None = param(None, "Of a text file; auto is UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = param(None, "The sheet of a workbook that has several.")
-    format: str | None = param(None, "Read files as if they had this suffix, such as svm.")
+    format: str | None = param(None, "Read files as if they had this suffix, or by this reader.")
+    readers: tuple[type[Reader], ...] = attrs.field(
+        default=(), eq=False, repr=False, metadata={"parameter": False}
+    )
+
+    def read_by(self, readers: Iterable[type[Reader]]) -> Self:
+        """With these readers, if there are any, in place of the installed ones."""
+        return attrs.evolve(self, readers=tuple(readers) or self.readers)
 
     @property
     def labels(self) -> tuple[str, ...]:

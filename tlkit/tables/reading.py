@@ -11,15 +11,15 @@ import numpy as np
 from tlkit.core.arrays import is_sparse
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
+from tlkit.core.reader import File
 from tlkit.tables.bookkeeping import counts_up
 from tlkit.tables.cells import Notation, is_number
-from tlkit.tables.formats import read_batches, read_whole
-from tlkit.tables.formats.frames import is_frame, table_of_frame, table_of_matrix
-from tlkit.tables.formats.grid import Hints
-from tlkit.tables.formats.opening import plain_name
+from tlkit.tables.files import read_batches, read_whole
+from tlkit.tables.frames import is_frame, table_of_frame, table_of_matrix
+from tlkit.tables.grid import Hints
 from tlkit.tables.labels import names_in
 from tlkit.tables.layout import Layout
-from tlkit.tables.locations import Location, files_in, is_path, locations_of
+from tlkit.tables.locations import files_in, is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.schema import Schema
 from tlkit.tables.sheet import Sheet, sheet_of
@@ -48,9 +48,7 @@ def named_parts(data: Any, name: str) -> dict[str, Any]:
     files = [file for p in map(Path, paths) for file in (files_in(p) if p.is_dir() else [p])]
     if not files:
         raise InputError(f"{listing(paths) or name}: there are no data files.")
-    stems = [
-        location.part or plain_name(location.path).stem for location, _ in map(locations_of, files)
-    ]
+    stems = [location.part or location.plain_name.stem for location, _ in map(locations_of, files)]
     for names in stems, [f.name for f in files], [f.parent.name for f in files], [*map(str, files)]:
         if len(set(names)) == len(files):
             return dict(zip(names, files, strict=True))
@@ -116,7 +114,7 @@ def _cells(rows: Any, where: str) -> Any:
         raise InputError(f"{where}: the rows differ in length.") from None
 
 
-def _with_labels(table: Table, location: Location, hints: Hints) -> Table:
+def _with_labels(table: Table, location: File, hints: Hints) -> Table:
     """Row i of one is row i of the other, unless both have the same ids in their first column."""
     other = read_whole(
         location, attrs.evolve(hints, columns=(), verbatim=("1", "last")), as_labels=True

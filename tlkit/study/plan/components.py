@@ -94,7 +94,7 @@ class Resolver:
             FileOptions(), FileOptions.kind
         )
         options: FileOptions = configured.component
-        return options
+        return options.read_by(self.registry.readers.values())
 
     def refuse_unused_settings(self) -> None:
         for key in self._study.settings.keys() - self._study.overridden:

@@ -3,15 +3,24 @@
 import logging
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError
-from tlkit.tables.cells import as_number, is_number, tidy
+from tlkit.tables.cells import Notation, as_number, is_number, tidy
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
-from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, Column, Table, referred_to
+from tlkit.tables.table import (
+    GROUP_NAMES,
+    LABEL_NAMES,
+    MISSING,
+    Column,
+    Table,
+    referred_to,
+    spell_number,
+)
 
 _log = logging.getLogger(__name__)
 HEAD_ROWS = 100
@@ -36,7 +45,7 @@ class Hints:
     columns: tuple[str, ...] = ()
     verbatim: tuple[str, ...] = ()
 
-    def known_names(self, row: Row) -> int:
+    def known_names(self, row: Sequence[str]) -> int:
         """How many of a row's cells are the names of columns that are expected."""
         given = [r for r in (*self.options.labels, *self.options.keys) if not r.isdecimal()]
         found = locate(self.columns, row)
@@ -148,6 +157,20 @@ def _is_apart(number: float, others: Sequence[float]) -> bool:
     """Whether it is further from the other numbers than they are from each other."""
     values = [value for value in others if value == value] or [number]
     return max(min(values) - number, number - max(values)) > max(values) - min(values)
+
+
+def table_of_grid(where: str, rows: Sequence[Sequence[Any]], hints: Hints) -> Table:
+    """For rows of one length, whose cells may have any type."""
+    if comment := hints.options.comment:
+        rows = [row for row in rows if not str(row[0]).startswith(comment)]
+    head = [[spell_number(c) if type(c) is float else str(c) for c in r] for r in rows[:HEAD_ROWS]]
+    start, header = find_start(where, head, hints)
+    if not rows[start:]:
+        raise InputError(f"{where}: there are no data rows.")
+    columns = Notation(hints.options.decimal).typed_columns(list(zip(*rows[start:], strict=True)))
+    used = [n for n, c in enumerate(columns) if (header and header[n]) or not c.blank.all()]
+    span = slice(used[0], used[-1] + 1)
+    return assemble(where, columns[span], header and header[span])
 
 
 def assemble(where: str, columns: Sequence[Column], header: Row | None, before: int = 0) -> Table:

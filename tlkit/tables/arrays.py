@@ -1,4 +1,4 @@
-"""Files of named arrays, NumPy's and MATLAB's: which are the features, and which the labels."""
+"""Arrays by name: which are the features, and which the labels."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,10 @@ import numpy as np
 from tlkit.core.arrays import dense, is_sparse
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.limits import require_table_size
-from tlkit.store.archive import read_archive
+from tlkit.core.reader import File
 from tlkit.tables.cells import Notation
-from tlkit.tables.formats.frames import columns_of, table_of_matrix
-from tlkit.tables.formats.grid import Hints
+from tlkit.tables.frames import columns_of, table_of_matrix
+from tlkit.tables.grid import Hints
 from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, SAMPLE_NAMES, Table
 
 _FEATURES = "X", "fts", "feas", "fea", "features", "data"
@@ -24,12 +23,14 @@ _ENDINGS = {
 }
 
 
-def read_arrays(path: Path, suffix: str, part: str | None, hints: Hints, as_labels: bool) -> Table:
+def table_of_arrays(
+    file: File, found: Mapping[str, Any], hints: Hints, as_labels: bool, first_class: int
+) -> Table:
     """The features, and beside them each vector that has an entry for every row."""
-    arrays = {name: a for name, a in _load(path, suffix).items() if a.ndim and 0 not in a.shape}
-    where, notation = f"{path}:{part}" if part else str(path), Notation(hints.options.decimal)
-    name = _chosen(path, arrays, part, hints.role, as_labels)
-    X, first_class = arrays.pop(name), int(suffix == ".mat")
+    arrays = {name: a for name, a in found.items() if a.ndim and 0 not in a.shape}
+    where, notation = str(file), Notation(hints.options.decimal)
+    name = _chosen(file.path, arrays, file.part, hints.role, as_labels)
+    X = arrays.pop(name)
     if as_labels:
         X = _simplest(X, first_class)
     if X.ndim == 1 and not X.dtype.names:
@@ -69,25 +70,6 @@ def _labels(name: str, shape: Sequence[int], arrays: Mapping[str, Any], hints: H
     # Labels repeat, unlike wavelengths or the names of columns.
     found = found or [k for k, v in vectors.items() if len(set(v.tolist())) < len(v) == shape[-1]]
     return found if len(found) == 1 else []
-
-
-def _load(path: Path, suffix: str) -> dict[str, Any]:
-    if suffix == ".mat":
-        from tlkit.tables.formats.matlab import read_matlab
-
-        return read_matlab(path)
-    if suffix == ".npy":
-        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
-        require_table_size(mapped.size, path)
-        return {"X": np.array(mapped)}
-    arrays: dict[str, Any] = read_archive(path, "an npz of plain arrays")
-    if {"format", "shape", "data"} <= arrays.keys():  # As scipy.sparse.save_npz writes it.
-        import scipy.sparse
-
-        parts = "format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"
-        rest = {name: array for name, array in arrays.items() if name not in parts}
-        return {"X": scipy.sparse.load_npz(path), **rest}
-    return arrays
 
 
 def _chosen(

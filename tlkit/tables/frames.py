@@ -1,7 +1,7 @@
 """Typed columns: arrays, and frames of pandas, Polars and Arrow."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -21,10 +21,30 @@ def is_frame(data: Any) -> bool:
 
 def table_of_frame(where: str, frame: Any, notation: Notation) -> Table:
     if hasattr(frame, "iloc"):
-        values = _pandas_columns(frame)
-    else:
-        values = list(map(np.asarray, frame.columns if hasattr(frame, "column") else frame))
-    return table_of_columns(where, column_keys(frame), values, notation)
+        return table_of_columns(where, column_keys(frame), _pandas_columns(frame), notation)
+    from arro3.core import Table as ArrowTable
+
+    from tlkit.tables.arrow import to_numpy
+
+    table = ArrowTable.from_arrow(frame)
+    values = [to_numpy(column.combine_chunks()) for column in table.columns]
+    return table_of_columns(where, table.column_names, values, notation)
+
+
+def table_of_records(where: str, records: Sequence[Mapping[str, Any]], notation: Notation) -> Table:
+    """The keys of a record within a record become `outer.inner`."""
+    flat = [dict(_flat(record)) for record in records]
+    names = dict.fromkeys(name for record in flat for name in record)
+    cells = ((tidy(n), np.fromiter((r.get(n) for r in flat), object)) for n in names)
+    return Table(where, columns_of(cells, notation), named=True)
+
+
+def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def table_of_columns(

@@ -1,15 +1,14 @@
 """Parsing lines whose numeric columns are known. Whatever does not fit raises `ValueError`.
 
-NumPy needs no import, takes padded cells, and is the quickest on wide tables. On tall ones Arrow's
-parser is up to three times as quick. arro3's uses one core, so pyarrow's is taken where that is
-installed. pandas and Polars cost a long import and 85 to 175 MB, and are slow on wide tables.
+NumPy needs no import, takes padded cells, and is seven times as quick as Arrow on wide tables. On
+tall ones Arrow is 2.5 times as quick. pandas and Polars cost a long import.
 """
 
 import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,24 +17,20 @@ from tlkit.tables.cells import Mark
 from tlkit.tables.table import MISSING
 
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
-_ARRO3_FROM_LETTERS = 2**20  # Below these sizes, the import costs more than it saves.
-_PYARROW_FROM_LETTERS = 2**22
+_ARROW_FROM_LETTERS = 2**20  # Below this size, the import costs more than it saves.
 _ARROW_UP_TO_COLUMNS = 500
-_ARRO3_BATCH_CELLS = 2**17  # So many stay in the cache.
+_ARROW_BATCH_CELLS = 2**17  # So many stay in the cache.
 
 
 def parse(text: str, delimiter: str, mark: Mark, numeric: Sequence[bool]) -> list[Any]:
     """An array for each numeric column, with NaN for gaps, and a list of text for each other."""
-    suits_arrow = delimiter != " " and any(numeric) and len(numeric) <= _ARROW_UP_TO_COLUMNS
-    if suits_arrow and len(text) >= _PYARROW_FROM_LETTERS:
-        with contextlib.suppress(ImportError, ValueError):
-            return _with_pyarrow(text, delimiter, mark, numeric)
     if mark == "comma":
         columns = parse(swap_marks(text), delimiter, "point", numeric)
         return [swap_marks("\r".join(c)).split("\r") if type(c) is list else c for c in columns]
-    if suits_arrow and len(text) >= _ARRO3_FROM_LETTERS:
+    suits_arrow = delimiter != " " and any(numeric) and len(numeric) <= _ARROW_UP_TO_COLUMNS
+    if suits_arrow and len(text) >= _ARROW_FROM_LETTERS:
         with contextlib.suppress(ValueError):
-            return _with_arro3(text, delimiter, numeric)
+            return _with_arrow(text, delimiter, numeric)
     return _with_numpy(text, delimiter, numeric)
 
 
@@ -83,47 +78,37 @@ def _with_numpy(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
     return [c for block in blocks for c in (block.tolist() if block.dtype == object else block)]
 
 
-def _with_arro3(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
+def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
     from arro3.core import DataType, Field, Schema
     from arro3.io import read_csv
 
-    kinds = {True: DataType.float64(), False: DataType.string()}
-    schema = Schema([Field("", kinds[plain]) for plain in numeric])
-    rows = _ARRO3_BATCH_CELLS // len(numeric) + 1
-    reader = read_csv(text.encode(), schema, has_header=False, delimiter=delimiter, batch_size=rows)
-    try:
-        columns = zip(*(batch.columns for batch in reader), strict=True)
-    except Exception as error:  # It raises no narrower type.
-        raise ValueError from error
-    return _from_arrow(columns, numeric)
+    from tlkit.tables.arrow import to_numpy
 
+    def numbers(array: Any) -> Any:
+        """Arrow knows only the empty cell as a gap, so other gaps come as text."""
+        values = to_numpy(array.cast(DataType.float64()))
+        gaps: Any = [] if array.type == DataType.float64() else np.flatnonzero(np.isnan(values))
+        if len(gaps) and not MISSING.issuperset(to_numpy(array.take(gaps))):
+            raise ValueError
+        return values
 
-def _with_pyarrow(text: str, delimiter: str, mark: Mark, numeric: Sequence[bool]) -> list[Any]:
-    import pyarrow.csv
+    def read(as_numbers: Sequence[bool]) -> list[Any]:
+        kinds = {True: DataType.float64(), False: DataType.string()}
+        schema = Schema([Field("", kinds[plain]) for plain in as_numbers])
+        options: Any = {"delimiter": delimiter, "batch_size": _ARROW_BATCH_CELLS // len(numeric)}
+        try:
+            return [b.columns for b in read_csv(text.encode(), schema, has_header=False, **options)]
+        except Exception:  # It raises no narrower type.
+            return []
 
-    kinds = {str(n): "float64" if plain else "string" for n, plain in enumerate(numeric)}
-    table = pyarrow.csv.read_csv(
-        pyarrow.py_buffer(text.encode()),
-        pyarrow.csv.ReadOptions(column_names=list(kinds)),
-        pyarrow.csv.ParseOptions(delimiter=delimiter),
-        pyarrow.csv.ConvertOptions(
-            column_types=kinds,
-            null_values=list(MISSING),
-            decimal_point="," if mark == "comma" else ".",
-        ),
-    )
-    return _from_arrow((column.chunks for column in table.columns), numeric)
-
-
-def _from_arrow(chunked: Iterable[Iterable[Any]], numeric: Sequence[bool]) -> list[Any]:
-    from arro3.core import Array
-
-    from tlkit.tables.formats.arrow import to_numpy
-
-    columns = [np.concatenate([to_numpy(Array.from_arrow(c)) for c in parts]) for parts in chunked]
+    batches = read(numeric) or read([False] * len(numeric))
+    columns = [
+        np.concatenate(list(map(numbers if plain else to_numpy, parts)))
+        for plain, *parts in zip(numeric, *batches, strict=True)
+    ]
     # Arrow takes a line of separators for a row, so a row without any number is left to NumPy.
-    numbers = list(itertools.compress(columns, numeric))
-    empty = np.flatnonzero(np.isnan(numbers[0]))
-    if len(empty) and np.isnan([values[empty] for values in numbers]).all(axis=0).any():
+    found = list(itertools.compress(columns, numeric))
+    empty = np.flatnonzero(np.isnan(found[0]))
+    if np.isnan([values[empty] for values in found]).all(axis=0).any():
         raise ValueError
     return [column.tolist() if column.dtype == object else column for column in columns]

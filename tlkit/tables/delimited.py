@@ -4,15 +4,14 @@ import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import IO
 
 import attrs
 
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import Mark, Notation, is_number
-from tlkit.tables.formats.dialect import delimiter_of, split
-from tlkit.tables.formats.grid import (
+from tlkit.tables.dialect import delimiter_of, split
+from tlkit.tables.grid import (
     HEAD_ROWS,
     MOST_TITLE_ROWS,
     Hints,
@@ -21,8 +20,7 @@ from tlkit.tables.formats.grid import (
     find_start,
     used_span,
 )
-from tlkit.tables.formats.opening import open_text
-from tlkit.tables.formats.parsing import filled_lines, parse, swap_marks
+from tlkit.tables.parsing import filled_lines, parse, swap_marks
 from tlkit.tables.table import MISSING, Column, Table
 
 _log = logging.getLogger(__name__)
@@ -38,18 +36,18 @@ _all_plain = re.compile(
 _shows_decimals = re.compile(r"\d\.(?!\d{3}\s)|(?<!\d)0?\.\d|\d{4}\.").search
 
 
-def read_delimited(path: Path, hints: Hints) -> Iterator[Table]:
-    with open_text(path, hints.options.encoding) as file:
+def tables_of_text(where: str, file: IO[str], hints: Hints) -> Iterator[Table]:
+    with file:
         batches = _batches(file, hints.options.comment)
         first = next(batches, "").removeprefix("\ufeff")
         *head, rest = first.split("\n", _LINES_FOR_HEAD)
         if not (head := [line + "\n" for line in head if line.strip()]):
             return
-        parser, skipped = _Parser.of(str(path), head, hints)
+        parser, skipped = _Parser.of(where, head, hints)
         count = 0
         for text in itertools.chain(["".join([*head[skipped:], rest])], batches):
             if columns := parser.columns(text, count):
-                table = assemble(str(path), columns, parser.header, count)
+                table = assemble(where, columns, parser.header, count)
                 count += len(table.rows)
                 has_commas = parser.notation.seen == {"comma"}
                 yield attrs.evolve(table, delimiter=parser.delimiter, decimal_comma=has_commas)

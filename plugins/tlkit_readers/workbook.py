@@ -15,47 +15,36 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.limits import require_table_size
-from tlkit.tables.cells import Notation
-from tlkit.tables.formats.grid import HEAD_ROWS, Hints, assemble, find_start
-from tlkit.tables.table import Table, spell_number
+import tlkit
 
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?')
 
 
-def read_workbook(path: Path, wanted: str | None, hints: Hints) -> Table:
+def read_workbook(file: tlkit.File) -> list[list[Any]]:
+    path, wanted = file.path, file.part
     if is_zip := zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            require_table_size(sum(member.file_size for member in archive.infolist()) / 4, path)
+            file.require_cells(sum(member.file_size for member in archive.infolist()) / 4)
     try:
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
+        with path.open("rb") as stream:
+            workbook = CalamineWorkbook.from_filelike(stream)
     except CalamineError:
-        raise InputError(
+        raise tlkit.InputError(
             f"Cannot read {path}: it is damaged, has a password, or is no workbook. If it is text, "
             "as some instruments write under this suffix, give --set files.format=csv."
         ) from None
     if wanted is not None and wanted not in workbook.sheet_names:
-        raise InputError(f"{path}: {unknown('sheet', wanted, workbook.sheet_names)}")
+        raise ValueError(f"no sheet {wanted!r}. Choose from: {', '.join(workbook.sheet_names)}.")
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     names = [wanted] if wanted else visible or workbook.sheet_names
-    sheets = {name: _rows(workbook, name, hints) for name in names}
-    name = _sheet_with_data(path, sheets, hints)
+    sheets = {name: _rows(workbook, name) for name in names}
+    name = _sheet_with_data(file, sheets)
     if is_zip:
         _require_calculated(path, name)
-    start, header = find_start(str(path), _head(rows := sheets[name]), hints)
-    if not rows[start:]:
-        raise InputError(f"{path}: there are no data rows.")
-    columns = Notation(hints.options.decimal).typed_columns(list(zip(*rows[start:], strict=True)))
-    used = [n for n, c in enumerate(columns) if (header and header[n]) or not c.blank.all()]
-    span = slice(used[0], used[-1] + 1)
-    return assemble(
-        f"{path}:{name}" if wanted else str(path), columns[span], header and header[span]
-    )
+    return sheets[name]
 
 
-def _rows(workbook: CalamineWorkbook, name: str, hints: Hints) -> list[list[Any]]:
+def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
     """An error such as #DIV/0! is text, as in a CSV file. Cells merged downwards share a value."""
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
@@ -69,26 +58,22 @@ def _rows(workbook: CalamineWorkbook, name: str, hints: Hints) -> list[list[Any]
     rows = list(filled.values())
     for row in (row for row in rows if CellError in map(type, row)):
         row[:] = [cell.value if type(cell) is CellError else cell for cell in row]
-    comment = hints.options.comment
-    return [row for row in rows if not (comment and str(row[0]).startswith(comment))]
+    return rows
 
 
-def _head(rows: list[list[Any]]) -> list[list[str]]:
-    return [[spell_number(c) if type(c) is float else str(c) for c in r] for r in rows[:HEAD_ROWS]]
-
-
-def _sheet_with_data(path: Path, sheets: dict[str, list[list[Any]]], hints: Hints) -> str:
+def _sheet_with_data(file: tlkit.File, sheets: dict[str, list[list[Any]]]) -> str:
     """The only one with a table, or else the only one whose header names expected columns."""
     filled = [name for name, rows in sheets.items() if rows] or list(sheets)[:1]
     tables = [name for name in filled if len(sheets[name]) > 1 and len(sheets[name][0]) > 1]
     # A codebook has one such name in a row, where a header may have several.
-    names = {name: min(max(map(hints.known_names, _head(sheets[name][:10]))), 2) for name in tables}
+    heads = {name: [list(map(str, row)) for row in sheets[name][:10]] for name in tables}
+    names = {name: min(max(map(file.count_expected, head)), 2) for name, head in heads.items()}
     naming = [name for name in tables if names[name] == max(names.values()) > 0]
     if choices := next((found for found in (filled, tables, naming) if len(found) == 1), None):
         return choices[0]
-    raise InputError(
-        f"{path} has several sheets. Give --set files.sheet= one of {listing(filled)}, or write "
-        f"{path}:{filled[0]}."
+    raise tlkit.InputError(
+        f"{file} has several sheets. Give --set files.sheet= one of {', '.join(filled)}, or write "
+        f"{file}:{filled[0]}."
     )
 
 
@@ -110,7 +95,7 @@ def _require_calculated(path: Path, sheet: str) -> None:
     if are_zeros and book.find(".//{*}calcPr[@fullCalcOnLoad]") is not None:
         stale = [formulas[0][0]]
     if stale:
-        raise InputError(
+        raise tlkit.InputError(
             f"{path}: the formula in cell {stale[0].decode()} has never been calculated. Open the "
             "workbook in a spreadsheet program, and save it."
         )

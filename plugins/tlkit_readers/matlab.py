@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.io
 import scipy.sparse
 
-from tlkit.core.errors import optional_import
-from tlkit.core.limits import require_table_size
+import tlkit
 
 Found = Iterator[tuple[str, Any]]
 
 
-def read_matlab(path: Path) -> dict[str, Any]:
+def read_matlab(file: tlkit.File) -> dict[str, Any]:
     """Every array by name, in MATLAB's orientation. A struct's fields are `name.field`."""
-    if scipy.io.matlab.matfile_version(str(path))[0] == 2:
-        return _read_hdf5(path)
-    declared = scipy.io.whosmat(str(path))
-    require_table_size(sum(math.prod(s) for _, s, kind in declared if kind != "sparse"), path)
-    arrays = scipy.io.loadmat(str(path), spmatrix=False)
+    if scipy.io.matlab.matfile_version(path := str(file.path))[0] == 2:
+        return _read_hdf5(file)
+    declared = scipy.io.whosmat(path)
+    file.require_cells(sum(math.prod(s) for _, s, kind in declared if kind != "sparse"))
+    arrays = scipy.io.loadmat(path, spmatrix=False)
     return dict(found for name, _, _ in declared for found in _unpacked(name, arrays[name]))
 
 
@@ -46,12 +44,12 @@ def _cells(name: str, cells: list[Any]) -> Found:
             yield from _unpacked(f"{name}.{number}", cell)
 
 
-def _read_hdf5(path: Path) -> dict[str, Any]:
-    with optional_import("h5py", f"read the MATLAB 7.3 file {path}"):
+def _read_hdf5(file: tlkit.File) -> dict[str, Any]:
+    with tlkit.optional_import("h5py", f"read the MATLAB 7.3 file {file}"):
         import h5py
 
     def read(item: Any) -> Any:
-        require_table_size(item.size, path)
+        file.require_cells(item.size)
         if item.attrs.get("MATLAB_empty"):
             return np.empty(0)
         if item.attrs.get("MATLAB_class") == b"char":
@@ -69,10 +67,10 @@ def _read_hdf5(path: Path) -> dict[str, Any]:
             elif isinstance(item, h5py.Group):
                 yield from () if key.startswith("#") else members(item, f"{name}.")
             elif h5py.check_ref_dtype(item.dtype):
-                cells = [file[reference] for reference in read(item).ravel()]
+                cells = [root[reference] for reference in read(item).ravel()]
                 yield from _cells(name, [read(c) for c in cells if isinstance(c, h5py.Dataset)])
             elif item.dtype.kind in "biuf":
                 yield name, read(item)
 
-    with h5py.File(path, "r") as file:
-        return dict(members(file, ""))
+    with h5py.File(file.path, "r") as root:
+        return dict(members(root, ""))

@@ -1,11 +1,7 @@
-"""Parquet and Feather files, and Arrow's arrays, through arro3: a quarter of pyarrow's size."""
+"""Arrow's arrays as NumPy's."""
 
-import os
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 from arro3 import compute
 from arro3.core import (
@@ -16,34 +12,9 @@ from arro3.core import (
     list_flatten,
     list_offsets,
 )
-from arro3.io import read_ipc, read_parquet
 from numpy.typing import NDArray
 
-from tlkit.core.errors import InputError
-from tlkit.tables.cells import Notation
-from tlkit.tables.formats.frames import table_of_columns
-from tlkit.tables.table import Table
-
-_BATCH_CELLS = 4_000_000
 _IS_TEXT = DataType.is_string, DataType.is_large_string, DataType.is_string_view
-
-
-def read_arrow(path: Path, is_parquet: bool, notation: Notation) -> Iterator[Table]:
-    _require_ending(path, b"PAR1" if is_parquet else b"ARROW1")
-    try:
-        batches = read_parquet(path) if is_parquet else read_ipc(path)
-        if is_parquet:
-            batches = read_parquet(path, batch_size=max(_BATCH_CELLS // len(batches.schema), 1000))
-        count = 0
-        for batch in batches:
-            values = list(map(to_numpy, batch.columns))
-            table = table_of_columns(str(path), batch.column_names, values, notation)
-            yield attrs.evolve(table, rows=count + table.rows)
-            count += len(table.rows)
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":  # Rust's, which no module exports.
-            raise
-        raise InputError(f"Cannot read {path}: it is damaged.") from None
 
 
 def to_numpy(array: Array) -> NDArray[Any]:
@@ -74,11 +45,3 @@ def _holds_equal_vectors(array: Array) -> bool:
         lengths = np.unique(np.diff(np.asarray(list_offsets(array))))
         return len(lengths) == 1 and bool(lengths[0])
     return DataType.is_fixed_size_list(array.type) and len(array) > 0
-
-
-def _require_ending(path: Path, magic: bytes) -> None:
-    """Without this check, arro3 would print Rust's own report of a file that is cut short."""
-    with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - len(magic), 0))
-        if file.read() != magic:
-            raise InputError(f"Cannot read {path}: it is cut short, or is in another format.")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from tlkit.tables.cells import is_number
-from tlkit.tables.formats.grid import Hints
+from tlkit.tables.grid import Hints
 
 _DELIMITERS = "\t;|,"  # Of two that fit equally, the later is likelier to be within cells.
 

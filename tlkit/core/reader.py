@@ -1,0 +1,120 @@
+"""The reader interface: from a file of some format to its contents."""
+
+import abc
+import importlib
+import io
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, Any, ClassVar, Literal
+
+import attrs
+
+from tlkit.core.component import Component
+from tlkit.core.errors import InputError
+from tlkit.core.limits import require_table_size
+
+_log = logging.getLogger(__name__)
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_UNPACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
+# A table has too few words to tell code pages apart: given them all, chardet reads niño as nińo.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_HEAD_BYTES = 2**24
+
+
+@attrs.frozen
+class File:
+    """What a `Reader` is asked for: the file at `path`, and perhaps a `part` such as a sheet.
+
+    `count_expected(cells)` says how many of some cells name columns that tlkit looks for.
+    """
+
+    path: Path
+    part: str | None = None
+    encoding: str | None = None
+    count_expected: Callable[[Sequence[str]], int] = lambda cells: 0
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.part}" if self.part else str(self.path)
+
+    @property
+    def plain_name(self) -> Path:
+        """The file's name without its suffix of compression."""
+        is_packed = self.path.suffix.lower() in (*_UNPACKERS, ".zip")
+        return Path(self.path.stem if is_packed else self.path.name)
+
+    def open_bytes(self) -> IO[bytes]:
+        """Unpacked, if the file is compressed."""
+        if (suffix := self.path.suffix.lower()) != ".zip":
+            return importlib.import_module(_UNPACKERS.get(suffix, "io")).open(self.path, "rb")  # type: ignore[no-any-return]
+        import zipfile
+
+        with zipfile.ZipFile(self.path) as archive:
+            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+            if len(names) != 1:
+                raise InputError(f"{self.path} holds {len(names)} files. Unpack it first.")
+            return archive.open(names[0])
+
+    def open_text(self) -> IO[str]:
+        """Unpacked and decoded, whichever way its lines end."""
+        encoding = self.encoding or self._detected_encoding()
+        return io.TextIOWrapper(self.open_bytes(), encoding)
+
+    def require_cells(self, count: float) -> None:
+        """Refuse a table that is over tlkit's limit or the memory. Call it before allocating."""
+        require_table_size(count, self)
+
+    def _detected_encoding(self) -> str:
+        with self.open_bytes() as stream:
+            head = stream.read(_HEAD_BYTES)
+        if head.isascii() and 0 not in head:  # Loading chardet would add half to a prediction.
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        if found["encoding"] == "Windows-1252":
+            _log.warning("%s: read as Windows-1252. If it is not, give files.encoding.", self)
+        return found["encoding"] or "utf-8"
+
+
+@attrs.frozen(eq=False)
+class Contents:
+    """A `table`, as a frame, a matrix or records, with what its file declares about it.
+
+    `names` are those of a matrix's columns, and the `categorical` ones hold names, not amounts.
+    The frame `beside` says more about each row, and holds no features. `label` is the column that
+    the format takes for the labels. If a matrix is `open_ended`, its width says nothing.
+    """
+
+    table: Any
+    names: Sequence[str] | None = None
+    categorical: Sequence[str] = ()
+    beside: Any = None
+    label: str | None = None
+    open_ended: bool = False
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Reader(Component):
+    """A file format, for every command that takes a path. It is chosen by its `suffixes`.
+
+    If a file has named `parts`, users may choose one, as in `FILE:PART`. One-hot labels give
+    classes that count from `first_class`.
+    """
+
+    kind = "reader"
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    parts: ClassVar[Literal["arrays", "sheets"] | None] = None
+    first_class: ClassVar[int] = 0
+
+    @abc.abstractmethod
+    def read(self, file: File) -> Any:
+        """The contents, in whichever of these shapes is nearest:
+
+        - a frame, a matrix, a list of records, or `Contents` that holds one;
+        - an iterator of those, which `predict` takes a batch at a time;
+        - a dict of arrays by name, among which tlkit finds the features and the labels;
+        - a list of rows of cells, in which it finds the header;
+        - an open stream of delimited text.
+        """
