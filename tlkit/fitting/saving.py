@@ -10,9 +10,9 @@ from tlkit.core.estimator import Estimator
 from tlkit.core.response import Classes
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry, installed
+from tlkit.store.archive import FORMAT, read_document, write_document
 from tlkit.store.codec import Decoder, Encoder
 from tlkit.store.lookup import package_of
-from tlkit.store.model_file import FORMAT, read_document, write_document
 
 M = TypeVar("M")
 

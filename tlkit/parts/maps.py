@@ -1,10 +1,11 @@
 """Maps from rows to rows."""
 
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import attrs
 import numpy as np
+import scipy
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
 from tlkit.core.stored import stored
@@ -120,3 +121,68 @@ class Sum:
         first, *others = (term(X) for term in self.terms)
         total: Array = sum(others, first)
         return total
+
+
+@stored("low-rank")
+@attrs.frozen(eq=False)
+class LowRank:
+    """The map x ↦ x @ (rest · I + axes · diag(gains) · axesᵀ)."""
+
+    axes: Array
+    gains: Array
+    rest: float
+
+    def __call__(self, X: Array) -> Array:
+        product: Array = (X @ self.axes * self.gains) @ self.axes.T
+        product += self.rest * X
+        return product
+
+
+_BLOCK = 64  # New columns that are made by one dense product.
+
+
+@stored("banded")
+@attrs.frozen(eq=False)
+class Banded:
+    """New column j is `offset[j]` + `weights[j]` · the old columns from `starts[j]` onwards."""
+
+    starts: Codes
+    weights: Array
+    offset: Array
+
+    def __call__(self, X: Array) -> Array:
+        result = np.empty((len(X), len(self.starts)))
+        for first in range(0, len(self.starts), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            low, high = self.starts[block].min(), self.starts[block].max() + self.weights.shape[1]
+            part = Banded(self.starts[block] - low, self.weights[block], self.offset[block])
+            result[:, block] = X[:, low:high] @ part.matrix(high - low) + part.offset
+        return result
+
+    def matrix(self, width: int) -> Array:
+        """Old columns × new columns."""
+        matrix, (count, window) = np.zeros((width, len(self.starts))), self.weights.shape
+        matrix[self.starts[:, None] + np.arange(window), np.arange(count)[:, None]] = self.weights
+        return matrix
+
+
+@stored("sparse-scaler")
+@attrs.frozen(eq=False)
+class SparseScaler:
+    """Keeps some `columns`, scaled and clipped at ±`limit`, less what a zero would become.
+
+    That differs from a `Scaler` and a `Clip` only by an offset, and the rows stay sparse.
+    """
+
+    takes_sparse: ClassVar[bool] = True
+
+    columns: Codes
+    scaler: Scaler
+    limit: float
+
+    def __call__(self, X: Array) -> Array:
+        rows: Any = scipy.sparse.csr_array(X)[:, self.columns]
+        centre, scale = self.scaler.centre[rows.indices], self.scaler.scale[rows.indices]
+        rows.data = np.clip((rows.data - centre) / scale, -self.limit, self.limit)
+        rows.data += np.clip(centre / scale, -self.limit, self.limit)
+        return rows  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
-"""NumPy's npz archives, read without unpickling and written atomically."""
+"""NumPy's npz archives, never a pickle. A model file is one with a JSON document inside."""
 
 import io
+import json
 import math
 import zipfile
 import zlib
@@ -9,6 +10,7 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -62,3 +64,31 @@ def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
         array = npy.read_array(member, allow_pickle=False)
         member.read(1)  # Reaching the end checks the CRC.
     return array
+
+
+FORMAT = 2
+_DOCUMENT = "tlkit-model"
+
+
+def write_document(
+    path: Path, document: dict[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    text = json.dumps({"format": FORMAT, **document}).encode()
+    write_archive(path, {_DOCUMENT: np.frombuffer(text, np.uint8), **arrays})
+
+
+def read_document(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    arrays = read_archive(path, "a tlkit model file")
+    try:
+        document = json.loads(arrays.pop(_DOCUMENT).tobytes())
+        is_newer = document["format"] > FORMAT
+    except (KeyError, ValueError, TypeError, RecursionError):
+        raise InputError(f"{path} is not a tlkit model file.") from None
+    if is_newer:
+        raise InputError(
+            f"{path} has format {document['format']}, but this tlkit reads up to format {FORMAT}. "
+            "Upgrade tlkit."
+        )
+    return document, arrays
