@@ -15,14 +15,14 @@ from tlkit import Array, InputError, Model, Pretrained
 from tlkit.numerics import Scaler
 from tlkit.parts import Mixture
 from tlkit_em.given import from_parameters
-from tlkit_em.model import Transfer
+from tlkit_em.model import MappedModel
 from tlkit_em.prototypes import Prototypes
 from tlkit_em.source import Coordinates, SourceModel
 
 
 def adopt(model: Any) -> Pretrained:
     if isinstance(model, Model):
-        source = model.fitted.source if isinstance(model.fitted, Transfer) else model.fitted
+        source = model.fitted.source if isinstance(model.fitted, MappedModel) else model.fitted
         if not isinstance(source, SourceModel):
             raise InputError(f"A model of {model.solver.name} holds no mixture to recalibrate.")
         width, columns = len(source.coordinates.spread), model.source_schema.columns

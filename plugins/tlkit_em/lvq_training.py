@@ -5,7 +5,7 @@ import numpy as np
 import scipy.optimize
 
 from tlkit import Array, Codes, Rng
-from tlkit.numerics import class_means, one_hot, row_blocks
+from tlkit.numerics import class_means, fit_temperature, one_hot, row_blocks
 from tlkit.parts import Mixture
 from tlkit_em.clusters import cluster_each_class
 from tlkit_em.glvq import glvq_cost
@@ -72,7 +72,9 @@ def train_prototypes(
     settings: PrototypeSettings, coordinates: Coordinates, Z: Array, y: Codes, rng: Rng
 ) -> SourceModel:
     prototypes, trace = _optimised(settings, Z, y, rng)
-    mixture = prototypes.as_mixture().calibrated(Z, y)
+    mixture, some = prototypes.as_mixture(), slice(None, None, -(-len(Z) // 5000))
+    factor = fit_temperature(mixture.scores(Z[some]), y[some])
+    mixture = attrs.evolve(mixture, temperature=mixture.temperature * factor)
     covariance = covariance_about(mixture, Z, y)
     return SourceModel(coordinates, mixture, prototypes, {"cost": trace}, covariance)
 

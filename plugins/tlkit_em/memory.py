@@ -17,7 +17,7 @@ _PAIRS = 100  # Of sigma points, so that each of a few components gets much of t
 
 @stored("em-summary")
 @attrs.frozen(eq=False)
-class Summary:
+class Moments:
     """Unlabelled rows, as the `sizes` and `means` of the components that they fell into.
 
     Their covariance about those means is `root`ᵀ `root`, and rests on `support` rows.
@@ -76,7 +76,7 @@ class Summary:
 
 @stored("em-plan")
 @attrs.frozen(eq=False)
-class Plan:
+class MapPlan:
     """The map is `prior`, which is H0, plus a ridge regression on the features X @ `basis`."""
 
     basis: Array
@@ -93,8 +93,8 @@ class Memory:
 
     X: Array
     y: Codes
-    unlabelled: Summary
-    plan: Plan
+    unlabelled: Moments
+    plan: MapPlan
     columns: tuple[str, ...] | None
 
     def suits(self, X: Array, columns: tuple[str, ...] | None) -> bool:

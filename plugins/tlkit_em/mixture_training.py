@@ -9,6 +9,7 @@ from tlkit import Array, Codes, Rng
 from tlkit.numerics import class_means, one_hot, shrinkage_intensity
 from tlkit.parts import Mixture
 from tlkit_em.clusters import cluster, cluster_each_class
+from tlkit_em.em import e_step
 from tlkit_em.limits import require_room
 from tlkit_em.settings import MixtureSettings
 from tlkit_em.source import Coordinates, SourceModel, pooled_covariance
@@ -83,7 +84,7 @@ def train_mixture(
     for _ in range(_MOST_STEPS):
         mixture = maximise(Z, memberships, label_table, prior)
         previous = memberships
-        memberships, likelihoods = mixture.responsibilities(Z, y)
+        memberships, likelihoods = e_step(mixture, Z, y)
         trace.append((likelihoods.sum() + prior.log_density(mixture)) / len(Z))
         if np.array_equal(memberships, previous) or np.diff([-np.inf, *trace])[-1] < _CONVERGED:
             break
@@ -96,7 +97,7 @@ def train_mixture(
 def covariance_about(mixture: Mixture, Z: Array, y: Codes) -> Array:
     """The shrunk covariance of labelled rows within the components that they fall into."""
     rows = slice(None, None, -(-len(Z) // 20_000))
-    memberships = mixture.responsibilities(Z[rows], y[rows])[0]
+    memberships = e_step(mixture, Z[rows], y[rows])[0]
     prior = CovariancePrior.choose(Z[rows], memberships, shared=True, shrinkage=None)
     shared = maximise(Z[rows], memberships, mixture.label_table, prior)
     return np.linalg.inv(shared.precisions[0])

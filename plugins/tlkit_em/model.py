@@ -15,7 +15,7 @@ from tlkit_em.source import SourceModel
 
 @stored("em-transfer")
 @attrs.frozen(eq=False)
-class Transfer(ScoringModel):
+class MappedModel(ScoringModel):
     """A source model behind the map x ↦ Hx + `intercept`, with a correction for each class.
 
     `mapping` is that map into the source model's coordinates. `prior` and `penalty` are the H0 and

@@ -6,9 +6,9 @@ import numpy as np
 from tlkit import Array, Codes, Task, UnsuitableTask
 from tlkit.numerics import class_means, squared_distances, winsorised
 from tlkit_em.correction import correction
-from tlkit_em.memory import Memory, Summary
-from tlkit_em.model import Transfer
-from tlkit_em.settings import Settings
+from tlkit_em.memory import Memory, Moments
+from tlkit_em.model import MappedModel
+from tlkit_em.settings import TransferSettings
 from tlkit_em.source import SourceModel
 from tlkit_em.transfer import Fitter
 
@@ -16,11 +16,13 @@ from tlkit_em.transfer import Fitter
 _CAUTION = 1.5
 
 
-def recalibrate(model: SourceModel | Transfer, task: Task, settings: Settings) -> Transfer:
-    source, earlier = (model.source, model) if isinstance(model, Transfer) else (model, None)
+def recalibrate(
+    model: SourceModel | MappedModel, task: Task, settings: TransferSettings
+) -> MappedModel:
+    source, earlier = (model.source, model) if isinstance(model, MappedModel) else (model, None)
     fitter = Fitter(source, settings, not task.feature_mismatch(), task.target.columns)
     X, shots = winsorised(task.target.X) if len(task.target) else task.target.X, task.shots
-    nothing = Summary.empty(len(source.mixture.means), X.shape[1])
+    nothing = Moments.empty(len(source.mixture.means), X.shape[1])
     if task.n_classes == 1:
         rows = X if shots is None else np.vstack([shots.X, X])
         if settings.paper:
@@ -47,7 +49,7 @@ def recalibrate(model: SourceModel | Transfer, task: Task, settings: Settings) -
     return attrs.evolve(fresh, explanation=f"The earlier calibration was dropped: {why}.")
 
 
-def _updated(fitter: Fitter, earlier: Transfer, X: Array) -> Transfer:
+def _updated(fitter: Fitter, earlier: MappedModel, X: Array) -> MappedModel:
     memory = earlier.memory
     if not fitter.weight:
         raise UnsuitableTask("Without shots, unlabelled_weight must be above 0.")
@@ -61,12 +63,12 @@ def _updated(fitter: Fitter, earlier: Transfer, X: Array) -> Transfer:
             "Without shots, the rows must have the features that the model takes, in its order."
         )
     if np.isinf(earlier.penalty) and not memory.unlabelled.support:
-        memory = attrs.evolve(memory, unlabelled=Summary.of_source(fitter.source))
+        memory = attrs.evolve(memory, unlabelled=Moments.of_source(fitter.source))
     model = fitter.updated(earlier, memory, X)
     return attrs.evolve(model, explanation=f"Updated with {len(X):,} unlabelled rows.")
 
 
-def _has_moved(fitter: Fitter, earlier: Transfer, memory: Memory, X: Array, y: Codes) -> bool:
+def _has_moved(fitter: Fitter, earlier: MappedModel, memory: Memory, X: Array, y: Codes) -> bool:
     """Whether new shots lie too far from the earlier rows to be of the same placement.
 
     All distances are squared. One repetition differs from the next by far more than chance, so a

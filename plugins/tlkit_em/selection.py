@@ -22,7 +22,7 @@ _ENOUGH_SHOTS = 4  # Of a class, to believe that a few errors among them are cha
 
 
 @attrs.frozen(eq=False)
-class Choice:
+class MapChoice:
     """A named prior map H0, the regression that mends it, and its leave-one-out error."""
 
     prior: str
@@ -54,7 +54,7 @@ class Selector:
         priors: Mapping[str, Array],
         intercepts: Sequence[bool],
         penalty: float | None,
-    ) -> Choice:
+    ) -> MapChoice:
         """The best candidate. `priors` holds each prior map's answers for the shots."""
         seen = np.isin(np.arange(len(self.class_means)), y)
         grid = np.array([penalty]) if penalty else _GRID * features.shape[1]
@@ -77,10 +77,12 @@ class Selector:
                         overridden = fitted.sum(axis=1) / features.shape[1]
                         unseen = kept + overridden * np.maximum(unseen - kept, 0)
                     errors = seen.mean() * errors + (1 - seen.mean()) * unseen
-                candidates.append(Choice(name, intercept, penalties[errors.argmin()], errors.min()))
+                candidates.append(
+                    MapChoice(name, intercept, penalties[errors.argmin()], errors.min())
+                )
         return min(candidates, key=lambda choice: choice.error)
 
-    def finds_no_shift(self, unmapped: Array, y: Codes, choice: Choice) -> bool:
+    def finds_no_shift(self, unmapped: Array, y: Codes, choice: MapChoice) -> bool:
         """Whether the source model should stay as it is.
 
         It must beat chance on the shots, and err no more often than its probabilities expect. Its

@@ -19,7 +19,7 @@ class Reduces(tlkit.Solver):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class Settings(Reduces):
+class TransferSettings(Reduces):
     """The parameters of the transfer, as opposed to those of training the source model."""
 
     paper: bool = param(

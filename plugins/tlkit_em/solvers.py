@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, ClassVar
 import attrs
 
 import tlkit
-from tlkit_em.settings import MixtureSettings, PrototypeSettings, Reduces, Settings
+from tlkit_em.settings import MixtureSettings, PrototypeSettings, Reduces, TransferSettings
 
 if TYPE_CHECKING:
-    from tlkit_em.model import Transfer
+    from tlkit_em.model import MappedModel
     from tlkit_em.source import SourceModel
 
 PAPER = tlkit.Paper(
@@ -78,7 +78,7 @@ class Recalibrates(TrainsSource):
     def adopt(self, model: object) -> tlkit.Pretrained:
         from tlkit_em.foreign import adopt
 
-        for_transfer = {parameter.name for parameter in Settings.parameters()}
+        for_transfer = {parameter.name for parameter in TransferSettings.parameters()}
         for given in self.parameters():
             if given.name not in for_transfer and getattr(self, given.name) != given.default:
                 raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
@@ -86,13 +86,13 @@ class Recalibrates(TrainsSource):
 
     def source_model(
         self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None
-    ) -> SourceModel | Transfer:
+    ) -> SourceModel | MappedModel:
         given = task.pretrained
         return given.model if given else self.train_source(task.source, rng, dimensions)
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmTransfer(Settings, Recalibrates):
+class EmTransfer(TransferSettings, Recalibrates):
     """Trains or adopts a source model, then learns the map from the target to it."""
 
     needs = tlkit.Needs(shots="required", unlabelled="optional", same_features=False)

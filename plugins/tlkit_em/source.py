@@ -9,6 +9,7 @@ import numpy as np
 from tlkit import Array, Codes, Rng, stored
 from tlkit.numerics import Affine, Scaler, ScoringModel, class_means, leading_axes, principal_axes
 from tlkit.parts import Chain, Mixture, Softmax
+from tlkit_em.em import e_step
 from tlkit_em.limits import require_room
 from tlkit_em.prototypes import Prototypes
 
@@ -70,7 +71,7 @@ class SourceModel(ScoringModel):
         firm = self.mixture
         if (likely != table).any():
             firm = attrs.evolve(firm, label_table=likely)
-        return firm.responsibilities(Z, y)[0]
+        return e_step(firm, Z, y)[0]
 
     def recentred(self, X: Array, y: Codes) -> Self:
         """With each component at the mean of its labelled rows, if it has any."""

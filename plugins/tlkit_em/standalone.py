@@ -42,11 +42,11 @@ class RecentredLda(Recalibrates, TrainsMixture):
     shared = True
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_em.model import Transfer
+        from tlkit_em.model import MappedModel
 
         assert task.shots is not None
         model = self.source_model(task, rng, self.dimensions)
-        source = model.source if isinstance(model, Transfer) else model
+        source = model.source if isinstance(model, MappedModel) else model
         return source.recentred(task.shots.X, task.shots.y)
 
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from tlkit import Array, Codes, UnsuitableTask
 from tlkit.numerics import Affine, Scaler, principal_axes
 from tlkit_em.correction import SHARE, correction
-from tlkit_em.em import run_em
+from tlkit_em.em import e_step, log_evidence, run_em
 from tlkit_em.limits import require_room
-from tlkit_em.memory import Memory, Plan, Summary
-from tlkit_em.model import Transfer
+from tlkit_em.memory import MapPlan, Memory, Moments
+from tlkit_em.model import MappedModel
 from tlkit_em.selection import Selector
-from tlkit_em.settings import Settings
+from tlkit_em.settings import TransferSettings
 from tlkit_em.source import SourceModel
 from tlkit_em.unlabelled import assign, under_own_shares
 
@@ -33,7 +33,7 @@ class Fitter:
     """Fits maps to one source model."""
 
     source: SourceModel
-    settings: Settings
+    settings: TransferSettings
     same_features: bool
     columns: tuple[str, ...] | None
 
@@ -43,7 +43,7 @@ class Fitter:
         given = self.settings.unlabelled_weight
         return given if given is not None else 0 if self.settings.paper else _UNLABELLED_WEIGHT
 
-    def from_shots(self, X: Array, y: Codes, unlabelled: Array, earlier: Summary) -> Transfer:
+    def from_shots(self, X: Array, y: Codes, unlabelled: Array, earlier: Moments) -> MappedModel:
         """Fit the map to the shots and to `earlier` rows, and then again with the new ones."""
         mixture, unlabelled = self.source.mixture, unlabelled[: None if self.weight else 0]
         rows = np.vstack([X, unlabelled]) if len(unlabelled) else X
@@ -59,25 +59,25 @@ class Fitter:
             return self.unchanged(X, y, earlier)
         model = self._fit(memory, start)
         if len(unlabelled):
-            logs, evidence = model.log_densities(rows), mixture.log_evidence(y)
+            logs, evidence = model.log_densities(rows), log_evidence(mixture, y)
             found = assign(mixture, rows @ basis, logs, evidence, self.weight)
             model = self._absorb(model, memory, unlabelled, found)
             model = self.updated(model, memory, unlabelled, found.any(axis=0))
         return model
 
-    def unchanged(self, X: Array, y: Codes, unlabelled: Summary) -> Transfer:
+    def unchanged(self, X: Array, y: Codes, unlabelled: Moments) -> MappedModel:
         """The source model as it is, ready for an update."""
         embed = self.source.coordinates.embed
-        plan = Plan(embed.matrix, "identity", embed, float(len(embed.offset)), True)
+        plan = MapPlan(embed.matrix, "identity", embed, float(len(embed.offset)), True)
         memory = Memory(X, y, unlabelled, plan, self.columns).bounded()
         trace, said = {"objective": np.empty(0)}, "The shots show no shift, so the model is kept."
-        return Transfer(
+        return MappedModel(
             self.source, embed, "identity", np.inf, trace, memory=memory, explanation=said
         )
 
     def updated(
-        self, model: Transfer, memory: Memory, X: Array, present: ArrayLike = True
-    ) -> Transfer:
+        self, model: MappedModel, memory: Memory, X: Array, present: ArrayLike = True
+    ) -> MappedModel:
         """`memory` and unlabelled rows, which the model assigns to the components `present`."""
         for _ in range(_PASSES):
             logs = np.where(present, model.log_densities(X), -np.inf)
@@ -85,7 +85,9 @@ class Fitter:
             model = self._absorb(model, memory, X, found)
         return model
 
-    def _absorb(self, model: Transfer, memory: Memory, X: Array, memberships: Array) -> Transfer:
+    def _absorb(
+        self, model: MappedModel, memory: Memory, X: Array, memberships: Array
+    ) -> MappedModel:
         shares, rank = self.source.mixture.weights, memory.plan.basis.shape[1]
         summary = memory.unlabelled.absorbing(X, memberships, shares, rank)
         memory = attrs.evolve(memory, unlabelled=summary)
@@ -105,7 +107,7 @@ class Fitter:
 
     def _choose(
         self, X: Array, y: Codes, scale: Array, basis: Array
-    ) -> tuple[Plan, Callable[[], Array]]:
+    ) -> tuple[MapPlan, Callable[[], Array]]:
         """H0, λ and the intercept; and what gives the shots' first memberships."""
         settings, embed = self.settings, self.source.coordinates.embed
         priors = self._priors(scale)
@@ -114,9 +116,9 @@ class Fitter:
 
             def from_identity() -> Array:
                 padded = X @ np.eye(len(scale), len(embed.matrix))
-                return self.source.mixture.responsibilities(embed(padded), y)[0]
+                return e_step(self.source.mixture, embed(padded), y)[0]
 
-            return Plan(basis, name, prior, penalty, bool(settings.intercept)), from_identity
+            return MapPlan(basis, name, prior, penalty, bool(settings.intercept)), from_identity
         selector = Selector.of(self.source.mixture, origin=embed.offset)
         some = slice(None, None, -(-len(y) // _SHOTS_TO_SELECT))
         answers = {name: _answers(prior, X[some]) for name, prior in priors.items()}
@@ -126,7 +128,7 @@ class Fitter:
         stays = may_stay and selector.finds_no_shift(answers["identity"], y[some], choice)
         prior = priors[choice.prior]
         penalty = np.inf if stays else float(choice.penalty)
-        plan = Plan(basis, choice.prior, prior, penalty, choice.intercept)
+        plan = MapPlan(basis, choice.prior, prior, penalty, choice.intercept)
 
         def start() -> Array:
             images = selector.class_means[y] if choice.prior == "zero" else prior(X)
@@ -149,7 +151,7 @@ class Fitter:
             raise UnsuitableTask(f"prior={wanted} needs the same features in both domains.")
         return priors if wanted is None else {wanted: priors[wanted]}
 
-    def _fit(self, memory: Memory, start: Callable[[], Array]) -> Transfer:
+    def _fit(self, memory: Memory, start: Callable[[], Array]) -> MappedModel:
         """The map and the correction for all that is in `memory`."""
         settings, mixture, plan = self.settings, self.source.mixture, memory.plan
         sigma_points, settled = memory.unlabelled.sigma_points(mixture.weights, self.weight)
@@ -173,7 +175,7 @@ class Fitter:
         kept = None if settings.paper else memory.bounded()
         rows = f" and {memory.unlabelled.sizes.sum():,.0f} unlabelled rows" if len(settled) else ""
         said = f"The map was fitted to {len(memory.y):,} shots{rows}."
-        model = Transfer(
+        model = MappedModel(
             self.source, mapping, plan.name, plan.penalty, trace, memory=kept, explanation=said
         )
         if settings.paper if settings.correct is None else not settings.correct:

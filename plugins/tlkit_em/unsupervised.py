@@ -10,8 +10,8 @@ import scipy.optimize
 from tlkit import Array, UnsuitableTask
 from tlkit.numerics import Affine, Scaler, normalise_logs, principal_axes
 from tlkit.parts import Mixture
-from tlkit_em.model import Transfer
-from tlkit_em.settings import Settings
+from tlkit_em.model import MappedModel
+from tlkit_em.settings import TransferSettings
 from tlkit_em.source import SourceModel
 
 _PENALTY = 1.0
@@ -20,8 +20,8 @@ _STEPS_PER_ITERATION = 4  # Of L-BFGS, for each step that EM would have been all
 
 
 def likeliest_map(
-    source: SourceModel, X: Array, same_features: bool, settings: Settings
-) -> Transfer:
+    source: SourceModel, X: Array, same_features: bool, settings: TransferSettings
+) -> MappedModel:
     """The better of the optima nearest to the identity, and to matching each feature's moments."""
     X, coordinates = X[:: -(-len(X) // _MOST_ROWS)], source.coordinates
     scaler, embed = Scaler.fit(X), coordinates.embed
@@ -44,7 +44,7 @@ def likeliest_map(
     name = max(fits, key=lambda name: fits[name][1][-1])
     matrix, objective = fits[name]
     mapping = whiten.then(Affine(matrix[:-1], matrix[-1]))
-    return Transfer(source, mapping, name, penalty, {"objective": objective})
+    return MappedModel(source, mapping, name, penalty, {"objective": objective})
 
 
 def _climb(

@@ -5,7 +5,7 @@ from typing import Any
 
 from tlkit import Array
 from tlkit.parts import Affine, Chain, LeastDistance, Mixture
-from tlkit_em.model import Transfer
+from tlkit_em.model import MappedModel
 from tlkit_em.prototypes import Prototypes
 from tlkit_em.source import Coordinates, SourceModel, pooled_covariance
 
@@ -20,9 +20,9 @@ def _bonus(axes: Array, points: Array, weights: Array) -> Chain:
     return Chain((Affine.linear(axes), LeastDistance(points), Affine.linear(weights[None])))
 
 
-def _transfer(mapping: Affine, unseen: Chain | None = None, **fields: Any) -> Transfer:
+def _transfer(mapping: Affine, unseen: Chain | None = None, **fields: Any) -> MappedModel:
     correction = None if unseen is None else Chain((mapping, *unseen.steps))
-    return Transfer(mapping=mapping, correction=correction, **fields)
+    return MappedModel(mapping=mapping, correction=correction, **fields)
 
 
 UPGRADES: dict[str, Callable[..., Any]] = {

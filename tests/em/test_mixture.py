@@ -5,6 +5,7 @@ import scipy.stats
 import tlkit
 from tlkit.parts import Mixture
 from tlkit.testing import blobs
+from tlkit_em.em import e_step
 
 
 def xor(rng, count=400):
@@ -30,7 +31,7 @@ def test_posteriors_match_scipy(n_factors, labels):
 
     by_class, labelled = joint @ table, joint * table[:, y].T
     np.testing.assert_allclose(mixture.predict_proba(Z), by_class / by_class.sum(axis=1)[:, None])
-    gamma, likelihoods = mixture.responsibilities(Z, y)
+    gamma, likelihoods = e_step(mixture, Z, y)
     np.testing.assert_allclose(gamma, labelled / labelled.sum(axis=1)[:, None])
     np.testing.assert_allclose(likelihoods, np.log(labelled.sum(axis=1)))
 

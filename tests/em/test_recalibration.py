@@ -7,7 +7,7 @@ import pytest
 import tlkit
 from support import EM_VARIANTS
 from tlkit.numerics import class_means, one_hot
-from tlkit_em.memory import Summary
+from tlkit_em.memory import Moments
 
 every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
 ALL = range(5)
@@ -122,7 +122,7 @@ def test_sigma_points_have_the_moments_of_the_rows(classes):
     y = np.arange(900) % classes
     X = rng.normal(size=(900, 5)) @ rng.normal(size=(5, 5)) * np.logspace(-3, 3, 5) + y[:, None]
     labels, shares = one_hot(y, classes), np.full(classes, 1 / classes)
-    summary = Summary.empty(classes, 5).absorbing(X, labels, shares, rank=5)
+    summary = Moments.empty(classes, 5).absorbing(X, labels, shares, rank=5)
     rows, memberships = summary.sigma_points(shares, weight=90)
     np.testing.assert_allclose(memberships.sum(axis=0), 90 * shares)
     np.testing.assert_allclose(class_means(rows, memberships), class_means(X, labels), atol=1e-8)

@@ -1,7 +1,6 @@
 """Labelled Gaussian mixtures: p(x, y) = Σ_k π_k P(y|k) N(x | μ_k, Λ_k⁻¹)."""
 
 import functools
-from typing import Self
 
 import attrs
 import numpy as np
@@ -10,7 +9,7 @@ from tlkit.core.arrays import Array, Codes
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import squared_distances
-from tlkit.numerics.probabilities import ScoringModel, fit_temperature, normalise_logs, one_hot
+from tlkit.numerics.probabilities import ScoringModel
 
 
 def _log(values: Array) -> Array:
@@ -84,49 +83,6 @@ class Mixture(ScoringModel):
         factors = np.ascontiguousarray(self.factors)  # Rounding is then the same after loading.
         return np.hstack(list(factors)), (self.means[:, None] @ factors).ravel()
 
-    def log_evidence(self, y: Codes) -> Array:
-        """Rows × K: log P(y|k)."""
-        evidence: Array = _log(self.label_table).T[y]
-        return evidence
-
-    @functools.cached_property
-    def sole_components(self) -> Codes | None:
-        """The component of each label, if no label has more than one."""
-        components, _, starts, _ = self._by_class
-        return components if len(components) == len(starts) else None
-
-    def responsibilities(self, Z: Array, y: Codes) -> tuple[Array, Array]:
-        """The E-step: γ as rows × K, and each row's log p(z, y).
-
-        A row is whitened only by the factors of components that can have its label.
-        """
-        if self.sole_components is not None:
-            components = self.sole_components[y]
-            likelihoods = self._log_densities_in(components, Z)
-            return one_hot(components, len(self.means)), likelihoods + self._by_class[1][y]
-        logs = self.log_evidence(y)
-        if len(self.factors) == 1 or self.label_table.all():
-            return normalise_logs(logs + self.log_densities(Z))
-        for block in row_blocks(len(Z), Z.shape[1]):
-            rows, components = np.nonzero(logs[block] > -np.inf)
-            logs[block][rows, components] += self._log_densities_in(components, Z[block][rows])
-        return normalise_logs(logs)
-
-    def _log_densities_in(self, components: Codes, Z: Array) -> Array:
-        """log π_k N(z | μ_k, Λ_k⁻¹) for one given k in each row."""
-        logs = self.log_scales[components]
-        for block in row_blocks(len(Z), 8 * Z.shape[1]):
-            whitened = Z[block] - self.means.take(components[block], axis=0)
-            if len(self.factors) == 1:
-                whitened = whitened @ self.factors[0]
-            else:
-                for k, factor in enumerate(self.factors):
-                    rows = np.flatnonzero(components[block] == k)
-                    whitened[rows] = whitened[rows] @ factor
-            squares = np.vecdot(whitened, whitened)
-            logs[block] -= squares / (2 * self._widths[components[block]])
-        return logs
-
     def scores(self, X: Array) -> Array:
         # Summed in logs class by class: a converted LVQ model's densities underflow.
         order, log_labels, starts, owners = self._by_class
@@ -138,12 +94,6 @@ class Mixture(ScoringModel):
 
     def __call__(self, X: Array) -> Array:
         return self.scores(X)
-
-    def calibrated(self, Z: Array, y: Codes) -> Self:
-        """With the temperature that suits these labelled rows best."""
-        rows = slice(None, None, -(-len(Z) // 5000))
-        factor = fit_temperature(self.scores(Z[rows]), y[rows])
-        return attrs.evolve(self, temperature=self.temperature * factor)
 
     @functools.cached_property
     def _by_class(self) -> tuple[Codes, Array, Codes, Codes]:
