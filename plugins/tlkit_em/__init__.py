@@ -1,7 +1,226 @@
 """EM transfer learning: map target rows back to where a source classifier works.
 
-Declarations, which import no numerics: `settings`, `solvers`, and one module for each entry point.
-Source models: `source`, from `mixture_training`, `lvq_training`, `given` or `foreign`.
-Transfer: `recalibration` decides what of a model's `memory` still holds. `transfer` then drives
-`selection`, `em` with `m_step`, `unlabelled` and `correction`, and returns a `model`.
+This module and `settings` declare the solvers, and import no numerics. A `source` model comes from
+`mixtures`, `lvq` or `foreign`. `transfer` then drives `selection`, `em`, `unlabelled` and
+`correction`, and returns a `model`.
 """
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import attrs
+
+import tlkit
+from tlkit_em.settings import Metric, MixtureSettings, PrototypeSettings, Reduces, TransferSettings
+
+if TYPE_CHECKING:
+    from tlkit_em.model import MappedModel
+    from tlkit_em.source import SourceModel
+
+PAPER = tlkit.Paper(
+    authors="Benjamin Paaßen and Alexander Schulz and Janne Hahne and Barbara Hammer",
+    title="Expectation maximization transfer learning and its application for bionic hand "
+    "prostheses",
+    venue="Neurocomputing",
+    year=2018,
+    url="arXiv:1711.09256",
+)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class TrainsSource(Reduces):
+    """A solver whose first step, or only step, is to train a source model."""
+
+    papers: ClassVar[tuple[tlkit.Paper, ...]] = (PAPER,)
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        return self.train_source(task.source, rng, self.dimensions)
+
+    def train_source(
+        self, source: tlkit.Labelled, rng: tlkit.Rng, dimensions: int | None
+    ) -> SourceModel:
+        from tlkit_em.source import Coordinates
+
+        with tlkit.numerics.single_threaded():
+            coordinates = Coordinates.fit(source.X, dimensions, rng)
+            return self._trainer()(self, coordinates, coordinates.embed(source.X), source.y, rng)
+
+    @abc.abstractmethod
+    def _trainer(self) -> Callable[..., SourceModel]: ...
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class TrainsMixture(MixtureSettings, TrainsSource):
+    def _trainer(self) -> Callable[..., SourceModel]:
+        from tlkit_em.mixtures import train_mixture
+
+        return train_mixture
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class TrainsPrototypes(PrototypeSettings, TrainsSource):
+    def _trainer(self) -> Callable[..., SourceModel]:
+        from tlkit_em.lvq import train_prototypes
+
+        return train_prototypes
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Recalibrates(TrainsSource):
+    """A solver that trains a source model, or takes one that is trained."""
+
+    def pretrain(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Task:
+        import numpy as np
+
+        source, model = task.source, self.train_source(task.source, rng, self.dimensions)
+        codes = np.arange(task.n_classes)
+        trained = tlkit.Pretrained(model, codes, source.X.shape[1], source.columns)
+        return attrs.evolve(task, source=source.take(codes[:0]), pretrained=trained)
+
+    def adopt(self, model: object) -> tlkit.Pretrained:
+        from tlkit_em.foreign import adopt
+
+        for_transfer = {parameter.name for parameter in TransferSettings.parameters()}
+        for given in self.parameters():
+            if given.name not in for_transfer and getattr(self, given.name) != given.default:
+                raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
+        return adopt(model)
+
+    def source_model(
+        self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None
+    ) -> SourceModel | MappedModel:
+        given = task.pretrained
+        return given.model if given else self.train_source(task.source, rng, dimensions)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmTransfer(TransferSettings, Recalibrates):
+    """Trains or adopts a source model, then learns the map from the target to it."""
+
+    needs = tlkit.Needs(shots="required", unlabelled="optional", same_features=False)
+
+    def unmet(self, task: tlkit.Task) -> str | None:
+        if task.pretrained and task.shots is None:
+            return None if len(task.target) else "needs shots, or unlabelled target rows"
+        return super().unmet(task)
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_em.transfer import recalibrate
+
+        model = self.source_model(task, rng, None if self.paper else self.dimensions)
+        with tlkit.numerics.single_threaded():
+            return recalibrate(model, task, self)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmSlgmm(EmTransfer, TrainsMixture):
+    """EM transfer to a Gaussian mixture with one shared precision.
+
+    Learns a linear map from a few labelled target rows back to the source space. The M-step has a
+    closed form, so this is the fastest variant, and the one to try first.
+    """
+
+    name = "em-slgmm"
+    shared = True
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmLgmm(EmTransfer, TrainsMixture):
+    """EM transfer to a Gaussian mixture with a precision for each component.
+
+    Learns a linear map from a few labelled target rows back to the source space, where classes may
+    differ in shape. The M-step is solved by conjugate gradients.
+    """
+
+    name = "em-lgmm"
+    shared = False
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmLvq(EmTransfer, TrainsPrototypes):
+    """EM transfer to LVQ prototypes with one learned metric (GMLVQ).
+
+    Learns a linear map from a few labelled target rows back to the source space. The M-step has a
+    closed form.
+    """
+
+    name = "em-lvq"
+    metric: Literal["euclidean", "diagonal", "matrix"] = tlkit.param(
+        "matrix", "GLVQ, GRLVQ or GMLVQ."
+    )
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class EmLocalLvq(EmTransfer, TrainsPrototypes):
+    """EM transfer to LVQ prototypes with a learned metric each (LGMLVQ).
+
+    Learns a linear map from a few labelled target rows back to the source space. The M-step is
+    solved by conjugate gradients.
+    """
+
+    name = "em-local-lvq"
+    metric = "local"
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class SourceMixture(TrainsMixture):
+    """No adaptation: a labelled Gaussian mixture, which EM transfer can recalibrate later."""
+
+    name = "source-mixture"
+    needs = tlkit.Needs(unlabelled="unused")
+
+    shared: bool = tlkit.param(True, "One precision for all components, or one for each.")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class SourceLvq(TrainsPrototypes):
+    """No adaptation: an LVQ model, which EM transfer can recalibrate later."""
+
+    name = "source-lvq"
+    needs = tlkit.Needs(unlabelled="unused")
+
+    metric: Metric = tlkit.param("matrix", "GLVQ, GRLVQ, GMLVQ or LGMLVQ.")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class RecentredLda(Recalibrates, TrainsMixture):
+    """LDA with the shots' class means and the source's covariance.
+
+    It learns no map, and is the simplest rival of EM transfer. A class without shots stays put.
+    """
+
+    name = "recentred-lda"
+    papers = ()
+    needs = tlkit.Needs(shots="required", unlabelled="unused")
+    shared = True
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_em.model import MappedModel
+
+        assert task.shots is not None
+        model = self.source_model(task, rng, self.dimensions)
+        source = model.source if isinstance(model, MappedModel) else model
+        return source.recentred(task.shots.X, task.shots.y)
+
+
+class _Plugin:
+    """An entry point of its own, so that each variant can be disabled alone."""
+
+    def __init__(self, *solvers: type[tlkit.Solver]) -> None:
+        self.solvers = list(solvers)
+
+    @tlkit.hookimpl
+    def tlkit_solvers(self) -> list[type[tlkit.Solver]]:
+        return self.solvers
+
+    @tlkit.hookimpl
+    def tlkit_roles(self) -> tlkit.Roles:
+        return {"solver:classes-with-shots": [s for s in self.solvers if issubclass(s, EmTransfer)]}
+
+
+SLGMM, LGMM = _Plugin(EmSlgmm), _Plugin(EmLgmm)
+LVQ, LOCAL_LVQ = _Plugin(EmLvq), _Plugin(EmLocalLvq)
+SOURCES = _Plugin(SourceMixture, SourceLvq, RecentredLda)

@@ -1,4 +1,4 @@
-"""A source classifier: a mixture, and the coordinates that it lives in."""
+"""A source classifier: a mixture, its coordinates, and any LVQ model that it was made from."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -6,14 +6,24 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Rng, stored
-from tlkit.numerics import Affine, Scaler, ScoringModel, class_means, leading_axes, principal_axes
+from tlkit import Array, Codes, Rng, require_memory, stored
+from tlkit.numerics import (
+    Affine,
+    Scaler,
+    ScoringModel,
+    class_means,
+    leading_axes,
+    one_hot,
+    principal_axes,
+)
 from tlkit.parts import Chain, Mixture, Softmax
 from tlkit_em.em import e_step
-from tlkit_em.limits import require_room
-from tlkit_em.prototypes import Prototypes
 
 _EXACT_UP_TO = 2000  # Rows or columns. Beyond, exact principal axes take seconds to minutes.
+# A mixture decides as the nearest prototype does only when its components are narrow. Their
+# variance is this share of the squared distance between prototypes.
+_NARROW = 1e-8
+_SPECTRUM_FLOOR = 1e-6  # Of the largest eigenvalue, as Ω may have low rank.
 
 
 @stored("em-coordinates")
@@ -43,6 +53,41 @@ class Coordinates:
     def along(cls, scaler: Scaler, axes: Array) -> Self:
         embed = Affine.linear(axes / scaler.scale[:, None], scaler.centre)
         return cls(embed, Affine(axes.T * scaler.scale, scaler.centre), scaler.scale)
+
+
+@stored("em-prototypes")
+@attrs.frozen(eq=False)
+class Prototypes:
+    """K labelled points. A row takes the label of the one with the least ‖Ω_k (z − w_k)‖².
+
+    `omegas` holds one matrix for each point, or one that all share; it may have few rows.
+    """
+
+    points: Array
+    labels: Codes
+    omegas: Array
+
+    def by_class(self) -> Codes:
+        """Classes × the most points that one has: its points, the last repeated to fill the row."""
+        counts = np.bincount(self.labels)[:, None]
+        places = counts.cumsum(axis=0) - counts + np.minimum(np.arange(counts.max()), counts - 1)
+        return np.asarray(self.labels.argsort(kind="stable")[places])
+
+    def as_mixture(self) -> Mixture:
+        """One narrow component for each prototype, with Λ_k = Ω_kᵀΩ_k / σ² and equal weights.
+
+        It decides as the nearest prototype does. Its temperature softens only its probabilities.
+        """
+        values, vectors = np.linalg.eigh(self.omegas.mT @ self.omegas)
+        values = np.maximum(values, _SPECTRUM_FLOOR * values[:, -1:])
+        weights = np.full(len(self.points), 1 / len(self.points))
+        label_table = one_hot(self.labels, self.labels.max() + 1)
+        wide = Mixture(weights, label_table, self.points, vectors * np.sqrt(values)[:, None])
+        rivals = np.where(self.labels[:, None] == self.labels, np.inf, wide.distances(self.points))
+        spacing = np.median(rivals.min(axis=1)) or 1.0
+        # Until source rows calibrate them, probabilities put rivals four deviations apart.
+        factors = wide.factors / np.sqrt(_NARROW * spacing)
+        return attrs.evolve(wide, factors=factors, temperature=1 / (16 * _NARROW))
 
 
 @stored("em-source")
@@ -89,3 +134,9 @@ def pooled_covariance(mixture: Mixture) -> Array:
     """Σ_k π_k Λ_k⁻¹."""
     covariances = np.linalg.inv(mixture.precisions)
     return covariances[0] if mixture.shared else np.tensordot(mixture.weights, covariances, 1)
+
+
+def require_room(width: int, matrices: int) -> None:
+    """For work that holds so many square matrices at once."""
+    remedy = "Use fewer `dimensions` or components, and not paper=true."
+    require_memory(matrices * width**2, f"EM transfer in {width:,} dimensions", remedy)

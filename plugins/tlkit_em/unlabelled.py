@@ -10,7 +10,7 @@ import numpy as np
 from tlkit import Array, Codes
 from tlkit.numerics import normalise_logs
 from tlkit.parts import Mixture
-from tlkit_em.mixture_training import CovariancePrior, maximise
+from tlkit_em.mixtures import CovariancePrior, maximise
 
 _SHRINKAGE = 0.25  # Of the covariance, so that early mistakes do not harden.
 _ITERATIONS = 20

@@ -6,8 +6,7 @@ from typing import Any
 from tlkit import Array
 from tlkit.parts import Affine, Chain, LeastDistance, Mixture
 from tlkit_em.model import MappedModel
-from tlkit_em.prototypes import Prototypes
-from tlkit_em.source import Coordinates, SourceModel, pooled_covariance
+from tlkit_em.source import Coordinates, Prototypes, SourceModel, pooled_covariance
 
 
 def _source(mixture: Mixture, prototypes: Prototypes | None, **fields: Any) -> SourceModel:

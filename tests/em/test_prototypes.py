@@ -3,9 +3,8 @@ import pytest
 
 import tlkit
 from tlkit.testing import blobs
-from tlkit_em.glvq import glvq_cost
-from tlkit_em.lvq_training import Objective
-from tlkit_em.prototypes import Prototypes
+from tlkit_em.lvq import Objective, glvq_cost
+from tlkit_em.source import Prototypes
 
 METRICS = ["euclidean", "diagonal", "matrix", "local"]
 X, y = blobs(width=4, rows=40).source

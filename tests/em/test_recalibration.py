@@ -7,7 +7,7 @@ import pytest
 import tlkit
 from support import EM_VARIANTS
 from tlkit.numerics import class_means, one_hot
-from tlkit_em.memory import Moments
+from tlkit_em.model import Moments
 
 every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
 ALL = range(5)

@@ -11,7 +11,7 @@ from support import EM_VARIANTS
 from tlkit.parts import Mixture
 from tlkit.testing import Problem, blobs
 from tlkit.testing.problems import only
-from tlkit_em.m_step import m_step
+from tlkit_em.em import m_step
 
 every_variant = pytest.mark.parametrize("method", EM_VARIANTS)
 

@@ -1,4 +1,4 @@
-"""Training a labelled Gaussian mixture by EM."""
+"""Training a labelled Gaussian mixture by EM, from a start by k-means."""
 
 from typing import Self
 
@@ -6,19 +6,18 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Rng
-from tlkit.numerics import class_means, one_hot, shrinkage_intensity
+from tlkit.numerics import class_means, nearest, one_hot, shrinkage_intensity
 from tlkit.parts import Mixture
-from tlkit_em.clusters import cluster, cluster_each_class
 from tlkit_em.em import e_step
-from tlkit_em.limits import require_room
 from tlkit_em.settings import MixtureSettings
-from tlkit_em.source import Coordinates, SourceModel, pooled_covariance
+from tlkit_em.source import Coordinates, SourceModel, pooled_covariance, require_room
 
 # The automatic choices have floors, because the model must also suit rows from another domain.
 _LEAST_SHRINKAGE = 0.02
 _LEAST_LOCAL_SHRINKAGE = 0.5
 _TINY = 1e-10
 _MOST_STEPS, _CONVERGED = 100, 1e-4  # The latter is a gain in the trace.
+_MOST_ROWS = 5000  # More would not give a better start.
 
 
 @attrs.frozen(eq=False)
@@ -117,3 +116,25 @@ def _scatters(Z: Array, memberships: Array, means: Array, shared: bool) -> Array
         residuals = (Z[rows] - mean) * np.sqrt(weights[rows])[:, None]
         scatters[k] = residuals.T @ residuals
     return scatters
+
+
+def cluster(Z: Array, count: int, rng: Rng) -> Codes:
+    """A cluster number for each row. No cluster is empty, so there may be fewer than `count`."""
+    if count == 1:
+        return np.zeros(len(Z), dtype=np.intp)
+    from sklearn.cluster import KMeans
+
+    sample = np.unique(Z[rng.permutation(len(Z))[:_MOST_ROWS]], axis=0)
+    means = KMeans(min(count, len(sample)), n_init=3, random_state=rng.integers(2**31)).fit(sample)
+    return np.unique(nearest(Z, means.cluster_centers_)[:, 0], return_inverse=True)[1]
+
+
+def cluster_each_class(Z: Array, y: Codes, count: int, rng: Rng) -> Codes:
+    """Up to `count` clusters within each class, numbered class by class."""
+    if count == 1:
+        return y
+    seed = rng.integers(2**31)  # The same for each class, so that their order does not matter.
+    numbers = y * count
+    for code in range(y.max() + 1):
+        numbers[y == code] += cluster(Z[y == code], count, np.random.default_rng(seed))
+    return np.unique(numbers, return_inverse=True)[1]
