@@ -135,7 +135,10 @@ def test_published_scores_join_without_their_method(published):
     assert "second (published)" in str(joined)
     assert f"numpy {np.__version__}" in " ".join(str(joined).split())
     assert by_method(tlkit.load_results(path))["second"].gain == found["second"].gain
-    assert "second" in by_method(run([], benchmark(collections()[0][2:3], path)))
+    one = run([], benchmark(collections()[0][2:3], path), against="second")
+    assert by_method(one)["base"].baseline == "second"
+    with pytest.raises(tlkit.InputError, match="Did you mean 'base'"):
+        run([], benchmark(collections()[0], path), against="bse", progress=pytest.fail)
     assert "second" not in by_method(run([], benchmark(collections()[0], path), published=False))
 
 

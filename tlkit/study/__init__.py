@@ -1,5 +1,5 @@
 """Comparisons. Each of these imports only those after it:
 
-comparison, results, folder, merging, provenance, format_1, output/, statistics/, run/, plan/,
-trial, records and names.
+comparison, results, folder, provenance, format_1, output/, statistics/, run/, plan/,
+merging, trial, records and names.
 """

@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from tlkit.core.errors import InputError, optional_import, unknown
 from tlkit.registry import Registry, installed
 from tlkit.study import provenance
-from tlkit.study.folder import REPORT, Folder, read_published
+from tlkit.study.folder import REPORT, Folder
 from tlkit.study.merging import with_published
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.study import Study
+from tlkit.study.records import ALL
 from tlkit.study.results import Results
 from tlkit.study.run.cache import Cache
 from tlkit.study.run.engines import Engine, InProcess, Local, Progress, Run
@@ -99,20 +102,21 @@ def compare(
     registry = (registry or installed()).with_files(study.plugins)
     plan = Plan.of(study, registry)
     runner, hashes = engine_for(study, plan, registry), provenance.data_hashes(plan, study.hashes)
-    files = dict.fromkeys(file for d in plan.datasets if study.published for file in d.published())
-    collector, published_scores = Collector(plan), list(map(read_published, files))
+    collector = Collector(plan)
 
     def run(out: Path | None) -> Results:
         Run(plan, Cache(out, registry) if out else None, collector.add, progress).on(runner)
         findings = provenance.assemble(study, plan, collector, registry, hashes)
-        findings = with_published(findings, published_scores)
+        findings = with_published(findings, plan.published)
+        if study.against not in (None, ALL, *findings.by_method()):  # Its splits were others.
+            findings = attrs.evolve(findings, against=None)
         findings = summarised(findings, collector.noise, collector.trivial_scores)
         return Results.of(findings, folder=out, noise=collector.noise, plan=plan)
 
     if study.out is None:
         return run(None)
     folder = Folder(Path(study.out))
-    with folder.opened([*study.files, *plan.folders]):
+    with folder.opened([*study.files, *plan.data.folders]):
         folder.begin(provenance.resolved_study(study, plan, registry, hashes, folder.path))
         results = run(folder.path)
         folder.finish(results, collector.noise)

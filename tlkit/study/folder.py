@@ -1,7 +1,6 @@
 """A results folder. Every file in it is written whole or not at all, and no user's is replaced."""
 
 import contextlib
-import gzip
 import json
 import logging
 import zlib
@@ -14,17 +13,16 @@ import numpy as np
 
 from tlkit.core.errors import InputError, describe
 from tlkit.store.archive import read_archive, write_archive
-from tlkit.store.atomic import replacing, write_text
+from tlkit.store.atomic import write_text
 from tlkit.study import format_1
 from tlkit.study.output import formats
 from tlkit.study.output.latex import as_bibtex, as_latex
 from tlkit.study.plan.study import NAME_IN_FOLDER as STUDY
-from tlkit.study.records import Findings
+from tlkit.study.records import FORMAT, Findings, refuse_newer
 from tlkit.study.run.cache import FOLDERS
 from tlkit.study.statistics.scoring import MOST_UNITS, NoiseKey, RowNoise
 from tlkit.tables.locations import files_of
 
-FORMAT = 2
 REPORT = "report.html"
 _MARKER, _RESULTS, _TRIALS = "tlkit-results.json", "results.json", "trials.csv"
 _JACKKNIFE, _REFERENCES, _TABLES = "jackknife.npz", "references.bib", "tables.tex"
@@ -89,7 +87,7 @@ class Folder:
     def finish(self, findings: Findings, noise: Mapping[NoiseKey, RowNoise]) -> None:
         self._write_noise(findings, noise)
         write_text(self.path / _TRIALS, formats.as_csv(findings, "trials"))
-        write_text(self.path / _RESULTS, json.dumps(formats.document(findings, figure_data=True)))
+        write_text(self.path / _RESULTS, json.dumps(findings.document(figure_data=True)))
         for name in (*_SUMMARIES, STUDY) if _is_unedited(self._previous(STUDY)) else _SUMMARIES:
             with contextlib.suppress(OSError):  # It is not there, or on Windows it is open.
                 self._previous(name).unlink()
@@ -155,34 +153,7 @@ class Folder:
             raise InputError(
                 f"{self.path} is not a results folder: it has no readable {_MARKER}."
             ) from None
-        _refuse_newer(version, self.path)
-
-
-def write_published(findings: Findings, path: Path) -> None:
-    """JSON as in a results folder, compressed, and the same bytes for the same scores."""
-    document = {"format": FORMAT, **formats.document(findings)}
-    with replacing(path) as file:
-        file.write(gzip.compress(json.dumps(document).encode(), mtime=0))
-
-
-def read_published(path: Path) -> Findings:
-    import cattrs
-
-    try:
-        document = json.loads(gzip.decompress(path.read_bytes()))
-        _refuse_newer(document["format"], path)
-        return cattrs.structure(document, Findings)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{path} is neither a results folder nor published scores ({describe(error)})."
-        ) from None
-
-
-def _refuse_newer(version: int, path: Path) -> None:
-    if version > FORMAT:
-        raise InputError(f"{path} is from a newer tlkit; this one reads format {FORMAT}. Upgrade.")
+        refuse_newer(version, self.path)
 
 
 def _write_unless_edited(path: Path, text: str, comment: str, is_ours: bool = False) -> Path:

@@ -1,12 +1,16 @@
 """Joining results that were scored on the same splits: other folders, and published scores."""
 
+import gzip
+import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from tlkit.core.errors import InputError, listing
-from tlkit.study.records import Condition, Details, Findings, Trial
+from tlkit.core.errors import InputError, describe, listing
+from tlkit.store.atomic import replacing
+from tlkit.study.records import FORMAT, Condition, Findings, Trial, refuse_newer
 
 
 def with_published(ours: Findings, files: Iterable[Findings]) -> Findings:
@@ -49,12 +53,36 @@ def merged(ours: Findings, theirs: Findings, name: str) -> tuple[Findings, dict[
     return _with_methods(ours, theirs, labels), labels
 
 
-def for_publishing(findings: Findings) -> Findings:
+def write_published(findings: Findings, path: Path) -> None:
+    """JSON as in a results folder, compressed, and the same bytes for the same scores."""
+    document = {"format": FORMAT, **_bare(findings).document()}
+    if path.exists():
+        read_published(path)  # Nothing else is replaced.
+    with replacing(path) as file:
+        file.write(gzip.compress(json.dumps(document).encode(), mtime=0))
+
+
+def read_published(path: Path) -> Findings:
+    import cattrs
+
+    try:
+        document = json.loads(gzip.decompress(path.read_bytes()))
+        refuse_newer(document["format"], path)
+        return cattrs.structure(document, Findings)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is neither a results folder nor published scores ({describe(error)})."
+        ) from None
+
+
+def _bare(findings: Findings) -> Findings:
     """Only the trials' scores and what names them. Hashes would differ with a rounding error."""
     kept = {"explanation": "", "predict_seconds": None, "files": ()}
     derived: dict[str, Any] = {name: [] for name in ("summary", "contrasts", "datasets", "tasks")}
     return attrs.evolve(
-        findings.findings(),
+        findings,
         entries=[
             attrs.evolve(entry, published=True, versions=entry.versions or findings.versions)
             if entry.kind == "solver"
@@ -63,8 +91,6 @@ def for_publishing(findings: Findings) -> Findings:
         ],
         trials=[attrs.evolve(trial, **kept) for trial in findings.trials],  # type: ignore[arg-type]
         data_hashes={},
-        close_up=None,
-        details=Details(),
         **derived,
     )
 

@@ -45,7 +45,7 @@ def assemble(
         usual_metrics=[m.name for m in metrics] == registry.claimants(f"evaluator:{plan.response}"),
         estimated=plan.ranker is not None,
         against=study.against,
-        baseline=plan.baseline,
+        baseline=plan.data.declared("baseline"),
         left_out=plan.data.missing,
         settings=_settings(plan),
         entries=_entries(plan),

@@ -1,15 +1,18 @@
 """A finished comparison as plain data. Its fields are the keys of the JSON output."""
 
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import attrs
 
 from tlkit.core.component import Paper, ResponseKind
+from tlkit.core.errors import InputError
 
 Status: TypeAlias = Literal["ok", "skipped", "error", "timeout", "crashed"]
 Scores: TypeAlias = dict[str, float | None]
 Interval: TypeAlias = tuple[float, float]  # 95%
 TaskName: TypeAlias = tuple[str, str, str]  # A dataset, a source and a target.
+FORMAT = 2  # Of results folders and published scores.
 ALL = "all"  # As the methods, every solver; and as what to compare against, every method.
 
 
@@ -313,6 +316,16 @@ class Findings:
             **{field.name: getattr(self, field.name) for field in attrs.fields(Findings)}
         )
 
+    def document(self, figure_data: bool = False) -> dict[str, Any]:
+        """As JSON has them."""
+        whole = attrs.asdict(self.findings())
+        return {k: v for k, v in whole.items() if figure_data or k not in ("close_up", "details")}
+
     def entries_of(self, kind: str) -> dict[str, Entry]:
         """Those of one kind, such as `solver` or `dataset`, by label."""
         return {entry.label: entry for entry in self.entries if entry.kind == kind}
+
+
+def refuse_newer(version: int, path: Path) -> None:
+    if version > FORMAT:
+        raise InputError(f"{path} is from a newer tlkit; this one reads format {FORMAT}. Upgrade.")

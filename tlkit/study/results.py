@@ -18,8 +18,8 @@ from tlkit.fitting.model import Model
 from tlkit.parts.maps import Chain
 from tlkit.preprocessing.applying import Preprocessed, seen_of_target
 from tlkit.registry import Registry, installed
-from tlkit.study.folder import REPORT, Folder, read_published, write_published
-from tlkit.study.merging import for_publishing, merged
+from tlkit.study.folder import REPORT, Folder
+from tlkit.study.merging import merged, read_published, write_published
 from tlkit.study.output import formats
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.splits import PlannedSplit, splits_of
@@ -101,10 +101,7 @@ class Results(Findings):
 
     def publish(self, path: str | os.PathLike[str]) -> None:
         """Write each trial's scores, with their versions, for `Dataset.published` to name."""
-        path = Path(path)
-        if path.exists():
-            read_published(path)  # Nothing else is replaced.
-        write_published(for_publishing(self), path)
+        write_published(self, Path(path))
 
     def save(self, folder: str | os.PathLike[str]) -> Self:
         """Write a results folder with the report, the tables and the scores, but no predictions."""

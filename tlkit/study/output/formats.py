@@ -74,7 +74,7 @@ def _paragraphs(parts: Iterable[Iterable[str]]) -> str:
 
 FORMATS: dict[str, Callable[[Findings], str]] = {
     "table": as_text,
-    "json": lambda results: json.dumps(document(results), indent=2),
+    "json": lambda results: json.dumps(results.document(), indent=2),
     "csv": lambda results: as_csv(results, "summary").rstrip("\n"),
     "markdown": as_markdown,
     "latex": as_latex,
@@ -103,11 +103,6 @@ def _render(template: str, results: Findings, **values: Any) -> str:
     return render_page(
         __package__, template, results=results, tables=tables, wording=wording, **values
     )
-
-
-def document(results: Findings, figure_data: bool = False) -> dict[str, Any]:
-    whole = attrs.asdict(results.findings())
-    return {k: v for k, v in whole.items() if figure_data or k not in ("close_up", "details")}
 
 
 def records(results: Findings, kind: str) -> list[dict[str, Any]]:

@@ -6,13 +6,11 @@ Whatever can be refused is refused here.
 import contextlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import attrs
 
 from tlkit.core.component import ResponseKind
-from tlkit.core.dataset import Dataset
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.evaluator import Evaluator
 from tlkit.core.protocol import Protocol
@@ -21,6 +19,7 @@ from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.fitting.tuning import ORACLE, scorer_named
 from tlkit.registry import Registry
+from tlkit.study.merging import read_published
 from tlkit.study.plan.components import (
     Configured,
     Resolver,
@@ -30,8 +29,8 @@ from tlkit.study.plan.components import (
 )
 from tlkit.study.plan.splits import PlannedSplit, SkippedSplit, splits_of
 from tlkit.study.plan.study import Study
-from tlkit.study.plan.tasks import FolderOfDomains, StudyData, Transfer, load_data, transfers_of
-from tlkit.study.records import ALL
+from tlkit.study.plan.tasks import StudyData, Transfer, load_data, transfers_of
+from tlkit.study.records import ALL, Findings
 from tlkit.study.trial import Job, Method, SplitId
 
 _log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class Plan:
     components: Mapping[str, Configured[Any]]
     first_splits: Sequence[SplitId]
     data: StudyData
-    baseline: str | None
+    published: Sequence[Findings]
 
     @classmethod
     def of(cls, study: Study, registry: Registry) -> Self:
@@ -67,19 +66,21 @@ class Plan:
         solvers = [resolver.add(entry, Solver.kind) for entry in named]  # Before the slow loading.
 
         data = load_data(study, resolver)
-        transfers, baseline = transfers_of(data.suites, study), _declared(resolver, "baseline")
-        has_published = study.published and any(d.published() for d in _datasets(resolver))
+        transfers, baseline = transfers_of(data.suites, study), data.declared("baseline")
+        files = [file for dataset in data.datasets for file in dataset.published()]
+        published = list(map(read_published, dict.fromkeys(files))) if study.published else []
         response, tuner = _response(transfers), study.tune
         if tuner not in (None, ORACLE):
             tuner = resolver.add(scorer_named(tuner, registry, response), Scorer.kind).component
         ranker = _ranker(study, transfers, tuner, resolver)
-        if baseline and has_published and not study.methods:
+        if baseline and published and not study.methods:
             solvers = [resolver.add(baseline, Solver.kind)]
         if not solvers:
             names = _unnamed_methods(study, response, ranker is None, registry)
             solvers = [resolver.add(name, Solver.kind) for name in names]
-        solvers += resolver.add_missing_solvers([study.against])
-        protocol = _protocol(study, solvers, tuner, transfers, resolver)
+        is_published = any(study.against in found.entries_of("solver") for found in published)
+        solvers += resolver.add_missing_solvers([] if is_published else [study.against])
+        protocol = _protocol(study, solvers, tuner, transfers, data, resolver)
         if not study.tasks:
             arranged = protocol.component.arranged
             suites = {label: (arranged(s), schemas) for label, (s, schemas) in data.suites.items()}
@@ -99,7 +100,7 @@ class Plan:
         methods: dict[str, Method] = {}
         for solver in solvers:
             methods |= methods_of(solver, tuner, response)
-        if study.against not in (None, ALL, *methods) and not has_published:
+        if study.against not in (None, ALL, *methods) and not is_published:
             raise unknown("method", str(study.against), methods)
         return cls(
             methods=methods,
@@ -112,7 +113,7 @@ class Plan:
             components=resolver.resolved,
             first_splits=first_splits,
             data=data,
-            baseline=baseline,
+            published=published,
         )
 
     def splits(self) -> Iterator[PlannedSplit | SkippedSplit]:
@@ -133,29 +134,10 @@ class Plan:
         return self.response == "classes" and list(self.first_splits) == [split_id]
 
     @property
-    def datasets(self) -> list[Dataset]:
-        """As the study names them."""
-        return [c.component for c in self.components.values() if isinstance(c.component, Dataset)]
-
-    @property
-    def folders(self) -> list[Path]:
-        return [dataset.path for dataset in self.datasets if isinstance(dataset, FolderOfDomains)]
-
-    @property
     def expected_trials(self) -> int:
         """If each repeat has one fold."""
         repeats = sum(protocol.repeats for protocol in self.conditions.values())
         return len(self.transfers) * len(self.seeds) * repeats * len(self.methods)
-
-
-def _datasets(resolver: Resolver) -> list[Dataset]:
-    return [c.component for c in resolver.resolved.values() if isinstance(c.component, Dataset)]
-
-
-def _declared(resolver: Resolver, what: str) -> Any:
-    """The `baseline` or the `protocols` of the study's datasets, if they agree."""
-    found = [getattr(dataset, what) for dataset in _datasets(resolver)]
-    return found[0] if found and found.count(found[0]) == len(found) else None
 
 
 def _response(transfers: Sequence[Transfer]) -> ResponseKind:
@@ -209,6 +191,7 @@ def _protocol(
     solvers: Sequence[Configured[Solver]],
     tuner: Any,
     transfers: Sequence[Transfer],
+    data: StudyData,
     resolver: Resolver,
 ) -> Configured[Protocol]:
     has_labels, entry, registry = len(transfers[0].target.y) > 0, study.protocol, resolver.registry
@@ -216,7 +199,7 @@ def _protocol(
         variants = [variant for solver in solvers for variant in solver.variants().values()]
         shares_samples = any(t.shares_samples for t in transfers)
         entry = _usual_protocol(registry, variants, tuner, shares_samples)
-        entry = (_declared(resolver, "protocols") or {}).get(entry, entry)
+        entry = (data.declared("protocols") or {}).get(entry, entry)
     repeats = {} if study.repeats is None else {"repeats": study.repeats}
     protocol = resolver.add(
         entry or registry.role("protocol:unlabelled")[0], Protocol.kind, **repeats

@@ -44,14 +44,24 @@ class FolderOfDomains(Dataset):
 
 @attrs.frozen
 class StudyData:
-    """The `suites` by label, the `collections` of benchmarks, and why some of those are `missing`.
+    """The `datasets` that a study names, their `collections`, and why some of those are `missing`.
 
-    The data in `source` and `target` has the empty label.
+    `suites` are by label, which is empty for the data in `source` and `target`.
     """
 
     suites: dict[str, Loaded] = attrs.field(factory=dict)
+    datasets: list[Dataset] = attrs.field(factory=list)
     collections: dict[str, Dataset] = attrs.field(factory=dict)
     missing: dict[str, str] = attrs.field(factory=dict)
+
+    def declared(self, what: str) -> Any:
+        """The `baseline` or the `protocols` of the datasets, if they agree."""
+        found = [getattr(dataset, what) for dataset in self.datasets]
+        return found[0] if found and found.count(found[0]) == len(found) else None
+
+    @property
+    def folders(self) -> list[Path]:
+        return [dataset.path for dataset in self.datasets if isinstance(dataset, FolderOfDomains)]
 
     def add_collections(self, collections: Mapping[str, Dataset]) -> None:
         for label, collection in collections.items():
@@ -75,6 +85,7 @@ def load_data(study: Study, resolver: Resolver) -> StudyData:
         for entry in study.dataset or resolver.registry.role("dataset:default")[:1]:
             configured = resolver.add(_with_folder(entry, resolver), Dataset.kind)
             for label, dataset in configured.labelled_variants().items():
+                data.datasets.append(dataset)
                 if isinstance(dataset, FolderOfDomains):
                     data.suites[label] = read(dataset.path)
                 elif members := dataset.collections():
