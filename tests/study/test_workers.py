@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import types
 
 import numpy as np
 import psutil
@@ -152,12 +153,36 @@ def test_a_worker_that_grows_or_is_killed_between_trials_costs_none():
     assert pathlib.Path("killed").exists()
 
 
+def test_a_method_s_peak_memory_does_not_depend_on_its_neighbours():
+    class Heavy(tlkit.Solver):
+        name = "heavy"
+
+        def fit(self, task, rng):
+            sys.hoard = np.ones(100 * 2**17)
+            return Light().fit(task, rng)
+
+    class Light(tlkit.Solver):
+        name = "light"
+
+        def fit(self, task, rng):
+            import sklearn.svm  # noqa: F401  # Whoever runs first imports it.
+
+            np.ones(40 * 2**17)
+            return types.SimpleNamespace(predict=lambda X: np.zeros(len(X), int))
+
+    study = {"source": "s.npz", "target": "t.npz", "baselines": False, "jobs": 1}
+    first, heavy = tlkit.compare([Light, Heavy], **study).trials
+    _, second = tlkit.compare([Heavy, Light], **study).trials
+    assert first.peak_mib == pytest.approx(second.peak_mib, abs=5)
+    assert heavy.peak_mib - first.peak_mib == pytest.approx(100, abs=5)
+
+
 def test_without_linux_s_high_water_mark_peak_memory_is_sampled(monkeypatch):
     def hoard(mib):
         return np.ones(mib * 2**17), time.sleep(0.2)
 
     monkeypatch.setattr(workers, "_reset_high_water_mark", lambda: False)
-    high, low = (workers.with_peak_mib(lambda n=n: len(hoard(n)))[1] for n in (80, 0))
+    high, low = (workers.with_added_mib(lambda n=n: len(hoard(n)))[1] for n in (80, 0))
     assert high - low == pytest.approx(80, abs=20)
 
 

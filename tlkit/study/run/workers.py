@@ -20,7 +20,7 @@ import attrs
 import cloudpickle
 import psutil
 
-from tlkit.core.arrays import Array
+from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.errors import InputError, describe
 from tlkit.core.task import Task
 from tlkit.registry import PluginFile
@@ -227,6 +227,7 @@ class Worker:
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             with contextlib.suppress(OSError):
                 Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+        self._bare_mib = _resident_mib()
         for file in plugin_files:
             file.load()
         for name in {"tlkit.numerics", *(module.partition(".")[0] for module in modules)}:
@@ -242,18 +243,21 @@ class Worker:
             task = attrs.evolve(task, source=attrs.evolve(task.source, X=self._raw_source))
         self._raw_source = task.source.X
         self._inputs = SplitInputs(task, rows, pickle.loads(steps)).prepared()
+        tables = self._inputs.task.source.X, self._inputs.task.target.X, self._inputs.rows
+        self._data_mib = sum((X.data if is_sparse(X) else X).nbytes for X in tables) / 2**20
+        if self._data_mib > _WORTH_RETURNING_MIB:
+            _return_freed_memory()
 
     def run(self, job: bytes) -> Outcome:
+        """Its peak leaves out libraries, and all else that other methods left in the worker."""
         assert self._inputs is not None
-        outcome, peak = with_peak_mib(run_trial, pickle.loads(job), self._inputs)
-        return attrs.evolve(outcome, peak_mib=peak)
+        outcome, added = with_added_mib(run_trial, pickle.loads(job), self._inputs)
+        return attrs.evolve(outcome, peak_mib=self._bare_mib + self._data_mib + added)
 
 
 def _end_with(parent: int) -> None:
     """Even if the parent is killed outright."""
     if sys.platform == "win32":  # There an orphan keeps its parent's id.
-        import psutil
-
         psutil.Process(parent).wait()
     else:
         own_parent = os.getppid()
@@ -270,32 +274,47 @@ def _import_whole(package: str) -> None:
                 importlib.import_module(f"{package}.{info.name}")
 
 
-def with_peak_mib(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
-    if not _reset_high_water_mark():
-        return _with_sampled_peak(function, *arguments)
-    before = _high_water_mark()
-    result, peak = function(*arguments), _high_water_mark()
-    if peak > before + _WORTH_RETURNING_MIB:  # It would count towards the next call's peak.
-        with contextlib.suppress(AttributeError):  # Only glibc has it.
-            ctypes.CDLL(None).malloc_trim(0)
-    return result, peak
+def with_added_mib(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    """With the most memory that the call added to this process.
+
+    Only the first call that needs a library imports it, so what such a call leaves is not counted.
+    """
+    before, modules = _resident_mib(), len(sys.modules)
+    if _reset_high_water_mark():
+        result, peak = function(*arguments), _high_water_mark()
+    else:
+        result, peak = _with_sampled_peak(function, *arguments)
+    if peak > before + _WORTH_RETURNING_MIB:
+        _return_freed_memory()
+    if len(sys.modules) > modules:
+        gc.freeze()
+        before = _resident_mib()
+    return result, max(peak - before, 0)
+
+
+def _return_freed_memory() -> None:
+    """A later call would fill it, and seem to need none."""
+    gc.collect()
+    with contextlib.suppress(AttributeError, TypeError):  # Only glibc has it.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def _resident_mib() -> float:
+    return float(psutil.Process().memory_info().rss / 2**20)
 
 
 def _with_sampled_peak(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
     """It misses a peak that is over between two samples."""
-    import psutil
-
-    process, done = psutil.Process(), threading.Event()
-    peak = process.memory_info().rss
+    peak, done = _resident_mib(), threading.Event()
 
     def sample() -> None:
         nonlocal peak
         while not done.wait(_SAMPLING_SECONDS):
-            peak = max(peak, process.memory_info().rss)
+            peak = max(peak, _resident_mib())
 
     threading.Thread(target=sample, daemon=True).start()
     try:
-        return function(*arguments), max(peak, process.memory_info().rss) / 2**20
+        return function(*arguments), max(peak, _resident_mib())
     finally:
         done.set()
 
