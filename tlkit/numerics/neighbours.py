@@ -62,7 +62,8 @@ def row_hashes(X: Array) -> NDArray[np.uint64]:
     if is_sparse(X):
         rows: Any = X
         terms = _mixed(rows.data) * weights[rows.indices]
-        return np.diff(np.r_[np.uint64(0), terms.cumsum()][rows.indptr])
+        sums: NDArray[np.uint64] = np.r_[np.uint64(0), terms.cumsum()][rows.indptr]
+        return np.diff(sums)
     hashes = np.empty(len(X), np.uint64)
     for block in row_blocks(*X.shape):
         hashes[block] = _mixed(X[block]) @ weights
@@ -78,10 +79,10 @@ def equal_rows(rows: Array, among: Array) -> Codes:
 
 def _mixed(values: Array) -> NDArray[np.uint64]:
     """MurmurHash3's finaliser. Adding 0 makes −0 and 0 one."""
-    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
+    bits: Any = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
     for factor in 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53:
         bits = (bits ^ bits >> 33) * np.uint64(factor)
-    return bits ^ bits >> 33
+    return np.asarray(bits ^ bits >> 33, np.uint64)
 
 
 def _as_array(X: Any) -> Any:
