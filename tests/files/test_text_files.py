@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tlkit
-from tlkit.tables import parsing
+from tlkit.tables import delimited
 from tlkit.tables.domains import read_suite
 from tlkit.tables.grid import Hints
 from tlkit.tables.options import FileOptions
@@ -28,7 +28,7 @@ PARSERS = "numpy", "arrow"
 
 
 def use_parser(patch, name):
-    patch.setattr(parsing, "_ARROW_FROM_LETTERS", 0 if name == "arrow" else 2**30)
+    patch.setattr(delimited, "_ARROW_FROM_LETTERS", 0 if name == "arrow" else 2**30)
 
 
 @pytest.fixture(params=PARSERS)

@@ -35,7 +35,7 @@ def diagnose(
 ) -> None:
     """Say what changed in the target, and how far to trust a model there."""
     from tlkit.diagnosis.rendering import ASCII_BARS, PAGE_SIGNATURE
-    from tlkit.tables.outputs import require_replaceable
+    from tlkit.tables.locations import require_replaceable
 
     registry = shared.load_registry(plugin)
     how = reading(settings, task, response, label=label, group=group, ignore=ignore, domain=domain)

@@ -22,7 +22,7 @@ from tlkit.cli import shared
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
-from tlkit.tables.outputs import require_replaceable
+from tlkit.tables.locations import require_replaceable
 from tlkit.tables.text import spreadsheet_cell
 
 if TYPE_CHECKING:
@@ -240,7 +240,7 @@ def _write(
 def _all_or_nothing(out: Path | None, rows: Path) -> Iterator[IO[bytes]]:
     """The output waits in a temporary file, so that a refusal far down leaves none behind."""
     from tlkit.store.atomic import replacing
-    from tlkit.tables.outputs import require_replaceable
+    from tlkit.tables.locations import require_replaceable
 
     if out:
         require_replaceable(out, [rows])
@@ -273,7 +273,7 @@ def export(
 ) -> None:
     """Write a model as ONNX, preprocessing included, to run it without Python."""
     from tlkit.export import SIGNATURE, to_onnx
-    from tlkit.tables.outputs import require_replaceable
+    from tlkit.tables.locations import require_replaceable
 
     model = tlkit.load(model_file, shared.load_registry(plugin))
     out = out or model_file.with_suffix(".onnx")

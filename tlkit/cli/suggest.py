@@ -32,7 +32,7 @@ def suggest(
     from tlkit.diagnosis.sampled import SampledTask
     from tlkit.diagnosis.suggest import choose_rows, label_file
     from tlkit.store.atomic import replacing
-    from tlkit.tables.outputs import require_replaceable
+    from tlkit.tables.locations import require_replaceable
 
     registry = shared.load_registry(plugin)
     how = reading(settings, task, response, label=label, group=group, ignore=ignore, domain=domain)

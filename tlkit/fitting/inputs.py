@@ -18,8 +18,8 @@ from tlkit.registry import Registry
 from tlkit.tables.domains import groups_of
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
 from tlkit.tables.reading import Reader, is_pair, needs_reading
+from tlkit.tables.roles import Sheet
 from tlkit.tables.schema import Schema
-from tlkit.tables.sheet import Sheet
 
 
 @attrs.frozen(eq=False)

@@ -28,9 +28,8 @@ from tlkit.core.task import Task
 from tlkit.fitting.saving import read_model, write_model
 from tlkit.fitting.task import NamedRows, joined
 from tlkit.registry import Registry, installed
-from tlkit.tables.applying import plain_rows, read_rows
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
-from tlkit.tables.reading import needs_reading
+from tlkit.tables.reading import needs_reading, plain_rows, read_rows
 from tlkit.tables.schema import Schema
 
 

@@ -12,13 +12,13 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
 from tlkit.fitting.task import NamedRows, joined
+from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, labels_of, report
 from tlkit.tables.features import schemas_for
-from tlkit.tables.labels import names_in
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import Reader, named_parts
+from tlkit.tables.roles import Sheet
 from tlkit.tables.schema import Schema
-from tlkit.tables.sheet import Sheet
 from tlkit.tables.tasks import split_task
 
 _log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from tlkit.core.labels import Labels
 from tlkit.tables.table import MISSING, Column, Mask, Style, factorise, spell_number
 
 Mark = Literal["point", "comma"]
@@ -21,6 +22,7 @@ _SPELLINGS = {
     "point": re.compile(_NUMBER.format(",", r"\.")).fullmatch,
     "comma": re.compile(_NUMBER.format(".", ",")).fullmatch,
 }
+_FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -44,6 +46,16 @@ def as_number(text: str, mark: Mark = "point") -> float:
 
 def is_number(text: str) -> bool:
     return not (math.isnan(as_number(text)) and math.isnan(as_number(text, "comma")))
+
+
+def names_in(column: Column) -> Labels:
+    """Each cell as written, but 1 for 1.0, as a program that met a gap in the column writes it."""
+    return column.mapped(as_name, str)
+
+
+def as_name(cell: str) -> str:
+    short = _FLOAT_ENDING.sub("", cell)
+    return short if short.lstrip("-").isdecimal() else cell
 
 
 @attrs.frozen(eq=False)

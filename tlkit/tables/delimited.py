@@ -1,16 +1,26 @@
-"""Delimited text, a batch at a time. Plain numbers take a quick way, and `cells` reads the rest."""
+"""Delimited text, a batch at a time: its delimiter, its plain numbers, and its other cells.
 
+No library tells the delimiter well enough: `csv.Sniffer` fails on titles and padded columns, and
+CleverCSV splits a single column of decimal commas. Plain numbers are parsed by NumPy, which is
+seven times as quick as Arrow on wide tables, or by Arrow, which is 2.5 times as quick on tall ones.
+Whatever does not fit them raises `ValueError`, and is read cell by cell.
+"""
+
+import contextlib
+import csv
+import functools
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from typing import IO
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import attrs
+import numpy as np
 
 from tlkit.core.errors import InputError
 from tlkit.tables.cells import Mark, Notation, is_number
-from tlkit.tables.dialect import delimiter_of, split
 from tlkit.tables.grid import (
     HEAD_ROWS,
     MOST_TITLE_ROWS,
@@ -20,7 +30,6 @@ from tlkit.tables.grid import (
     find_start,
     used_span,
 )
-from tlkit.tables.parsing import filled_lines, parse, swap_marks
 from tlkit.tables.table import MISSING, Column, Table
 
 _log = logging.getLogger(__name__)
@@ -34,6 +43,11 @@ _all_plain = re.compile(
     rf"(?:(?:{_PLAIN}|{'|'.join(map(re.escape, sorted(MISSING)))}) *\n)*+", re.ASCII
 ).fullmatch
 _shows_decimals = re.compile(r"\d\.(?!\d{3}\s)|(?<!\d)0?\.\d|\d{4}\.").search
+_DELIMITERS = "\t;|,"  # Of two that fit equally, the later is likelier to be within cells.
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_ARROW_FROM_LETTERS = 2**20  # Below this size, the import costs more than it saves.
+_ARROW_UP_TO_COLUMNS = 500
+_ARROW_BATCH_CELLS = 2**17  # So many stay in the cache.
 
 
 def tables_of_text(where: str, file: IO[str], hints: Hints) -> Iterator[Table]:
@@ -194,3 +208,129 @@ class _Parser:
             if any(is_unused or word[0] == '"' or "\n" in word for word in column.words):
                 raise ValueError
         return columns[self.span]
+
+
+def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The rows. A space stands for any run of spaces and tabs."""
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def delimiter_of(lines: Sequence[str], hints: Hints) -> str:
+    """The one that parts most lines into equally many cells."""
+    if given := hints.options.separator:
+        return given
+    votes = {mark: _agreement(lines, mark) for mark in _DELIMITERS}
+    best, words = max(votes, key=votes.__getitem__), lines[-1].split()
+    if best == "," and all(re.fullmatch(r"[^,]*|-?\d+,\d+\s*", line) for line in lines):
+        return "," if "," in lines[0] else ";"  # One named column, with decimal commas.
+    if 2 * votes[best] >= len(lines):
+        uneven_tabs = best == "\t" and votes[best] < sum(best in line for line in lines)
+        decimals = [is_number(word) for word in words if "," in word]
+        decimal_commas = best == "," and len(decimals) > ("," in lines[0]) and all(decimals)
+        is_spaced = (uneven_tabs or decimal_commas) and _agreement(lines, " ") == len(lines)
+        return " " if is_spaced else best
+    # One column of names such as `Iris setosa` is not two.
+    are_cells = len(words) > 2 or is_number(words[0]) or hints.known_names(lines[0].split()) > 1
+    is_spaced = are_cells and 2 * _agreement(lines, " ") >= len(lines)
+    return " " if is_spaced else best if votes[best] > 1 else ","
+
+
+def _agreement(lines: Sequence[str], delimiter: str) -> int:
+    if not any(delimiter in line for line in lines) and delimiter != " ":
+        return 0
+    widths = Counter(len(row) for line in lines for row in split([line], delimiter))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def parse(text: str, delimiter: str, mark: Mark, numeric: Sequence[bool]) -> list[Any]:
+    """An array for each numeric column, with NaN for gaps, and a list of text for each other."""
+    if mark == "comma":
+        columns = parse(swap_marks(text), delimiter, "point", numeric)
+        return [swap_marks("\r".join(c)).split("\r") if type(c) is list else c for c in columns]
+    suits_arrow = delimiter != " " and any(numeric) and len(numeric) <= _ARROW_UP_TO_COLUMNS
+    if suits_arrow and len(text) >= _ARROW_FROM_LETTERS:
+        with contextlib.suppress(ValueError):
+            return _with_arrow(text, delimiter, numeric)
+    return _with_numpy(text, delimiter, numeric)
+
+
+def swap_marks(text: str) -> str:
+    """With commas for points, and points for commas."""
+    return text.encode().translate(_SWAP_MARKS).decode()
+
+
+def filled_lines(text: str, delimiter: str) -> list[str]:
+    """Without the lines that are only spacing."""
+    spacing = re.compile(rf'(?:[\s\x1a{re.escape(delimiter)}]|"")*').fullmatch
+    return list(itertools.filterfalse(spacing, text.split("\n")))
+
+
+class _Gaps(dict[str, float]):
+    """Looking a cell up gives its number, without a call into Python."""
+
+    __missing__ = staticmethod(float)
+
+
+def _with_numpy(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
+    lines = filled_lines(text, delimiter)
+    runs = [(float if plain else object, len([*run])) for plain, run in itertools.groupby(numeric)]
+    kinds = [(str(n), kind, (size,)) for n, (kind, size) in enumerate(runs)]
+    load = functools.partial(
+        np.loadtxt,
+        lines,
+        kinds,
+        comments=None,
+        delimiter=None if delimiter == " " else delimiter,
+        quotechar='"',
+        ndmin=1,
+    )
+    try:
+        rows: Any = load()
+    except ValueError:
+        if re.search(r"_(?<=\d_)\d", text):  # To Python, 1_1 is 11.
+            raise
+        gaps = _Gaps.fromkeys([*MISSING, *(f" {word}" for word in MISSING)], np.nan)
+        plain = itertools.compress(itertools.count(), numeric)
+        rows = load(converters=dict.fromkeys(plain, gaps.__getitem__))
+    if len(rows) != len(lines):
+        raise ValueError
+    blocks = (np.ascontiguousarray(rows[name].T) for name, _, _ in kinds)
+    return [c for block in blocks for c in (block.tolist() if block.dtype == object else block)]
+
+
+def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
+    from arro3.core import DataType, Field, Schema
+    from arro3.io import read_csv
+
+    from tlkit.tables.arrow import to_numpy
+
+    def numbers(array: Any) -> Any:
+        """Arrow knows only the empty cell as a gap, so other gaps come as text."""
+        values = to_numpy(array.cast(DataType.float64()))
+        gaps: Any = [] if array.type == DataType.float64() else np.flatnonzero(np.isnan(values))
+        if len(gaps) and not MISSING.issuperset(to_numpy(array.take(gaps))):
+            raise ValueError
+        return values
+
+    def read(as_numbers: Sequence[bool]) -> list[Any]:
+        kinds = {True: DataType.float64(), False: DataType.string()}
+        schema = Schema([Field("", kinds[plain]) for plain in as_numbers])
+        options: Any = {"delimiter": delimiter, "batch_size": _ARROW_BATCH_CELLS // len(numeric)}
+        try:
+            return [b.columns for b in read_csv(text.encode(), schema, has_header=False, **options)]
+        except Exception:  # It raises no narrower type.
+            return []
+
+    batches = read(numeric) or read([False] * len(numeric))
+    columns = [
+        np.concatenate(list(map(numbers if plain else to_numpy, parts)))
+        for plain, *parts in zip(numeric, *batches, strict=True)
+    ]
+    # Arrow takes a line of separators for a row, so a row without any number is left to NumPy.
+    found = list(itertools.compress(columns, numeric))
+    empty = np.flatnonzero(np.isnan(found[0]))
+    if np.isnan([values[empty] for values in found]).all(axis=0).any():
+        raise ValueError
+    return [column.tolist() if column.dtype == object else column for column in columns]

@@ -15,15 +15,15 @@ from tlkit.core.dataset import Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
-from tlkit.tables.agreement import beside_wavelengths
-from tlkit.tables.features import schemas_for
+from tlkit.tables.cells import names_in
+from tlkit.tables.features import beside_wavelengths, schemas_for
 from tlkit.tables.files import reader_for
-from tlkit.tables.labels import names_in, read_labels
+from tlkit.tables.labels import read_labels
 from tlkit.tables.locations import is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import Reader, is_pair, named_parts, needs_reading
+from tlkit.tables.roles import Sheet
 from tlkit.tables.schema import Schema, medians
-from tlkit.tables.sheet import Sheet
 
 _log = logging.getLogger(__name__)
 _IDENTIFIES = re.compile(

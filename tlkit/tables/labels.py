@@ -9,19 +9,14 @@ import numpy as np
 
 from tlkit.core.errors import InputError, listing
 from tlkit.core.labels import Labels
-from tlkit.tables.agreement import require_clear_marks
+from tlkit.tables.cells import as_name
+from tlkit.tables.features import require_clear_marks
 from tlkit.tables.options import FileOptions
-from tlkit.tables.sheet import Sheet
+from tlkit.tables.roles import Sheet
 from tlkit.tables.table import Column, spell_number
 
-_FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
 _CODE = re.compile(r"[-+]?0\d|.*[\s%]|\d+[eE]\d+$")  # Numbers that are not plain: 007, 1E5.
 _MOST_CODES = 20  # More labels with fractions are measurements, however they are spelled.
-
-
-def names_in(column: Column) -> Labels:
-    """Each cell as written, but 1 for 1.0, as a program that met a gap in the column writes it."""
-    return column.mapped(_name, str)
 
 
 def read_labels(
@@ -43,15 +38,10 @@ def read_labels(
             whole = not any(column.has_fractions for column in columns)
             return [values.astype(np.int64) if whole else values for values in parts]
     first = np.array(columns[0].words) if like is None else like
-    spelled = {_name(word): word for word in map(str, first.tolist())}
-    labels = [column.mapped(lambda c: spelled.get(_name(c), c), str) for column in columns]
+    spelled = {as_name(word): word for word in map(str, first.tolist())}
+    labels = [column.mapped(lambda c: spelled.get(as_name(c), c), str) for column in columns]
     _require_one_spelling(labels, [sheet.table.where for sheet in sheets])
     return labels
-
-
-def _name(cell: str) -> str:
-    short = _FLOAT_ENDING.sub("", cell)
-    return short if short.lstrip("-").isdecimal() else cell
 
 
 def _values(sheet: Sheet) -> Labels:
@@ -81,7 +71,7 @@ def _are_numbers(columns: Sequence[Column], response: str | None, like: Labels |
         distinct = np.unique(column.numbers).tolist()
         if column.has_fractions and response is None and len(distinct) > _MOST_CODES:
             continue
-        names = set(map(_name, column.words))
+        names = set(map(as_name, column.words))
         if len(names) > len(distinct) or any(name[0].isalpha() for name in names):
             return False
         if column.has_fractions and response == "classes":  # 1.10 stays 1.10.

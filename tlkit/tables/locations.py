@@ -1,6 +1,7 @@
-"""What a path names: `FILE`, `FILE:PART`, `ROWS+LABELS`, or a folder of files."""
+"""What a path names (`FILE`, `FILE:PART`, `ROWS+LABELS` or a folder), and where output may go."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ _NO_DATA = (
     *(".md", ".names", ".pdf", ".html", ".docx", ".bib", ".log", ".png", ".jpg"),
     *(".py", ".r", ".m", ".ipynb", ".toml", ".yaml", ".yml", ".ini", ".db", ".tlkit", ".onnx"),
 )
+_END_BYTES = 2**16
 
 
 def is_path(data: Any) -> bool:
@@ -59,3 +61,32 @@ def _location(text: str, parts: bool = True) -> File | None:
         return File(Path(text))
     file, _, part = text.rpartition(":")
     return File(Path(file), part) if parts and Path(file).is_file() else None
+
+
+def require_replaceable(
+    out: Path, inputs: Iterable[Path | None] = (), signature: bytes | None = None
+) -> None:
+    """Refuse a place to write, before any work is done.
+
+    A file that is there must be empty, or hold the `signature` near its start or its end.
+    """
+    if not out.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {out}: there is no folder {out.parent}.")
+    if not out.exists():
+        return
+    if not out.is_file():
+        raise InputError(f"Cannot write {out}: it is not a regular file.")
+    if any(out.samefile(file) for path in inputs if path for file in files_of(path)):
+        raise InputError(f"--out would overwrite the data in {out}.")
+    if out.stat().st_size and not (signature and signature in _ends(out)):
+        raise InputError(
+            f"--out would overwrite {out}, which may be your own work. Choose another name, or "
+            "delete it first."
+        )
+
+
+def _ends(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(_END_BYTES)
+        file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - _END_BYTES))
+        return start + file.read()

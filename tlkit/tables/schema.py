@@ -17,9 +17,8 @@ from tlkit.core.errors import InputError, listing
 from tlkit.core.limits import require_table_size
 from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number
-from tlkit.tables.layout import Layout
 from tlkit.tables.options import FileOptions
-from tlkit.tables.sheet import Sheet
+from tlkit.tables.roles import Layout, Sheet
 from tlkit.tables.table import Column, Mask, Table, spell_number
 
 _REMEMBERED = (

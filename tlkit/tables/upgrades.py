@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tlkit.tables.layout import Layout
+from tlkit.tables.roles import Layout
 from tlkit.tables.schema import Schema
 
 

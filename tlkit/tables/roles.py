@@ -1,20 +1,82 @@
-"""Which of a table's columns are the labels, the keys and the features."""
+"""Which of a table's columns are the labels, the keys, the features and mere bookkeeping."""
 
-from collections.abc import Sequence
-from typing import Self
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from tlkit.core.columns import locate, require_distinct
+from tlkit.core.columns import column_names, locate, require_distinct
+from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
-from tlkit.tables.bookkeeping import bookkeeping_among
+from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number
-from tlkit.tables.layout import Layout
 from tlkit.tables.options import FileOptions
 from tlkit.tables.table import GROUP_NAMES, LABEL_NAMES, MISSING, SAMPLE_NAMES, Column, Mask, Table
 
 _MAY_BE_CLASSES = frozenset({".", "NA", "NAN", "N/A", "n/a", "NULL", "null"})
+_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|__index_level_\d+__|rownames", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"id|index|row|no\.?|#", re.IGNORECASE)
+_COPY_NAMES = "label", "labels", "class", "target"
+_FEW_ROWS = 10  # In fewer, a measurement may count up or equal the labels by chance.
+
+
+@stored("layout")
+@attrs.frozen
+class Layout:
+    """All the `names`, of which only `features` reach a model."""
+
+    names: tuple[str, ...]
+    features: tuple[str, ...]
+    labels: tuple[str, ...]
+    named: bool
+
+    @classmethod
+    def of_features(cls, names: Sequence[str] | None, width: int) -> Self:
+        features = tuple(names or map(str, range(1, width + 1)))
+        return cls(features, features, (), named=names is not None)
+
+    def after(self, earlier: "Layout | None") -> Self:
+        """With an earlier file's order of features, and its other columns even if absent."""
+        if earlier is None or not (self.named and earlier.named):
+            return self
+        present = {*earlier.features, *self.names}
+        names = (*self.names, *(name for name in earlier.names if name not in present))
+        own = dict.fromkeys(self.features)
+        features = tuple(name for name in dict.fromkeys(earlier.features) | own if name in own)
+        return type(self)(names, features, self.labels or earlier.labels, named=True)
+
+    def matched(self, table: Table, options: FileOptions, labelled: bool) -> Table | None:
+        """The table under these names, if its own names or its width tell how."""
+        if table.sparse is not None:
+            return None
+        has_ours = table.named and "0" not in table.names and set(self.features) <= set(table.names)
+        if table.named and (self.named or has_ours):
+            found = locate([name for name in self.names if name], table.names)
+            ours = {position: name for name, position in found.items()}
+            renamed = table.renamed([ours.get(n, name) for n, name in enumerate(table.names)])
+            return attrs.evolve(renamed, named=self.named)
+        has_labels = table.y is None and (labelled or (options.labels and not self.labels))
+        if table.aside or (table.named and (has_labels or not table.in_memory)):
+            return None  # Its own names tell its features from the rest.
+        choices = [self.names] if self.labels or not has_labels else []
+        if not has_labels:
+            choices += [tuple(n for n in self.names if n not in self.labels), self.features]
+        # Row numbers in front could make up for a column that is not there.
+        numbered = (
+            not table.in_memory and len(table.rows) > 2 and table.columns[0].numbers[0] in (0, 1)
+        )
+        if (
+            numbered
+            and self.names[0] in (*self.features, *self.labels)
+            and counts_up(table.columns[0])
+        ):
+            choices = [*(("", *names) for names in choices), *choices]
+        for names in choices:
+            if len(names) == len(table.columns):
+                return attrs.evolve(table.renamed(names), named=self.named)
+        return None
 
 
 @attrs.frozen(eq=False)
@@ -209,3 +271,61 @@ def _require_clear_gaps(sheet: Sheet, labels: Sequence[Column], markers: frozens
                     f". If that is a class, give --set files.not_missing={word}; if the label is "
                     f"missing, give --set files.missing={word}.",
                 )
+
+
+def bookkeeping_among(columns: Sequence[Column], table: Table) -> set[Column]:
+    """Those that are empty and unnamed, number the rows, or are a second copy of the labels."""
+    found = {column for column in columns if _numbers_rows(column, table)}
+    if table.y is None:
+        return found | {column for column in columns if column.name.casefold() in _COPY_NAMES}
+    return found | set(_copies_of(table.y, columns))
+
+
+def _numbers_rows(column: Column, table: Table) -> bool:
+    """Whether it counts up by 1, is an unnamed index, or has distinct cells and a name like `id`.
+
+    A column with fractions never does.
+    """
+    if column.has_fractions:
+        return False
+    if not column.name and column.blank.all():
+        return True
+    if table.y is None and len(table.rows) >= _FEW_ROWS and counts_up(column):
+        return True
+    if _INDEX.fullmatch(column.name):
+        return bool(column.name) or not any(table.names[: table.columns.index(column)])
+    if not _ROW_NUMBER.fullmatch(column.name) or column.n_blank:
+        return False
+    steps = np.diff(column.numbers)
+    if column.name.casefold().startswith("no"):  # Unless it rises, it may be nitric oxide.
+        return not (steps <= 0).any()
+    return len(column.words) == len(table.rows) or bool(np.mean(steps == 1) > 0.5)
+
+
+def _copies_of(y: Any, columns: Sequence[Column]) -> Iterator[Column]:
+    """Those that `y` is named after or equals, and those named like labels that `y` recodes."""
+    names: Any
+    if isinstance(y, Domain):
+        names, labels = y.outputs, y.y
+    else:
+        names, labels = column_names(y) or (getattr(y, "name", None),), np.asarray(y)
+    yield from (column for column in columns if column.name in (names or ()))
+    if not columns or labels.shape[:1] != columns[0].numbers.shape or len(labels) < _FEW_ROWS:
+        return
+    outputs, are_numbers = labels.reshape(len(labels), -1).T, labels.dtype.kind in "biuf"
+    first_labels = outputs[:, 0].tolist()
+    for column in columns:
+        cells = column.numbers if are_numbers else column.texts
+        if column.name.casefold() in _COPY_NAMES:
+            if len(set(zip(column.cells(), outputs[0].tolist(), strict=True))) == len(column.words):
+                yield column
+        elif cells is not None and cells.item(0) in first_labels:
+            yield from [column] if (cells == outputs).all(axis=1).any() else []
+
+
+def counts_up(column: Column) -> bool:
+    """Whether it holds whole numbers, each one more than the last."""
+    numbers = column.numbers
+    return bool(
+        numbers[1] - numbers[0] == 1 and not numbers[0] % 1 and (np.diff(numbers) == 1).all()
+    )
