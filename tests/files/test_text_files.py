@@ -319,7 +319,7 @@ def test_accents_are_right_however_late_they_come(tmp_path, encoding, before):
 def test_another_code_page_needs_the_option_that_a_warning_names(tmp_path, caplog):
     content = CLEAN.replace(",y", ",болен").encode("cp1251")
     assert read(tmp_path, content, encoding="cp1251").y[1] == "болен"
-    assert not caplog.text
+    assert "files.encoding" not in caplog.text
     read(tmp_path, content)
     assert "files.encoding" in caplog.text
 

@@ -42,7 +42,7 @@ def suggest(
         data = SampledTask.read(source, target, shots or None, seed=seed, registry=registry, **how)
         rows = choose_rows(data, count, registry)
     content = label_file(data.inputs, rows, how["files"])
-    table = data.inputs.sheets["target"][0].table
+    table = data.inputs.views["target"][0].table
     if not table.named:  # The file then has no room for the numbers.
         shared.say(f"Chose the data rows {', '.join(map(str, table.rows[rows]))}")
     if out:

@@ -85,9 +85,9 @@ def _examined(data: SampledTask) -> dict[str, Codes]:
         change = moment_change(data.sample.source.X, data.sample.target.X)
         order = np.argsort(-change, kind="stable")
     names = list(dict.fromkeys(origins[order].tolist()))[:_MOST_COLUMNS]
-    sheets = [*data.inputs.sheets["source"], *data.inputs.sheets["target"]]
-    if sheets:  # A column that is mostly empty in the target has become no feature.
-        common = set.intersection(*({column.name for column in s.features} for s in sheets))
+    views = [*data.inputs.views["source"], *data.inputs.views["target"]]
+    if views:  # A column that is mostly empty in the target has become no feature.
+        common = set.intersection(*({column.name for column in s.features} for s in views))
         names += sorted(common.difference(origins.tolist()))[:_MOST_COLUMNS]
     return {name: np.flatnonzero(origins == name) for name in names}
 
@@ -95,16 +95,16 @@ def _examined(data: SampledTask) -> dict[str, Codes]:
 def _distributions(data: SampledTask, side: str, outputs: dict[str, Codes]) -> list[Distribution]:
     """The sample's values, before missing ones were filled in and categories encoded."""
     rows = data.source_rows if side == "source" else data.target_rows
-    sheets, independent = data.inputs.sheets[side], _independent(data, side)
-    if not sheets or not all(sheet.features for sheet in sheets):
+    views, independent = data.inputs.views[side], _independent(data, side)
+    if not views or not all(view.features for view in views):
         X = dense(getattr(data.sample, side).X[:, [at[0] for at in outputs.values()]])
         return [Distribution(values, independent) for values in X.T]
-    by_name = [{column.name: column for column in sheet.features} for sheet in sheets]
+    by_name = [{column.name: column for column in view.features} for view in views]
 
     def values(name: str) -> NDArray[Any]:
         parts = [_as_read(columns[name], data.inputs) for columns in by_name]
         if side == "source":
-            parts = [part[sheet.labelled] for part, sheet in zip(parts, sheets, strict=True)]
+            parts = [part[view.labelled] for part, view in zip(parts, views, strict=True)]
         return np.concatenate(parts)[rows]
 
     return [Distribution(values(name), independent) for name in outputs]
@@ -117,7 +117,7 @@ def _as_read(column: Column, inputs: Inputs) -> NDArray[Any]:
         return np.where(
             codes < 0, column.mapped(lambda cell: cell[:_LONGEST_TEXT]), np.array(levels)[codes]
         )
-    features = inputs.sheets["source"][0].features
+    features = inputs.views["source"][0].features
     if column.name in inputs.schema.features or not any(
         c.name == column.name and c.non_numeric.any() for c in features
     ):

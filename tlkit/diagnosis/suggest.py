@@ -21,7 +21,7 @@ from tlkit.fitting.inputs import Inputs
 from tlkit.numerics import CLIP, column_scaler, squared_distances
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import FileOptions
-from tlkit.tables.table import Column, spell_number
+from tlkit.tables.table import Column, number_text
 from tlkit.tables.text import spreadsheet_cell
 
 _MOST_CANDIDATES = 2000  # Random rows of a large target.
@@ -104,13 +104,13 @@ def label_file(inputs: Inputs, rows: Codes, options: FileOptions) -> bytes:
 
     `fit` reads all its files with the same `options`, so this file follows them.
     """
-    [sheet] = inputs.sheets["target"]
+    [view] = inputs.views["target"]
     labels = inputs.source_schema.layout.labels or ("label",)
-    hidden = {*labels, *(column.name for column in sheet.labels)}
-    table = sheet.table.take(rows).densified()  # type: ignore[arg-type]
+    hidden = {*labels, *(column.name for column in view.labels)}
+    table = view.table.take(rows).densified()  # type: ignore[arg-type]
     has_commas = options.decimal == "comma" if options.decimal else table.decimal_comma
     columns = {c.name: _cells(c, has_commas) for c in table.columns if c.name not in hidden}
-    if table.named and len(columns) == len(sheet.features) and "row" not in columns:
+    if table.named and len(columns) == len(view.features) and "row" not in columns:
         columns = {"row": list(map(str, table.rows))} | columns
     columns |= {name: [""] * len(rows) for name in labels}
     if not table.named:  # Only its place says what a column is.
@@ -131,5 +131,5 @@ def label_file(inputs: Inputs, rows: Codes, options: FileOptions) -> bytes:
 def _cells(column: Column, has_commas: bool) -> list[str]:
     if column.texts is not None:
         return column.cells()
-    numbers = map(spell_number, np.asarray(column.numbers, float).tolist())
+    numbers = map(number_text, np.asarray(column.numbers, float).tolist())
     return [n.replace(".", ",") for n in numbers] if has_commas else list(numbers)

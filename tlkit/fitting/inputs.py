@@ -11,14 +11,14 @@ from tlkit.core.errors import InputError
 from tlkit.core.labels import Labels
 from tlkit.core.rows import Pairs
 from tlkit.core.task import Pretrained, Task
+from tlkit.fitting.matrices import GivenRows, rows_of
 from tlkit.fitting.model import Model
-from tlkit.fitting.sheets import Sheets, rows_of
 from tlkit.fitting.task import task_of
 from tlkit.registry import Registry
 from tlkit.tables.domains import groups_of
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
-from tlkit.tables.reading import Reader, is_pair, needs_reading
-from tlkit.tables.roles import Sheet
+from tlkit.tables.reading import ViewReader, is_pair, needs_reading
+from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
 
 
@@ -26,19 +26,19 @@ from tlkit.tables.schema import Schema
 class Inputs:
     """A task, and how its matrices were made: by `schema` for the target's rows.
 
-    `sheets` holds the columns as they were read, for the `source`, the `shots` and the `target`.
+    `views` holds the columns as they were read, for the `source`, the `shots` and the `target`.
     Arrays need no reading, and have none.
     """
 
     task: Task
     source_schema: Schema
     schema: Schema
-    sheets: Mapping[str, Sequence[Sheet]]
+    views: Mapping[str, Sequence[View]]
     was_read: bool
 
     @property
     def target_groups(self) -> Labels | None:
-        return next(map(groups_of, self.sheets["target"]), None)
+        return next(map(groups_of, self.views["target"]), None)
 
 
 def make_task(source: Any, target: Any = None, shots: Any = None, **keywords: Any) -> Task:
@@ -84,25 +84,25 @@ def read_inputs(
         raise InputError("pairs: expected (on_source, on_target), with a row for each sample.")
     trained = isinstance(source, Pretrained)
     old = _old_schema(source, like or earlier)
-    sheets, encoded = Sheets(), None
+    views, encoded = GivenRows(), None
     is_encoded = old is not None and old.fills is not None
     is_plain = not (task or is_encoded or options != DEFAULT_OPTIONS)
     if not is_plain or any(map(needs_reading, [source, target, shots, *(pairs or ())])):
         options = old.completed(options) if old else options
-        reader = Reader.after(old, options)
-        sheets = Sheets.read(reader, None if trained else source, target, shots, pairs, task)
-        encoded = sheets.encoded(options, old, like.input_schema if like else None, lenient)
+        reader = ViewReader.after(old, options)
+        views = GivenRows.read(reader, None if trained else source, target, shots, pairs, task)
+        encoded = views.encoded(options, old, like.input_schema if like else None, lenient)
         known = source.response if trained else like.response if like else None
         kind, classes = known.kind if known else response, getattr(known, "labels", None)
-        rows, target, shots, pairs = rows_of(sheets, encoded, options, kind, classes)
+        rows, target, shots, pairs = rows_of(views, encoded, options, kind, classes)
         source = rows or source
     if weights is not None or domain is not None:
-        marks = (_of_labelled_rows(values, sheets, options) for values in (weights, domain))
+        marks = (_of_labelled_rows(values, views, options) for values in (weights, domain))
         source = Domain.of(source, "source").marked(*marks)
     elif isinstance(source, Domain) and source.weights is not None:
         source = source.marked()
     found = task_of(source, target, shots, pairs=pairs, response=response)
-    by_role = {"source": [*sheets.sources.values()], "shots": sheets.shots, "target": sheets.target}
+    by_role = {"source": [*views.sources.values()], "shots": views.shots, "target": views.target}
     if encoded:
         return Inputs(found, encoded[0].schema, encoded[1].schema, by_role, was_read=True)
     ours = old or Schema.of_numbers(found.source.columns, found.source.X.shape[1])
@@ -120,11 +120,11 @@ def _old_schema(source: Any, model: Model | None) -> Schema | None:
     return Schema.of_numbers(source.columns, source.n_features)
 
 
-def _of_labelled_rows(values: Any, sheets: Sheets, options: FileOptions) -> Any:
+def _of_labelled_rows(values: Any, views: GivenRows, options: FileOptions) -> Any:
     """From an entry for each row as it was given. A wrong length is left for `Domain` to refuse."""
-    sizes = [len(sheet.table.rows) for sheet in sheets.pool.values()]
+    sizes = [len(view.table.rows) for view in views.pool.values()]
     if values is None or np.asarray(values).shape[:1] != (sum(sizes),):
         return values
-    starts = dict(zip(sheets.pool, np.cumsum([0, *sizes]) * (not options.domain), strict=False))
-    rows = [starts[name] + s.table.rows[s.labelled] - 1 for name, s in sheets.sources.items()]
+    starts = dict(zip(views.pool, np.cumsum([0, *sizes]) * (not options.domain), strict=False))
+    rows = [starts[name] + s.table.rows[s.labelled] - 1 for name, s in views.sources.items()]
     return np.asarray(values)[np.concatenate(rows)]

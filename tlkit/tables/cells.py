@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.labels import Labels
-from tlkit.tables.table import MISSING, Column, Mask, Style, factorise, spell_number
+from tlkit.tables.table import MISSING, Column, Mask, Style, factorise, number_text
 
 Mark = Literal["point", "comma"]
 
@@ -122,7 +122,7 @@ class Notation:
             if column.texts is not None and column.words:
                 known = ~np.isnan(values := typed[position])
                 column.numbers[known] = values[known]
-                column.texts[known] = list(map(spell_number, values[known].tolist()))
+                column.texts[known] = list(map(number_text, values[known].tolist()))
                 columns[position] = Column("", column.numbers, column.texts, column.style)
         return columns
 

@@ -1,4 +1,4 @@
-"""From sheets to the domains of a comparison or a fit, saying what was read."""
+"""From views to the domains of a comparison or a fit, saying what was read."""
 
 import itertools
 import logging
@@ -21,8 +21,8 @@ from tlkit.tables.files import reader_for
 from tlkit.tables.labels import read_labels
 from tlkit.tables.locations import is_path, locations_of
 from tlkit.tables.options import FileOptions
-from tlkit.tables.reading import Reader, is_pair, named_parts, needs_reading
-from tlkit.tables.roles import Sheet
+from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
+from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema, medians
 
 _log = logging.getLogger(__name__)
@@ -106,83 +106,84 @@ def _have_same_rows(first: Domain, second: Domain) -> bool:
 def _read(
     source: Any, target: Any, options: FileOptions, response: str | None
 ) -> tuple[dict[str, Domain], dict[str, Schema]]:
-    reader = Reader(options)
+    reader = ViewReader(options)
     pool = reader.sources(source)
-    later = [] if target is None else [reader.sheet(target, "target")]
+    later = [] if target is None else [reader.view(target, "target")]
     first = next(iter(pool.values()))
-    for sheet in (*pool.values(), *later):
-        _require_labels_or_nothing_new(sheet, first)
+    for view in (*pool.values(), *later):
+        _require_labels_or_nothing_new(view, first)
     schemas, schema = schemas_for(pool, later, options)
-    sheets = dict(pool)
-    for sheet in later:
-        sheets[name := _target_name(pool)], schemas[name] = sheet, schema
-    labels = labels_of(list(sheets.values()), options, response)
+    views = dict(pool)
+    for view in later:
+        views[name := _target_name(pool)], schemas[name] = view, schema
+    labels = labels_of(list(views.values()), options, response)
     domains = {}
-    for name, sheet in sheets.items():
+    for name, view in views.items():
         spare = "serve only as unlabelled target rows"
-        report(sheet, schemas[name], labels.get(sheet), spare)
-        domains[name] = domain_of(
-            sheet, schemas[name], schemas[name].encode(sheet), labels.get(sheet)
-        )
+        report(view, schemas[name], labels.get(view), spare)
+        domains[name] = domain_of(view, schemas[name], schemas[name].encode(view), labels.get(view))
     return domains, schemas
 
 
-def _require_labels_or_nothing_new(sheet: Sheet, first: Sheet) -> None:
+def _require_labels_or_nothing_new(view: View, first: View) -> None:
     """A domain may lack labels, but not have a column that could be them under another name."""
-    new = {column.name for column in sheet.features} - set(first.layout.features)
-    if new and first.labels and not sheet.labels and sheet.table.y is None:
+    new = {column.name for column in view.features} - set(first.layout.features)
+    if new and first.labels and not view.labels and view.table.y is None:
         raise InputError(
-            f"{sheet.table.where} has no column {first.labels[0].name!r}. If its labels have "
+            f"{view.table.where} has no column {first.labels[0].name!r}. If its labels have "
             "another name, rename it. A domain without labels may have no columns but the "
             f"source's, so --ignore {listing(map(repr, sorted(new)))}."
         )
 
 
 def labels_of(
-    sheets: Sequence[Sheet], options: FileOptions, response: str | None, like: Labels | None = None
-) -> dict[Sheet, Any]:
-    """The labels of each sheet that has some: from its columns, or as they were given."""
-    given = {sheet: sheet.table.y for sheet in sheets if sheet.table.y is not None}
-    written = [sheet for sheet in sheets if sheet.labels and sheet.labelled.any()]
+    views: Sequence[View],
+    options: FileOptions,
+    response: str | None,
+    like: Labels | None = None,
+) -> dict[View, Any]:
+    """The labels of each view that has some: from its columns, or as they were given."""
+    given = {view: view.table.y for view in views if view.table.y is not None}
+    written = [view for view in views if view.labels and view.labelled.any()]
     if like is None and not given and not written:
         raise InputError(
-            f"{sheets[0].table.where}: column {sheets[0].labels[0].name!r} has no labels."
+            f"{views[0].table.where}: column {views[0].labels[0].name!r} has no labels."
         )
-    if like is None and written and sheets[0] in given:
-        y = given[sheets[0]]
+    if like is None and written and views[0] in given:
+        y = given[views[0]]
         like = np.unique(y.y if isinstance(y, Domain) else np.asarray(y).tolist())
     found = read_labels(written, options, response, like) if written else []
     return given | dict(zip(written, found, strict=True))
 
 
-def domain_of(sheet: Sheet, schema: Schema, X: Array, labels: Any) -> Domain:
-    """`X` is the sheet's matrix, and may have gaps."""
+def domain_of(view: View, schema: Schema, X: Array, labels: Any) -> Domain:
+    """`X` is the view's matrix, and may have gaps."""
     if isinstance(labels, Domain):
         if X.shape == labels.X.shape and labels.columns == schema.columns:
             return labels
         kept = {key: getattr(labels, key) for key in ("groups", "samples", "weights", "outputs")}
         domain = Domain(X, labels.y, columns=schema.columns, name=labels.name, gaps=True, **kept)
         return domain.marked(origins=labels.origins)
-    weights = sheet.keys.get("weights")
+    weights = view.keys.get("weights")
     return Domain(
         X,
         [] if labels is None else labels,
-        labelled=sheet.labelled,
-        groups=groups_of(sheet),
-        samples=names_in(sheet.keys["pair_by"]) if "pair_by" in sheet.keys else None,
+        labelled=view.labelled,
+        groups=groups_of(view),
+        samples=names_in(view.keys["pair_by"]) if "pair_by" in view.keys else None,
         weights=None if weights is None else weights.numbers,
-        outputs=[column.name for column in sheet.labels] or None,
+        outputs=[column.name for column in view.labels] or None,
         columns=schema.columns,
-        name=sheet.table.where,
+        name=view.table.where,
         gaps=True,
     )
 
 
-def groups_of(sheet: Sheet) -> Labels | None:
-    if (column := sheet.keys.get("group")) is None:
+def groups_of(view: View) -> Labels | None:
+    if (column := view.keys.get("group")) is None:
         return None
     if column.blank.any():
-        raise sheet.table.refusal(column, column.blank, ". Every row needs a group.")
+        raise view.table.refusal(column, column.blank, ". Every row needs a group.")
     names = names_in(column)
     are_numbers = not column.non_numeric.any() and len(np.unique(column.numbers)) == len(
         np.unique(names)
@@ -190,31 +191,31 @@ def groups_of(sheet: Sheet) -> Labels | None:
     return column.numbers if are_numbers else names
 
 
-def report(sheet: Sheet, schema: Schema, labels: Any, without_label: str) -> None:
+def report(view: View, schema: Schema, labels: Any, without_label: str) -> None:
     """Say what was read from one file, and what becomes of its rows `without_label`."""
-    level = logging.WARNING if sheet.bookkeeping else logging.INFO  # Python shows only warnings.
+    level = logging.WARNING if view.bookkeeping else logging.INFO  # Python shows only warnings.
     if not _log.isEnabledFor(level):
         return
-    table, used = sheet.table, set(schema.features)
+    table, used = view.table, set(schema.features)
     facts = [f"{len(table.rows)} rows", f"{len(used) or schema.width} features"]
-    notes = [without_label] if labels is None and sheet.labels and sheet.labelled.any() else []
-    if labels is not None and sheet.labels:
+    notes = [without_label] if labels is None and view.labels and view.labelled.any() else []
+    if labels is not None and view.labels:
         count = len(np.unique(labels))
         kind = "values" if labels.dtype.kind == "f" else f"{count} class{'es' * (count != 1)}"
-        facts.append(f"{kind} in column {listing(repr(column.name) for column in sheet.labels)}")
-        if blank := np.count_nonzero(~sheet.labelled):
+        facts.append(f"{kind} in column {listing(repr(column.name) for column in view.labels)}")
+        if blank := np.count_nonzero(~view.labelled):
             notes.append(f"{blank} rows without a label {without_label}")
-    if group := sheet.keys.get("group"):
+    if group := view.keys.get("group"):
         facts.append(f"{len(group.words)} groups in column {group.name!r}")
-    roles = {column.name for column in (*sheet.labels, *sheet.keys.values())}
-    unused = [column.name for column in sheet.features if column.name not in used]
-    left_out = len(table.names) > len(sheet.features) + len(roles)
-    names = roles | {column.name for column in sheet.features}
+    roles = {column.name for column in (*view.labels, *view.keys.values())}
+    unused = [column.name for column in view.features if column.name not in used]
+    left_out = len(table.names) > len(view.features) + len(roles)
+    names = roles | {column.name for column in view.features}
     extras = set(beside_wavelengths(schema.features))
     lists = {
         "ignored": [*(name for name in table.names if left_out and name not in names), *unused],
         "categorical": list(schema.levels),
-        "with missing cells": [c.name for c in sheet.features if c.name in used and c.n_blank],
+        "with missing cells": [c.name for c in view.features if c.name in used and c.n_blank],
         "features that may need --group or --ignore": [
             name for name in schema.features if name in extras or _IDENTIFIES.fullmatch(name)
         ],

@@ -11,7 +11,7 @@ import numpy as np
 from tlkit.core.errors import InputError, listing
 from tlkit.tables.cells import names_in
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Sheet
+from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema, medians
 from tlkit.tables.table import Column, Table
 
@@ -28,8 +28,8 @@ _GIVE_DECIMAL = "Give --set files.decimal=comma or files.decimal=point."
 
 
 def schemas_for(
-    pool: Mapping[str, Sheet],
-    later: Sequence[Sheet],
+    pool: Mapping[str, View],
+    later: Sequence[View],
     options: FileOptions,
     earlier: Schema | None = None,
     lenient: bool = False,
@@ -39,52 +39,52 @@ def schemas_for(
     Categories come from all of the `pool`, whichever of its domains a task takes, so that a model
     has the features that were compared. An `earlier` model's features stay as they are.
     """
-    sheets = [*pool.values(), *later]
+    views = [*pool.values(), *later]
     with_codes = [found[1] for found in map(_COLUMN_AND_CODE.fullmatch, options.missing) if found]
     for reference in (*options.ignore, *options.keep, *options.keys, *with_codes * (not earlier)):
-        if not any(sheet.table.find(reference) for sheet in sheets):
-            sheets[0].table.get(reference)
-    if sheets[0].table.sparse is not None:
+        if not any(view.table.find(reference) for view in views):
+            views[0].table.get(reference)
+    if views[0].table.sparse is not None:
         base = earlier or _sparse_schema(list(pool.values())).remembering(options)
-        own = [base if s.table.open_ended else _sparse_schema([s]) for s in sheets]
+        own = [base if s.table.open_ended else _sparse_schema([s]) for s in views]
         return dict(zip(pool, own, strict=False)), own[-1]
-    dropped = _mostly_missing([*([sheet] for sheet in pool.values()), later], options)
+    dropped = _mostly_missing([*([view] for view in pool.values()), later], options)
     first = earlier or _schema(list(pool.values()), options, dropped)
     schemas = {
-        name: _schema([sheet], options, dropped, first) for name, sheet in list(pool.items())[1:]
+        name: _schema([view], options, dropped, first) for name, view in list(pool.items())[1:]
     }
     schemas = dict.fromkeys(list(pool)[:1], first) | schemas
     if not lenient:
-        for sheet in later if pool and not earlier else ():
-            require_same_extras(sheets[0], first, sheet, options)
+        for view in later if pool and not earlier else ():
+            require_same_extras(views[0], first, view, options)
         # Domains of one file cannot differ in spelling.
         apart = [] if options.domain else list(pool.values())[1:]
-        alone = _schema(sheets[:1], options, dropped, bounded=False) if apart else first
+        alone = _schema(views[:1], options, dropped, bounded=False) if apart else first
         for schema, others in (alone, apart), (first, later):
-            for sheet in others:
-                if _is_related(sheet, schema):
-                    require_agreement(schema, sheet, options, next(iter(pool.values()), None))
+            for view in others:
+                if _is_related(view, schema):
+                    require_agreement(schema, view, options, next(iter(pool.values()), None))
     return schemas, _schema(later, options, dropped, first) if later else first
 
 
-def _sparse_schema(sheets: Sequence[Sheet]) -> Schema:
-    if not sheets[0].table.open_ended:
-        return Schema(matrix=sheets[0].table.sparse.shape[1])
-    used = np.unique(np.concatenate([sheet.table.sparse.indices for sheet in sheets]))
+def _sparse_schema(views: Sequence[View]) -> Schema:
+    if not views[0].table.open_ended:
+        return Schema(matrix=views[0].table.sparse.shape[1])
+    used = np.unique(np.concatenate([view.table.sparse.indices for view in views]))
     return Schema(matrix=len(used), indices=used)
 
 
-def _mostly_missing(domains: Sequence[Sequence[Sheet]], options: FileOptions) -> set[str]:
-    """The columns that are over half missing in some domain, which is one or more sheets."""
-    sizes = [sum(len(sheet.table.rows) for sheet in sheets) for sheets in domains]
+def _mostly_missing(domains: Sequence[Sequence[View]], options: FileOptions) -> set[str]:
+    """The columns that are over half missing in some domain, which is one or more views."""
+    sizes = [sum(len(view.table.rows) for view in views) for views in domains]
     names = set()
-    for sheets, size in zip(domains, sizes, strict=True):
+    for views, size in zip(domains, sizes, strict=True):
         if size >= _FEW_ROWS or max(sizes) < _FEW_ROWS:
             gaps: dict[str, int] = defaultdict(int)
-            for column in (column for sheet in sheets for column in sheet.features):
+            for column in (column for view in views for column in view.features):
                 gaps[column.name] += column.n_blank
             names |= {name for name, count in gaps.items() if 2 * count > size}
-    tables = [sheet.table for sheets in domains for sheet in sheets]
+    tables = [view.table for views in domains for view in views]
     names -= {c.name for table in tables for name in options.keep for c in table.select(name)}
     if names:
         _log.warning(
@@ -94,19 +94,19 @@ def _mostly_missing(domains: Sequence[Sequence[Sheet]], options: FileOptions) ->
     return names
 
 
-def _is_related(sheet: Sheet, source: Schema) -> bool:
-    return sheet.table.named or len(sheet.features) == len(source.layout.features)
+def _is_related(view: View, source: Schema) -> bool:
+    return view.table.named or len(view.features) == len(source.layout.features)
 
 
 def _schema(
-    sheets: Sequence[Sheet],
+    views: Sequence[View],
     options: FileOptions,
     dropped: set[str],
     source: Schema | None = None,
     bounded: bool = True,
 ) -> Schema:
-    """For the columns of the first sheet. A feature that the `source` has is encoded as there."""
-    first = sheets[0]
+    """For the columns of the first view. A feature that the `source` has is encoded as there."""
+    first = views[0]
     columns = {column.name: column for column in first.features}
     declared = {c.name for name in options.categorical for c in first.table.select(name)}
     declared |= set(options.categorical)
@@ -120,7 +120,7 @@ def _schema(
         raise InputError(f"{first.table.where}: no feature column is left.")
     levels = {name: source.levels[name] for name in features if name in source.levels}
     styles: dict[str, list[str]] = defaultdict(list, {k: [*v] for k, v in source.styles.items()})
-    others = [{column.name: column for column in sheet.features} for sheet in sheets]
+    others = [{column.name: column for column in view.features} for view in views]
     for name in (name for name in features if name not in theirs):
         column = columns[name]
         if column.texts is None and column.has_fractions and name not in declared:
@@ -181,13 +181,13 @@ def require_clear_marks(table: Table, column: Column) -> None:
 
 
 def require_agreement(
-    schema: Schema, sheet: Sheet, options: FileOptions, source: Sheet | None = None
+    schema: Schema, view: View, options: FileOptions, source: View | None = None
 ) -> None:
     """The `source` shows the size of its numbers, if the schema has no fills yet."""
-    table, used = sheet.table, set(schema.features)
+    table, used = view.table, set(schema.features)
     styles = {name: style for style, names in schema.styles.items() for name in names}
     declared = {c.name for reference in options.categorical for c in table.select(reference)}
-    for column in (column for column in sheet.features if column.name in used):
+    for column in (column for column in view.features if column.name in used):
         style = styles.get(column.name, "plain")
         if column.name in schema.levels:
             _require_known_levels(schema, table, column, is_open=column.name in declared)
@@ -213,7 +213,7 @@ def beside_wavelengths(features: Sequence[str]) -> list[str]:
     return words if len(words) <= _MOST_WORDS_IN_SPECTRUM * len(features) else []
 
 
-def require_same_extras(source: Sheet, schema: Schema, target: Sheet, options: FileOptions) -> None:
+def require_same_extras(source: View, schema: Schema, target: View, options: FileOptions) -> None:
     """Instruments may differ in their wavelengths, so a reference value could pass for one."""
     kept = {column.name for name in options.keep for column in source.table.select(name)}
     for name in beside_wavelengths(schema.features) if target.table.named else ():

@@ -18,8 +18,8 @@ from tlkit.tables.table import (
     MISSING,
     Column,
     Table,
+    number_text,
     referred_to,
-    spell_number,
 )
 
 _log = logging.getLogger(__name__)
@@ -163,7 +163,7 @@ def table_of_grid(where: str, rows: Sequence[Sequence[Any]], hints: Hints) -> Ta
     """For rows of one length, whose cells may have any type."""
     if comment := hints.options.comment:
         rows = [row for row in rows if not str(row[0]).startswith(comment)]
-    head = [[spell_number(c) if type(c) is float else str(c) for c in r] for r in rows[:HEAD_ROWS]]
+    head = [[number_text(c) if type(c) is float else str(c) for c in r] for r in rows[:HEAD_ROWS]]
     start, header = find_start(where, head, hints)
     if not rows[start:]:
         raise InputError(f"{where}: there are no data rows.")

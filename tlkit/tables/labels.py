@@ -12,44 +12,47 @@ from tlkit.core.labels import Labels
 from tlkit.tables.cells import as_name
 from tlkit.tables.features import require_clear_marks
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Sheet
-from tlkit.tables.table import Column, spell_number
+from tlkit.tables.roles import View
+from tlkit.tables.table import Column, number_text
 
 _CODE = re.compile(r"[-+]?0\d|.*[\s%]|\d+[eE]\d+$")  # Numbers that are not plain: 007, 1E5.
 _MOST_CODES = 20  # More labels with fractions are measurements, however they are spelled.
 
 
 def read_labels(
-    sheets: Sequence[Sheet], options: FileOptions, response: str | None, like: Labels | None = None
+    views: Sequence[View],
+    options: FileOptions,
+    response: str | None,
+    like: Labels | None = None,
 ) -> list[Labels]:
-    """For each sheet, the labels of the rows that have them. They are of one type with `like`."""
-    if response == "values" or options.positive_from is not None or len(sheets[0].labels) > 1:
-        parts = [_values(sheet) for sheet in sheets]
+    """For each view, the labels of the rows that have them. They are of one type with `like`."""
+    if response == "values" or options.positive_from is not None or len(views[0].labels) > 1:
+        parts = [_values(view) for view in views]
         if options.positive_from is None:
             return parts
         return [(values >= options.positive_from).astype(np.int64) for values in parts]
-    columns = [sheet.labels[0].take(sheet.labelled) for sheet in sheets]
-    is_typed_text = columns[0].style == "text" and sheets[0].table.in_memory
+    columns = [view.labels[0].take(view.labelled) for view in views]
+    is_typed_text = columns[0].style == "text" and views[0].table.in_memory
     if not (is_typed_text if like is None else like.dtype.kind in "US"):
         if _are_truths(columns, like):
             return [column.numbers > 0 for column in columns]
         if _are_numbers(columns, response, like):
-            parts = [_values(sheet) for sheet in sheets]
+            parts = [_values(view) for view in views]
             whole = not any(column.has_fractions for column in columns)
             return [values.astype(np.int64) if whole else values for values in parts]
     first = np.array(columns[0].words) if like is None else like
     spelled = {as_name(word): word for word in map(str, first.tolist())}
     labels = [column.mapped(lambda c: spelled.get(as_name(c), c), str) for column in columns]
-    _require_one_spelling(labels, [sheet.table.where for sheet in sheets])
+    _require_one_spelling(labels, [view.table.where for view in views])
     return labels
 
 
-def _values(sheet: Sheet) -> Labels:
-    for column in sheet.labels:
+def _values(view: View) -> Labels:
+    for column in view.labels:
         if (non_numeric := column.non_numeric).any():
-            raise sheet.table.refusal(column, non_numeric, ", but these labels must be numbers.")
-        require_clear_marks(sheet.table, column)
-    values = np.column_stack([column.numbers for column in sheet.labels])[sheet.labelled]
+            raise view.table.refusal(column, non_numeric, ", but these labels must be numbers.")
+        require_clear_marks(view.table, column)
+    values = np.column_stack([column.numbers for column in view.labels])[view.labelled]
     return values[:, 0] if values.shape[1] == 1 else values
 
 
@@ -75,7 +78,7 @@ def _are_numbers(columns: Sequence[Column], response: str | None, like: Labels |
         if len(names) > len(distinct) or any(name[0].isalpha() for name in names):
             return False
         if column.has_fractions and response == "classes":  # 1.10 stays 1.10.
-            return names == set(map(spell_number, distinct))
+            return names == set(map(number_text, distinct))
         if not column.has_fractions and any(map(_CODE.match, names)):
             return False
     return True

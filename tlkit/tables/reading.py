@@ -23,7 +23,7 @@ from tlkit.tables.frames import is_frame, table_of_frame, table_of_matrix
 from tlkit.tables.grid import Hints
 from tlkit.tables.locations import files_in, is_path, locations_of
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Layout, Sheet, counts_up, sheet_of
+from tlkit.tables.roles import Layout, View, counts_up, view_of
 from tlkit.tables.schema import Schema
 from tlkit.tables.table import MISSING, Table
 
@@ -163,7 +163,7 @@ def hints_for(options: FileOptions, like: Layout | None, role: str, *verbatim: s
 
 
 @attrs.define
-class Reader:
+class ViewReader:
     """Reads one set of rows after another, each in the light of those before it.
 
     All are `sparse` or none is, as the first decides.
@@ -180,7 +180,7 @@ class Reader:
             return cls(options)
         return cls(options, schema.with_features().layout, None if schema.matrix else False)
 
-    def sheet(self, data: Any, name: str, role: str = "target", labelled: bool = False) -> Sheet:
+    def view(self, data: Any, name: str, role: str = "target", labelled: bool = False) -> View:
         table = table_of(data, name, hints_for(self.options, self.like, role))
         if self.sparse is False:
             table = table.densified()
@@ -191,45 +191,45 @@ class Reader:
         like = self.like
         if like and not (like.named or like.labels) and table.named and table.in_memory:
             like = None  # A frame that follows an array keeps its names, for later frames.
-        sheet = sheet_of(table, self.options, like, labelled)
+        view = view_of(table, self.options, like, labelled)
         self.sparse = table.sparse is not None
-        self.like = None if self.sparse else sheet.layout.after(self.like)
-        return sheet
+        self.like = None if self.sparse else view.layout.after(self.like)
+        return view
 
-    def sources(self, source: Any) -> dict[str, Sheet]:
+    def sources(self, source: Any) -> dict[str, View]:
         """The domains of a source: its files or items, or the values of its domain column."""
         parts = named_parts(source, "source")
-        sheets, refusals = {}, []
+        views, refusals = {}, []
         for name, part in parts.items():  # The first with labels shows how to read the others.
             try:
-                sheets[name] = self.sheet(part, name, "source", labelled=True)
+                views[name] = self.view(part, name, "source", labelled=True)
                 break
             except InputError as refusal:
                 refusals.append(refusal)
         else:
             raise refusals[0]
         like = self.like
-        for name in (name for name in parts if name not in sheets):
-            sheets[name], self.like = self.sheet(parts[name], name, "source"), like
+        for name in (name for name in parts if name not in views):
+            views[name], self.like = self.view(parts[name], name, "source"), like
         if self.options.domain is None:
-            return sheets
-        if len(sheets) > 1:
+            return views
+        if len(views) > 1:
             raise InputError("--domain splits one file. Several files are domains as they are.")
-        return _split(next(iter(sheets.values())), self.options.domain)
+        return _split(next(iter(views.values())), self.options.domain)
 
     def _as_sparse(self, table: Table, labelled: bool) -> Table:
         import scipy.sparse
 
-        features = sheet_of(table, self.options, None, labelled).features
+        features = view_of(table, self.options, None, labelled).features
         X = scipy.sparse.csr_array(np.column_stack([column.numbers for column in features]))
         names = {column.name for column in features}
         rest = [column for column in table.columns if column.name not in names]
         return attrs.evolve(table, columns=rest, sparse=X, aside=frozenset(c.name for c in rest))
 
 
-def _split(sheet: Sheet, reference: str) -> dict[str, Sheet]:
-    table = sheet.table
-    column = sheet.keys.get("domain") or table.get(reference)
+def _split(view: View, reference: str) -> dict[str, View]:
+    table = view.table
+    column = view.keys.get("domain") or table.get(reference)
     if column.blank.any():
         raise table.refusal(column, column.blank, ". Every row needs a domain.")
     cells = names_in(column)
@@ -239,7 +239,7 @@ def _split(sheet: Sheet, reference: str) -> dict[str, Sheet]:
             f"{table.where}: column {column.name!r} must name 2 to {_MOST_DOMAINS} domains, not "
             f"{len(names)}: {listing(names)}."
         )
-    return {name: sheet.take(cells == name, f"{table.where} ({name})") for name in names}
+    return {name: view.take(cells == name, f"{table.where} ({name})") for name in names}
 
 
 def batches_of(data: Any, hints: Hints) -> Iterator[Table]:
@@ -288,12 +288,12 @@ def read_rows(
         if table.in_memory and not table.named and len(table.names) == len(own.features) > 0:
             table = attrs.evolve(table.renamed(own.features), named=True)  # Just the used columns.
             own = attrs.evolve(own, layout=attrs.evolve(own.layout, named=True))
-        sheet = sheet_of(table if own.matrix else table.densified(), options, own.layout, False)
+        view = view_of(table if own.matrix else table.densified(), options, own.layout, False)
         if not (had_names or options.labels or options.positive_from is not None):
-            _require_labels_in_place(sheet, classes)
-        X = own.encode(sheet)
-        require_agreement(own, sheet, options)
-        if (filled := own.filled(X, sheet)) is not X:
+            _require_labels_in_place(view, classes)
+        X = own.encode(view)
+        require_agreement(own, view, options)
+        if (filled := own.filled(X, view)) is not X:
             gaps |= dict.fromkeys(own.features_where(np.isnan(X)))
         yield filled, ids
         total += len(table.rows)
@@ -314,14 +314,14 @@ def _without(table: Table, name: str) -> Table:
     return attrs.evolve(table, columns=[column for column in table.columns if column.name != name])
 
 
-def _require_labels_in_place(sheet: Sheet, classes: Labels | None) -> None:
+def _require_labels_in_place(view: View, classes: Labels | None) -> None:
     """Without a header, a column too many could be taken for the labels, and shift the others."""
-    if classes is None or len(sheet.labels) != 1 or (column := sheet.labels[0]).non_numeric.any():
+    if classes is None or len(view.labels) != 1 or (column := view.labels[0]).non_numeric.any():
         return
     strange = column.numbers[~column.blank & ~np.isin(names_in(column), classes.astype(str))]
     is_code = len(np.unique(strange)) < 3 and not column.has_fractions  # Such as 0 for unknown.
     if 2 * len(strange) > len(column.numbers) and not is_code:
         raise InputError(
-            f"{sheet.table.where} has no header, and one column more than the model's features, "
+            f"{view.table.where} has no header, and one column more than the model's features, "
             "but no labels where the source had them. Name that column with --id."
         )

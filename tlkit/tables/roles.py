@@ -80,7 +80,7 @@ class Layout:
 
 
 @attrs.frozen(eq=False)
-class Sheet:
+class View:
     """A table whose columns have roles. In features and labels, what means missing is empty.
 
     `keys` holds the columns for `group`, `domain`, `pair_by` and `weights` that it has. The
@@ -122,9 +122,9 @@ def _at(y: object, rows: Mask) -> object:
     return y.iloc[rows] if hasattr(y, "iloc") else np.asarray(y)[rows]
 
 
-def sheet_of(
+def view_of(
     table: Table, options: FileOptions, like: Layout | None = None, labelled: bool = True
-) -> Sheet:
+) -> View:
     """Assign roles, as the file `like` has them if the two match. `labelled` rows need labels."""
     matched = like and like.matched(table, options, labelled)
     table, known = (matched, like) if matched else (table, None)
@@ -159,10 +159,10 @@ def sheet_of(
             return column.blanked(markers)
         return column.blanked({*markers, *own}, [n for n in map(as_number, own) if not np.isnan(n)])
 
-    sheet = Sheet(table, [*map(blanked, features)], [*map(blanked, labels)], keys, bookkeeping)
+    view = View(table, [*map(blanked, features)], [*map(blanked, labels)], keys, bookkeeping)
     if labelled:
-        _require_clear_gaps(sheet, labels, markers.difference(*declared.values()))
-    return sheet if like is None or matched else _matched_by_count(sheet, like)
+        _require_clear_gaps(view, labels, markers.difference(*declared.values()))
+    return view if like is None or matched else _matched_by_count(view, like)
 
 
 def _declared_gaps(table: Table, options: FileOptions) -> dict[Column | None, list[str]]:
@@ -177,12 +177,12 @@ def _declared_gaps(table: Table, options: FileOptions) -> dict[Column | None, li
     return declared
 
 
-def _matched_by_count(sheet: Sheet, like: Layout) -> Sheet:
+def _matched_by_count(view: View, like: Layout) -> View:
     """Where one side has no names, as many features are the same features."""
-    if len(sheet.features) != len(like.features):
-        return attrs.evolve(sheet, table=attrs.evolve(sheet.table, named=False))
-    features = [c.named(name) for c, name in zip(sheet.features, like.features, strict=True)]
-    return attrs.evolve(sheet, table=attrs.evolve(sheet.table, named=like.named), features=features)
+    if len(view.features) != len(like.features):
+        return attrs.evolve(view, table=attrs.evolve(view.table, named=False))
+    features = [c.named(name) for c, name in zip(view.features, like.features, strict=True)]
+    return attrs.evolve(view, table=attrs.evolve(view.table, named=like.named), features=features)
 
 
 def _labels(
@@ -255,7 +255,7 @@ def _keys(
     return keys
 
 
-def _require_clear_gaps(sheet: Sheet, labels: Sequence[Column], markers: frozenset[str]) -> None:
+def _require_clear_gaps(view: View, labels: Sequence[Column], markers: frozenset[str]) -> None:
     """Among names, NA may be North America.
 
     It is a gap if it is not written like the classes, and the features have gaps as well.
@@ -264,8 +264,8 @@ def _require_clear_gaps(sheet: Sheet, labels: Sequence[Column], markers: frozens
         names = [word for word in column.words if word not in markers]
         for word in sorted(_MAY_BE_CLASSES & markers & set(column.words)):
             is_alike = any(name.isupper() if word.isupper() else name.islower() for name in names)
-            if names and (is_alike or not any(feature.n_blank for feature in sheet.features)):
-                raise sheet.table.refusal(
+            if names and (is_alike or not any(feature.n_blank for feature in view.features)):
+                raise view.table.refusal(
                     column,
                     column.mapped(word.__eq__, bool),
                     f". If that is a class, give --set files.not_missing={word}; if the label is "

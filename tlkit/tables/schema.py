@@ -1,4 +1,4 @@
-"""How a sheet's feature columns become a matrix. A model keeps the schema it was fitted with."""
+"""How a view's feature columns become a matrix. A model keeps the schema it was fitted with."""
 
 import functools
 import re
@@ -18,8 +18,8 @@ from tlkit.core.limits import require_table_size
 from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Layout, Sheet
-from tlkit.tables.table import Column, Mask, Table, spell_number
+from tlkit.tables.roles import Layout, View
+from tlkit.tables.table import Column, Mask, Table, number_text
 
 _REMEMBERED = (
     *("missing", "not_missing", "categorical", "positive_from"),
@@ -110,14 +110,14 @@ class Schema:
             fills = np.where(np.isnan(fills), [theirs.get(name, 0) for name in self.origins], fills)
         return attrs.evolve(self, fills=np.nan_to_num(fills))
 
-    def encode(self, sheet: Sheet) -> Array:
+    def encode(self, view: View) -> Array:
         """Rows × outputs, with NaN for missing numbers."""
-        table = sheet.table
+        table = view.table
         if self.matrix and table.sparse is not None:
             return self._sparse(table)
         if self.matrix:
-            return self.with_features().encode(sheet)
-        columns = {column.name: column for column in sheet.features}
+            return self.with_features().encode(view)
+        columns = {column.name: column for column in view.features}
         if not table.named and len(columns) != len(self.layout.features):
             raise InputError(
                 f"{table.where} has {len(columns)} feature columns, but "
@@ -147,15 +147,15 @@ class Schema:
         outputs = np.flatnonzero(cells.any(axis=0)).tolist() if cells.any() else []
         return list(dict.fromkeys(self.origins[output] for output in outputs))
 
-    def filled(self, X: Array, sheet: Sheet) -> Array:
+    def filled(self, X: Array, view: View) -> Array:
         """The matrix that `encode` gave, without gaps."""
         if is_sparse(X) or not (gaps := np.isnan(X)).any():
             return X
         if self.fills is None:
             name = self.features_where(gaps)[0]
-            column = next(column for column in sheet.features if column.name == name)
+            column = next(column for column in view.features if column.name == name)
             problem = ". Fill it, or fit the model on files or frames, which lets it fill gaps."
-            raise sheet.table.refusal(column, column.blank, problem)
+            raise view.table.refusal(column, column.blank, problem)
         return np.where(gaps, self.fills.astype(X.dtype), X)
 
     def codes(self, column: Column) -> NDArray[np.intp]:
@@ -209,7 +209,7 @@ def _side_by_side(columns: Sequence[NDArray[Any]]) -> Array:
 
 def _loosely(cell: str) -> str:
     """1, 1.0 and TRUE are alike, and so are Yes and yes."""
-    word = spell_number(as_number(cell)) or cell.casefold()
+    word = number_text(as_number(cell)) or cell.casefold()
     return {"true": "1", "false": "0"}.get(word, word)
 
 

@@ -26,7 +26,7 @@ Mask = NDArray[np.bool_]
 Style = Literal["plain", "percent", "maybe-thousands", "likely-thousands", "text", "nominal"]
 
 
-def spell_number(number: float) -> str:
+def number_text(number: float) -> str:
     """1 for 1.0, and nothing for NaN."""
     return "" if number != number else repr(number).removesuffix(".0")
 
@@ -92,12 +92,12 @@ class Column:
             return factorise(self.cells())
         distinct, first, codes = np.unique(self.numbers, return_index=True, return_inverse=True)
         order = np.argsort(first)
-        return list(map(spell_number, distinct[order].tolist())), np.argsort(order)[codes]
+        return list(map(number_text, distinct[order].tolist())), np.argsort(order)[codes]
 
     def cells(self) -> list[str]:
         if self.texts is not None:
             return self.texts.tolist()  # type: ignore[no-any-return]
-        return [spell_number(number) for number in self.numbers.tolist()]
+        return [number_text(number) for number in self.numbers.tolist()]
 
     def mapped(self, function: Callable[[str], Any], dtype: Any = None) -> NDArray[Any]:
         """A function of each cell, which is called once for each distinct one."""

@@ -16,8 +16,8 @@ from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, labels_of, report
 from tlkit.tables.features import schemas_for
 from tlkit.tables.options import FileOptions
-from tlkit.tables.reading import Reader, named_parts
-from tlkit.tables.roles import Sheet
+from tlkit.tables.reading import ViewReader, named_parts
+from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
 from tlkit.tables.tasks import split_task
 
@@ -25,18 +25,18 @@ _log = logging.getLogger(__name__)
 
 
 @attrs.frozen
-class Sheets:
+class GivenRows:
     """All that was read. The `pool` is what came as a source, before a task chose from it."""
 
-    pool: Mapping[str, Sheet] = attrs.Factory(dict)
-    sources: Mapping[str, Sheet] = attrs.Factory(dict)
-    shots: Sequence[Sheet] = ()
-    target: Sequence[Sheet] = ()
-    pairs: Sequence[Sheet] = ()
+    pool: Mapping[str, View] = attrs.Factory(dict)
+    sources: Mapping[str, View] = attrs.Factory(dict)
+    shots: Sequence[View] = ()
+    target: Sequence[View] = ()
+    pairs: Sequence[View] = ()
 
     @classmethod
     def read(
-        cls, reader: Reader, source: Any, target: Any, shots: Any, pairs: Any, task: str | None
+        cls, reader: ViewReader, source: Any, target: Any, shots: Any, pairs: Any, task: str | None
     ) -> Self:
         sources = pool = {} if source is None else reader.sources(source)
         targets = []
@@ -48,11 +48,11 @@ class Sheets:
                 )
             names, name = split_task(task, pool)
             sources, targets = {n: pool[n] for n in names}, [pool[name]]
-        paired = [attrs.evolve(reader).sheet(pairs[0], "pairs", "source")] if pairs else []
+        paired = [attrs.evolve(reader).view(pairs[0], "pairs", "source")] if pairs else []
         parts = {} if shots is None else named_parts(shots, "shots")
-        labelled = [reader.sheet(part, name, labelled=True) for name, part in parts.items()]
-        paired += [reader.sheet(pairs[1], "pairs")] if pairs else []
-        targets += [] if target is None else [reader.sheet(target, "target")]
+        labelled = [reader.view(part, name, labelled=True) for name, part in parts.items()]
+        paired += [reader.view(pairs[1], "pairs")] if pairs else []
+        targets += [] if target is None else [reader.view(target, "target")]
         if not (pool or labelled or targets or paired):
             raise InputError("Recalibrating a model needs --shots or --target.")
         return cls(pool, sources, labelled, targets, paired)
@@ -63,7 +63,7 @@ class Sheets:
         """The source and the target. A model may bring an `old` schema, and the target's too."""
         ours = [*self.sources.values(), *self.pairs[:1]]
         theirs = [*self.shots, *self.target, *self.pairs[1:]]
-        later = [sheet for sheet in theirs if sheet not in self.pool.values()]
+        later = [view for view in theirs if view not in self.pool.values()]
         old = old.with_features() if old and [*ours, *theirs][0].features else old
         by_name, schema = schemas_for(self.pool, later, options, old, lenient)
         own = {self.pool[name]: found for name, found in by_name.items()}
@@ -75,30 +75,30 @@ class Sheets:
 
 @attrs.frozen
 class Matrices:
-    """The sheets of the source or of the target as matrices, with their gaps filled."""
+    """The views of the source or of the target as matrices, with their gaps filled."""
 
     schema: Schema
-    matrices: Mapping[Sheet, Array]
+    matrices: Mapping[View, Array]
 
     @classmethod
     def of(
-        cls, sheets: Sequence[Sheet], schema: Schema, other: Schema | None, refill: bool = True
+        cls, views: Sequence[View], schema: Schema, other: Schema | None, refill: bool = True
     ) -> Self:
-        matrices = {sheet: schema.encode(sheet) for sheet in sheets}
+        matrices = {view: schema.encode(view) for view in views}
         if matrices and (refill or schema.fills is None):
             schema = schema.filled_from(joined(list(matrices.values())), other)
-        return cls(schema, {sheet: schema.filled(X, sheet) for sheet, X in matrices.items()})
+        return cls(schema, {view: schema.filled(X, view) for view, X in matrices.items()})
 
-    def rows(self, sheet: Sheet) -> NamedRows:
-        return NamedRows(self.matrices[sheet], self.schema.columns)
+    def rows(self, view: View) -> NamedRows:
+        return NamedRows(self.matrices[view], self.schema.columns)
 
-    def pooled(self, sheets: Mapping[str, Sheet], labels: Mapping[Sheet, Any]) -> Domain | None:
+    def pooled(self, views: Mapping[str, View], labels: Mapping[View, Any]) -> Domain | None:
         domains = {}
-        for name, sheet in sheets.items():
-            if sheet not in labels:
-                raise InputError(f"{sheet.table.where} has no labels. Fill some in.")
-            report(sheet, self.schema, labels[sheet], "are not used")
-            domains[name] = domain_of(sheet, self.schema, self.matrices[sheet], labels[sheet])
+        for name, view in views.items():
+            if view not in labels:
+                raise InputError(f"{view.table.where} has no labels. Fill some in.")
+            report(view, self.schema, labels[view], "are not used")
+            domains[name] = domain_of(view, self.schema, self.matrices[view], labels[view])
         return Domain.pooled(domains) if domains else None
 
     @property
@@ -120,7 +120,7 @@ class Matrices:
 
 
 def rows_of(
-    sheets: Sheets,
+    views: GivenRows,
     encoded: tuple[Matrices, Matrices],
     options: FileOptions,
     response: str | None,
@@ -129,17 +129,17 @@ def rows_of(
     """The source, target, shots and pairs. Labels are of the type of a model's `classes`."""
     (ours, theirs), target, pairs = encoded, None, None
     # Of several rounds of labelling, one may be still empty.
-    begun = [sheet for sheet in sheets.shots if sheet.labelled.any()] or sheets.shots
-    labelled = [*sheets.sources.values(), *begun]
+    begun = [view for view in views.shots if view.labelled.any()] or views.shots
+    labelled = [*views.sources.values(), *begun]
     labels = labels_of(labelled, options, response, classes) if labelled else {}
-    source = ours.pooled(sheets.sources, labels)
-    shots = theirs.pooled({sheet.table.where: sheet for sheet in begun}, labels)
-    for sheet in sheets.target:
+    source = ours.pooled(views.sources, labels)
+    shots = theirs.pooled({view.table.where: view for view in begun}, labels)
+    for view in views.target:
         unread = "its labels are not used; only --shots gives target labels"
-        report(sheet, theirs.schema, None, unread)
-        target = theirs.rows(sheet)
-    if sheets.pairs:
-        pairs = ours.rows(sheets.pairs[0]), theirs.rows(sheets.pairs[1])
+        report(view, theirs.schema, None, unread)
+        target = theirs.rows(view)
+    if views.pairs:
+        pairs = ours.rows(views.pairs[0]), theirs.rows(views.pairs[1])
     elif options.pair_by:
         if not len(shared := np.setdiff1d(np.intersect1d(ours.samples, theirs.samples), [""])):
             raise InputError(
