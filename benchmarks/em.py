@@ -1,8 +1,7 @@
 """EM transfer beside the authors' package, which is used as a black box.
 
 pip install em-transfer-learning==1.0.0
-python benchmarks/em.py [accuracy] [pictures] [local_accuracy] [recalibration] [updates]
-                        [agreement] [speed] [scale]
+python benchmarks/em.py [accuracy] [pictures] [recalibration] [agreement] [speed] [scale]
 """
 
 import itertools
@@ -23,7 +22,6 @@ from common import (
     splits,
     variant,
 )
-from em_transfer_learning import lgmm, transfer_learning
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import tlkit
@@ -34,6 +32,8 @@ SETTINGS = {"2 shots": (2, 0), "8 shots": (8, 0), "8, one withheld": (8, 1)}
 
 
 def fit_package(shared: bool, source: Any, shots: Any) -> tuple[Any, Any]:
+    from em_transfer_learning import lgmm, transfer_learning
+
     model = (lgmm.SLGMM if shared else lgmm.LGMM)().fit(*map(np.array, source))
     kind = (
         transfer_learning.SLGMM_transfer_model if shared else transfer_learning.LGMM_transfer_model
@@ -47,13 +47,12 @@ class Package(tlkit.Solver):
 
     name = "package"
     needs = tlkit.Needs(shots="required")
-    shared: bool = True
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
         def attempt(scale: Any) -> Any:
             np.random.seed(rng.integers(2**31))  # noqa: NPY002  It draws from the global generator.
             source, shots = ((scale(rows.X), rows.y) for rows in (task.source, task.shots))
-            model, mapping = fit_package(self.shared, source, shots)
+            model, mapping = fit_package(True, source, shots)
             return types.SimpleNamespace(predict=lambda X: model.predict(mapping.predict(scale(X))))
 
         try:
@@ -62,11 +61,9 @@ class Package(tlkit.Solver):
             return attempt(tlkit.numerics.Scaler.fit(task.source.X))
 
 
-def error_rows(
-    methods: list[Any], repeats: int, feature_sets: Any = FEATURES
-) -> Iterator[list[object]]:
+def error_rows(methods: list[Any], repeats: int) -> Iterator[list[object]]:
     """Mean errors on the splits where the package, which is the first method, ran."""
-    for features in feature_sets:
+    for features in FEATURES:
         for name, (shots, withheld) in SETTINGS.items():
             settings = {"few-shot": {"shots": shots, "withheld": withheld}}
             settings |= HELD_OUT_EMG | {"emg-shift.features": features}
@@ -100,12 +97,6 @@ def pictures() -> None:
     print_table(["Dataset", "Shots", *(getattr(m, "name", m) for m in methods)], rows)
 
 
-def local_accuracy() -> None:
-    methods = [Package(shared=False), shots_alone("em-lgmm")]
-    names = "package, local", "em-lgmm, shots alone"
-    print_table(["Features", "Shots", "Splits", *names], error_rows(methods, 1, ["logvar"]))
-
-
 @attrs.frozen(eq=False)
 class Wearer:
     """One subject's repetitions after the shift: four to calibrate on, and the rest to score."""
@@ -121,14 +112,9 @@ class Wearer:
         rows = [self.rng.permutation(np.flatnonzero(y == c))[:per_class] for c in chosen]
         return X[np.concatenate(rows)], y[np.concatenate(rows)]
 
-    def unlabelled(self, common: float | None = None) -> tlkit.Array:
-        """The first three repetitions, shuffled. One gesture may be a `common` share of them."""
-        X, y = map(np.concatenate, zip(*self.repetitions[:3], strict=True))
-        order = self.rng.permutation(len(y))
-        X, is_common = X[order], y[order] == y[order[0]]
-        if common:
-            X = X[is_common | (np.cumsum(~is_common) <= is_common.sum() * (1 / common - 1))]
-        return self.rng.permutation(X)
+    def unlabelled(self) -> tlkit.Array:
+        """The first three repetitions, shuffled."""
+        return self.rng.permutation(np.vstack([X for X, _ in self.repetitions[:3]]))
 
     def error(self, model: tlkit.Model, turn: int = 0) -> float:
         return 100 * float(np.mean(model.predict(turned(self.test[0], turn)) != self.test[1]))
@@ -181,31 +167,6 @@ def recalibration() -> None:
     print_table(header, rows)
 
 
-def updates() -> None:
-    """Errors from 2 shots of each gesture, and then with unlabelled rows at once or in batches."""
-
-    def trial(wearer: Wearer, common: float | None) -> list[float]:
-        shots, X = wearer.shots(0, 2), wearer.unlabelled(common)
-        first = updated = tlkit.fit("em-slgmm", wearer.model, shots=shots)
-        for start in range(0, len(X), 100):
-            updated = tlkit.fit("em-slgmm", updated, X[start : start + 100])
-        at_once = tlkit.fit("em-slgmm", wearer.model, X, shots)
-        return [wearer.error(model) for model in (first, at_once, updated)]
-
-    rows = [
-        [
-            features,
-            name,
-            *np.mean([trial(wearer, common) for wearer in wearers(features, 8)], axis=0),
-        ]
-        for features in FEATURES
-        for name, common in {"Even": None, "70% one gesture": 0.7, "Only one gesture": 1.0}.items()
-    ]
-    print_table(
-        ["Features", "Unlabelled rows", "Shots alone", "At once", "In batches of 100"], rows
-    )
-
-
 def agreement() -> None:
     """The map; and an imported model's labels for shifted rows, beside its own.
 
@@ -226,6 +187,8 @@ def agreement() -> None:
 
 
 def speed() -> None:
+    from em_transfer_learning import lgmm, transfer_learning
+
     def row(job: str, ours: float, theirs: float) -> list[str]:
         return [job, f"{1000 * ours:.3g}", f"{1000 * theirs:.5g}", f"{theirs / ours:.1f}×"]
 
@@ -289,14 +252,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(
-        accuracy,
-        pictures,
-        local_accuracy,
-        recalibration,
-        updates,
-        agreement,
-        speed,
-        scale,
-        tiny=[scale],
-    )
+    main(accuracy, pictures, recalibration, agreement, speed, scale, tiny=[scale])
