@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 from common import (
     HELD_OUT_EMG,
+    TINY,
     accuracies,
     gaussian_classes,
     in_fresh_process,
@@ -230,8 +231,7 @@ def speed() -> None:
 
 
 def scale() -> None:
-    rows = []
-    for name in VARIANTS:
+    def row(name: str) -> list[str]:
         per_class = "components" if "gmm" in name else "prototypes"
         cells = []
         for size, width, classes, options in [
@@ -239,16 +239,17 @@ def scale() -> None:
             (100_000, 32, 6, ""),
             (1_000_000, 32, 6, ""),
             (8000, 32, 400, ""),
-        ]:
+        ][: 1 if TINY else None]:
             shots = max(200, 2 * classes)
             elapsed, peak = in_fresh_process(
                 f"source, shots = gaussian_classes({width}, {classes}, {size}, {shots})",
                 f"tlkit.fit({name!r}, source, shots=shots, {options})",
             )
             cells.append(f"{elapsed:.2f} s, {peak:.2f} GiB")
-        rows.append([name, *cells])
+        return [name, *cells]
+
     sizes = "10,000 × 256, 20 components", "100,000 × 32", "1,000,000 × 32", "400 classes"
-    print_table(["", *sizes], rows)
+    print_table(["", *sizes], map(row, VARIANTS))
 
 
 if __name__ == "__main__":
