@@ -38,7 +38,11 @@ class Bridged(tlkit.ComposedSolver):
 
     @abc.abstractmethod
     def build(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
-        """An unfitted, seeded estimator."""
+        """An unfitted, seeded estimator for the rows as skada will get them."""
+
+    def row_factor(self, task: tlkit.Task) -> float:
+        """What all rows are multiplied by before skada gets them."""
+        return 1.0
 
     def unmet(self, task: tlkit.Task) -> str | None:
         if (rows := len(task.source) + len(task.target)) > self.most_rows:
@@ -50,14 +54,7 @@ class Bridged(tlkit.ComposedSolver):
         tlkit.require_memory(self.square_matrices * rows**2, self.name, "Use fewer rows.")
         from tlkit_skada.bridge import fit_skada
 
-        return fit_skada(
-            self.name,
-            lambda: self.build(task, rng),
-            task,
-            standardise=self.standardise,
-            separates_sources=self.separates_sources,
-            maps_target=self.maps_target,
-        )
+        return fit_skada(self, task, rng)
 
 
 @attrs.frozen(kw_only=True)
@@ -92,7 +89,10 @@ class SkadaPipeline(Bridged):
 
 @attrs.frozen(kw_only=True)
 class SkadaSolver(Bridged):
-    """A call of `skada.<factory>`. A subclass's parameters have skada's names and defaults."""
+    """A call of `skada.<factory>`. A subclass's parameters have skada's names.
+
+    They have its defaults too, except where those are in the data's units: see `measured`.
+    """
 
     factory: ClassVar[str]
     weighs_rows: ClassVar[bool] = False
@@ -101,8 +101,12 @@ class SkadaSolver(Bridged):
 
     def arguments(self) -> dict[str, Any]:
         """The settings that are skada's own."""
-        ours = attrs.fields_dict(SkadaSolver)
+        ours = *attrs.fields_dict(SkadaSolver), "scale", "own_labels"
         return {name: value for name, value in self.settings().items() if name not in ours}
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        """Arguments that follow from the rows. Each serves unless its parameter is set."""
+        return {}
 
     def build(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
         import skada
@@ -111,6 +115,7 @@ class SkadaSolver(Bridged):
         from tlkit.adapt.estimators import seeded
 
         arguments = {k: list(v) if isinstance(v, tuple) else v for k, v in self.arguments().items()}
+        arguments |= {k: v for k, v in self.measured(task).items() if arguments.get(k) is None}
         base = seeded(self._base_estimator(rng), rng)
         if has_fit_parameter(base, "sample_weight"):
             base.set_fit_request(sample_weight=True)

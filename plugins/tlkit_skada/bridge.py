@@ -10,11 +10,13 @@ import numpy as np
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from tlkit import Array, InputError, Task, UnsuitableTask, stored
-from tlkit.parts import Adapted, FittedClassifier, Scaler
+from tlkit import Array, InputError, Rng, Task, UnsuitableTask, stored
+from tlkit.numerics import unit_rows
+from tlkit.parts import Adapted, Chain, FittedClassifier, Remembered, Scaler
 
 _TARGET = -2  # skada's name for the target. Sources count from 1.
 _MASKED = -1  # Its label for a row without one. It gets label codes, which are never negative.
+_LARGEST_EXPONENT = 200  # Doubles end at 700, and Sinkhorn's scalings need room too.
 
 
 @stored("skada-pipeline")
@@ -40,30 +42,42 @@ class OnTarget:
         return ask
 
 
-def fit_skada(
-    name: str,
-    build: Callable[[], Any],
-    task: Task,
-    *,
-    standardise: bool,
-    separates_sources: bool,
-    maps_target: bool,
-) -> Adapted:
-    """skada only ever sees copies of the rows."""
-    X = np.vstack([task.source.X, task.target.X])
-    steps = (Scaler.fit(X),) if standardise else ()
+def fit_skada(solver: Any, task: Task, rng: Rng) -> Adapted | Remembered:
+    """Fit what a `Bridged` solver builds. skada only ever sees copies of the rows."""
+    steps = [Scaler.fit(np.vstack([task.source.X, task.target.X]))] if solver.standardise else []
+    if (factor := solver.row_factor(task.map_rows(Chain(steps)))) != 1:
+        steps.append(Scaler.times(factor))
+    seen = task.map_rows(Chain(steps))
     y = np.r_[task.source.y, np.full(len(task.target), _MASKED)]
     domains = np.where(y == _MASKED, _TARGET, 1)
-    if separates_sources and task.source.origins is not None:
+    if solver.separates_sources and task.source.origins is not None:
         domains[: len(task.source)] += np.unique(task.source.origins, return_inverse=True)[1]
-    with _skada(name):
-        fitted = build()
-        fitted.fit(steps[0](X) if steps else X, y, sample_domain=domains)
-    last = _last_classifier(fitted)
-    estimator = OnTarget(name, fitted) if maps_target and isinstance(fitted, Pipeline) else last
-    return Adapted(
-        steps, FittedClassifier(estimator, last.classes_, task.n_classes, knows_codes=True)
-    )
+    with _skada(solver.name):
+        fitted = solver.build(seen, rng)
+        fitted.fit(np.vstack([seen.source.X, seen.target.X]), y, sample_domain=domains)
+    last = estimator = _last_classifier(fitted)
+    if solver.maps_target and isinstance(fitted, Pipeline):
+        estimator = OnTarget(solver.name, fitted)
+    head = FittedClassifier(estimator, last.classes_, task.n_classes, knows_codes=True)
+    if not getattr(solver, "own_labels", False):
+        return Adapted(steps, head)
+    received = getattr(fitted[0].base_estimator_, solver.received)
+    shares = unit_rows(received, order=1)
+    return Remembered.of(task.target.X, shares, task.n_classes, lambda _: Adapted(steps, head))
+
+
+def entropy_weight(task: Task, share: float, metric: str, norm: str | None = None) -> float:
+    """A `share` of the median cost, but enough that exp(−cost / weight) leaves no row all zeros."""
+    import ot
+
+    costs = ot.utils.cost_normalization(ot.dist(task.source.X, task.target.X, metric), norm)
+    loneliest = max(costs.min(axis=0).max(), costs.min(axis=1).max())
+    return float(max(share * np.median(costs), loneliest / _LARGEST_EXPONENT)) or 1.0
+
+
+def total_variance(task: Task) -> float:
+    """Of both domains together. It is half the mean squared distance between rows."""
+    return float(np.vstack([task.source.X, task.target.X]).var(axis=0).sum()) or 1.0
 
 
 def _last_classifier(fitted: Any) -> Any:

@@ -1,8 +1,8 @@
-"""The bridged methods. Each parameter has the name and the default that skada gives it."""
+"""The bridged methods. Each parameter has the name that skada gives it."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 from attrs.validators import ge, gt, le
@@ -16,15 +16,30 @@ Kernel = Literal["rbf", "linear", "poly", "laplacian", "sigmoid", "cosine", "chi
 
 _METRIC = "The cost between rows, by its name in SciPy."
 _NORM = "What the costs are divided by; auto is nothing."
-_ENTROPY = "The weight of the plan's entropy."
+_ENTROPY = "The weight of the plan's entropy; auto is a few percent of the median cost."
 _ITERATIONS = "The most iterations."
 _TOLERANCE = "The change at which iterations stop."
 _COMPONENTS = "Dimensions of the subspace; auto is as many as the data has."
 _KERNEL = "The kernel, by its name in scikit-learn."
-_GAMMA = "γ of the kernel."
+_GAMMA = "γ of the kernel; auto is 1 / the total variance."
 _SHRINKAGE = "Shrinkage of the covariances from 0 to 1, or auto for Ledoit and Wolf's."
-_RIDGE = "Added to the covariances' diagonals."
+_OWN_LABELS = (
+    "Answer the rows that it was fitted on with the labels that they received, and only other rows "
+    "with skada's classifier of those. That is usually less accurate."
+)
 _BIAS = "Match the means too."
+
+
+@attrs.frozen(kw_only=True)
+class _Scaled(SkadaSolver):
+    """A method with a default that skada gives in the data's units."""
+
+    scale: float = param(1.0, "A factor on the auto values.", gt(0), search=(1.0, 0.2, 5.0))
+
+    def _gamma(self, task: tlkit.Task) -> float:
+        from tlkit_skada.bridge import total_variance
+
+        return self.scale / total_variance(task)
 
 
 @attrs.frozen(kw_only=True)
@@ -40,14 +55,19 @@ class Coral(SkadaSolver):
 
 
 @attrs.frozen(kw_only=True)
-class LinearOt(SkadaSolver):
+class LinearOt(_Scaled):
     """skada's linear optimal transport. It assumes equal class shares."""
 
     name, factory = "skada-linear-ot", "LinearOTMapping"
     papers = cited.MONGE, cited.SKADA
 
-    reg: float = param(1.0, _RIDGE, ge(0), search=(1.0, 0.1, 10.0))
+    reg: float | None = param(None, "Added to the variances; auto is their mean.", ge(0))
     bias: bool = param(True, _BIAS)
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        from tlkit_skada.bridge import total_variance
+
+        return {"reg": self.scale * total_variance(task) / task.source.X.shape[1]}
 
 
 @attrs.frozen(kw_only=True)
@@ -75,6 +95,17 @@ class _Transport(SkadaSolver):
 
 
 @attrs.frozen(kw_only=True)
+class _Entropic(_Scaled):
+    square_matrices = 2
+    metric: str = param("sqeuclidean", _METRIC, search=("sqeuclidean", "cosine"))
+
+    def _entropy(self, task: tlkit.Task, share: float, norm: str | None = None) -> float:
+        from tlkit_skada.bridge import entropy_weight
+
+        return entropy_weight(task, self.scale * share, self.metric, norm)
+
+
+@attrs.frozen(kw_only=True)
 class Ot(_Transport):
     """skada's mapping by exact optimal transport. It assumes equal class shares."""
 
@@ -86,30 +117,38 @@ class Ot(_Transport):
 
 
 @attrs.frozen(kw_only=True)
-class EntropicOt(Ot):
+class EntropicOt(_Entropic):
     """skada's mapping by entropic optimal transport. It assumes equal class shares."""
 
     name, factory = "skada-entropic-ot", "EntropicOTMapping"
     papers = cited.TRANSPORT, cited.SKADA
 
+    norm: Literal["median", "max", "log", "loglog"] | None = param(None, _NORM)
     max_iter: int = param(1000, _ITERATIONS, ge(1))
-    reg_e: float = param(1.0, _ENTROPY, gt(0), search=(1.0, 0.1, 10.0))
+    reg_e: float | None = param(None, _ENTROPY, gt(0))
     tol: float = param(1e-8, _TOLERANCE, gt(0))
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        return {"reg_e": self._entropy(task, 0.02, self.norm)}
 
 
 @attrs.frozen(kw_only=True)
-class ClassOt(_Transport):
+class ClassOt(_Entropic):
     """skada's optimal transport that keeps classes together. It assumes equal class shares."""
 
     name, factory = "skada-class-ot", "ClassRegularizerOTMapping"
     papers = cited.TRANSPORT, cited.SKADA
 
     norm: Literal["lpl1", "l1l2"] = param("lpl1", "The penalty on mixing classes.")
-    reg_e: float = param(1.0, _ENTROPY, gt(0), search=(1.0, 0.1, 10.0))
-    reg_cl: float = param(0.1, "The weight of that penalty.", ge(0))
+    reg_e: float | None = param(None, _ENTROPY, gt(0))
+    reg_cl: float | None = param(None, "That penalty's weight; auto is a tenth of `reg_e`.", ge(0))
     max_iter: int = param(10, _ITERATIONS, ge(1))
     max_inner_iter: int = param(200, "The most Sinkhorn steps in each iteration.", ge(1))
     tol: float = param(1e-8, _TOLERANCE, gt(0))
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        entropy = self.reg_e or self._entropy(task, 0.02)
+        return {"reg_e": entropy, "reg_cl": entropy / 10}
 
 
 @attrs.frozen(kw_only=True)
@@ -119,24 +158,32 @@ class OtLabels(_Transport):
     name, factory = "skada-ot-labels", "OTLabelProp"
     papers = cited.PROPAGATION, cited.SKADA
 
-    reg: float = param(0, _ENTROPY, ge(0))
+    received: ClassVar[str] = "yht_continuous_"  # Where skada keeps what each target row got.
+
+    own_labels: bool = param(False, _OWN_LABELS)
+    reg: float = param(0, "The weight of the plan's entropy.", ge(0))
     n_iter_max: int = param(
         100_000, "The most iterations; skada's 200 leave the plan unsolved.", ge(1)
     )
 
 
 @attrs.frozen(kw_only=True)
-class Jcpot(_Transport):
+class Jcpot(_Entropic):
     """skada's transport of labels that also estimates the target's class shares (JCPOT)."""
 
     name, factory = "skada-jcpot", "JCPOTLabelProp"
     papers = cited.JCPOT, cited.SKADA
     separates_sources = True
+    received: ClassVar[str] = "yh_continuous_"
 
     classifier: Classifier = param("logistic", CLASSIFIER, search=CLASSIFIERS)
-    reg: float = param(1, _ENTROPY, gt(0), search=(1, 0.1, 10))
+    own_labels: bool = param(False, _OWN_LABELS)
+    reg: float | None = param(None, _ENTROPY, gt(0))
     max_iter: int = param(10, _ITERATIONS, ge(1))
     tol: float = param(1e-9, _TOLERANCE, gt(0))
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        return {"reg": self._entropy(task, 0.05)}
 
 
 @attrs.frozen(kw_only=True)
@@ -195,6 +242,16 @@ class _Weighted(SkadaSolver):
 
 
 @attrs.frozen(kw_only=True)
+class _KernelWeighted(_Scaled):
+    weighs_rows = True
+
+    classifier: Classifier = param("logistic", CLASSIFIER, search=CLASSIFIERS)
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        return {"gamma": self._gamma(task)}
+
+
+@attrs.frozen(kw_only=True)
 class Jdot(_Weighted):
     """skada's joint distribution optimal transport. It assumes equal class shares."""
 
@@ -234,11 +291,19 @@ class Dasvm(_Weighted):
 
 
 @attrs.frozen(kw_only=True)
-class Density(_Weighted):
-    """skada's reweighting by the ratio of two kernel density estimates."""
+class Density(_KernelWeighted):
+    """skada's reweighting by the ratio of two kernel density estimates.
+
+    The kernel's γ is `scale` / the total variance.
+    """
 
     name, factory = "skada-density", "DensityReweight"
     papers = cited.WEIGHTING, cited.SKADA
+
+    def measured(self, task: tlkit.Task) -> dict[str, Any]:
+        from sklearn.neighbors import KernelDensity
+
+        return {"weight_estimator": KernelDensity(bandwidth=(2 * self._gamma(task)) ** -0.5)}
 
 
 @attrs.frozen(kw_only=True)
@@ -260,14 +325,14 @@ class Gaussian(_Weighted):
 
 
 @attrs.frozen(kw_only=True)
-class Kliep(_Weighted):
+class Kliep(_KernelWeighted):
     """skada's reweighting by Kullback–Leibler importance estimation."""
 
     name, factory = "skada-kliep", "KLIEPReweight"
     papers = cited.KLIEP, cited.SKADA
 
-    gamma: float | Literal["scale", "auto"] | tuple[float, ...] = param(
-        1.0, "γ of the kernel, as for SVC, or several to choose from.", search=(1.0, "scale", 0.01)
+    gamma: float | Literal["scale"] | tuple[float, ...] | None = param(
+        None, f"{_GAMMA} Or as for SVC, or several to choose from."
     )
     cv: int = param(5, "Folds for choosing among several γ.", ge(2))
     n_centers: int = param(100, "Target rows that carry a kernel.", ge(1))
@@ -276,16 +341,14 @@ class Kliep(_Weighted):
 
 
 @attrs.frozen(kw_only=True)
-class Kmm(_Weighted):
+class Kmm(_KernelWeighted):
     """skada's reweighting by kernel mean matching."""
 
     name, factory, square_matrices = "skada-kmm", "KMMReweight", 2
     papers = cited.KMM, cited.SKADA
 
     kernel: Kernel = param("rbf", _KERNEL)
-    gamma: float | None = param(
-        None, "γ of the kernel; auto is 1 / features.", gt(0), search=(None, 0.01, 1.0)
-    )
+    gamma: float | None = param(None, _GAMMA, gt(0))
     degree: int = param(3, "The degree of a polynomial kernel.", ge(1))
     coef0: float = param(1, "The constant of a polynomial or sigmoid kernel.")
     B: float = param(1000.0, "The largest weight.", gt(0))
@@ -297,17 +360,22 @@ class Kmm(_Weighted):
 
 
 @attrs.frozen(kw_only=True)
-class MmdTars(_Weighted):
+class MmdTars(_Scaled):
     """skada's reweighting of whole classes by kernel mean matching, for new class shares."""
 
     name, factory, square_matrices = "skada-mmd-tars", "MMDTarSReweight", 6
     papers = cited.TARS, cited.SKADA
+    weighs_rows = True
 
     classifier: Classifier = param("svc", CLASSIFIER, search=CLASSIFIERS)
-    gamma: float = param(1.0, _GAMMA, gt(0), search=(1.0, 0.1, 0.01))
+    gamma: float = param(1.0, "γ of the kernels, on rows of total variance `scale`.", gt(0))
     reg: float = param(1e-10, "Added to the diagonal of the labels' kernel.", ge(0))
     tol: float = param(1e-6, _TOLERANCE, gt(0))
     max_iter: int = param(1000, _ITERATIONS, ge(1))
+
+    def row_factor(self, task: tlkit.Task) -> float:
+        """The labels' kernel has the same γ, so that cannot follow the rows."""
+        return float(self._gamma(task) ** 0.5)
 
 
 @attrs.frozen(kw_only=True)

@@ -45,7 +45,9 @@ def test_parameters_and_defaults_are_skadas(solver):
     expected = {name: p.default for name, p in signature.items() if name not in NOT_OFFERED}
     if solver.factory == "OTLabelProp":
         expected["n_iter_max"] = 100_000
-    assert solver().arguments() == expected
+    problem = blobs()
+    measured = solver().measured(tlkit.make_task(problem.source, problem.target))
+    assert solver().arguments() == {k: None if k in measured else v for k, v in expected.items()}
     with sklearn.config_context(enable_metadata_routing=True):
         default = factory()
     last = default[-1] if hasattr(default, "steps") else default
@@ -175,3 +177,31 @@ def test_any_classifier_serves_unless_it_must_take_weights_and_cannot():
     assert blobs().accuracy(blobs().fit("skada-coral", classifier="forest")) > 0.9
     with pytest.raises(tlkit.InputError, match="takes sample_weight"):
         blobs().fit("skada-kmm", classifier=KNeighborsClassifier())
+
+
+MEASURING = [solver for solver in SOLVERS if "scale" in solver().settings()]
+
+
+@pytest.mark.parametrize("solver", MEASURING, ids=lambda solver: solver.name)
+def test_defaults_follow_the_units(solver):
+    problem, method = blobs(rows=60, shift=3), solver(standardise=False, classifier="svc")
+    scaled = problem.map_rows(lambda X: 1024 * X)
+    same = problem.fit(method).predict(problem.target) == scaled.fit(method).predict(scaled.target)
+    assert same.mean() > 0.95
+
+
+@pytest.mark.parametrize("solver", MEASURING, ids=lambda solver: solver.name)
+def test_defaults_suit_wide_rows(solver):
+    problem = blobs(rows=60, shift=0).map_rows(lambda X: np.tile(X, 100))
+    assert problem.accuracy(problem.fit(solver())) > 0.85
+
+
+@pytest.mark.parametrize("method", ["skada-ot-labels", "skada-jcpot"])
+def test_own_rows_can_keep_the_labels_that_they_received(method):
+    """On a target of one class, plain transport keeps the source's shares, and JCPOT does not."""
+    problem = blobs(rows=60, shift=0)
+    X, y = problem.test
+    model = tlkit.fit(method, problem.source, X[y == 0][:60], own_labels=True)
+    share = model.predict_proba(X[y == 0][:60]).mean(axis=0)[0]
+    assert share > 2 / 3 if method == "skada-jcpot" else share == pytest.approx(1 / 3)
+    assert model.predict(X[y == 0][60:]).shape == (40,)
