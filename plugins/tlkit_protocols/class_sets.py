@@ -64,7 +64,8 @@ class Partial(_Redrawn):
 class LabelShift(_Redrawn):
     """Thin the target's classes to shares that are drawn from a Dirichlet distribution.
 
-    No row is repeated, and every class keeps at least one.
+    No row is repeated, and every class keeps at least one. A rare class falls short of its share
+    rather than leave fewer rows than an average class has, or than 100 (in a small target, half).
     """
 
     name = "label-shift"

@@ -5,6 +5,8 @@ import numpy as np
 
 from tlkit import Array, Codes, InputError, Labelled, Rng
 
+_ENOUGH_ROWS = 100
+
 
 def halve(rows: Labelled, rng: Rng) -> tuple[Labelled, Labelled]:
     """Two shuffled halves, as even as whole groups allow. Labels play no part."""
@@ -116,9 +118,15 @@ def recoded(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled, Cod
 
 
 def with_drawn_shares(rows: Labelled, concentration: float, rng: Rng) -> Labelled:
-    """As many rows as can have shares from a symmetric Dirichlet distribution."""
+    """As many rows as can have shares from a symmetric Dirichlet distribution.
+
+    If that leaves too few, the classes that run out give all they have, and the others go on.
+    """
     classes, sizes = np.unique(rows.y, return_counts=True)
-    shares = rng.dirichlet(np.full(len(classes), concentration))
-    counts = np.maximum(np.rint(shares / (shares / sizes).max()), 1).astype(int)
+    shares = rng.dirichlet(np.full(len(classes), concentration)).clip(min=1e-12)
+    totals = np.sort(sizes / shares)  # At each of these, one more class runs out.
+    kept = np.minimum(np.outer(totals, shares), sizes).sum(axis=1)
+    enough = max(sizes.mean(), min(_ENOUGH_ROWS, len(rows) / 2))
+    counts = np.maximum(np.rint(np.interp(enough, kept, totals) * shares), 1).astype(int)
     members = (rng.permutation(np.flatnonzero(rows.y == code)) for code in classes)
     return rows.take(np.concatenate([m[:n] for m, n in zip(members, counts, strict=True)]))

@@ -142,3 +142,11 @@ def test_label_shift_draws_shares_as_uneven_as_asked_and_repeats_no_row():
         assert all(len(set(ids(rows))) == len(rows) for rows in drawn)
         shares = [np.bincount(rows.y) / len(rows) for rows in drawn]
         assert np.var(shares) == pytest.approx(3 / 16 / (4 * concentration + 1), rel=0.25)
+
+
+@pytest.mark.parametrize("sizes", [(300, 297, 3), (598, 2), (30,) * 20])
+def test_a_rare_class_does_not_thin_the_others_to_a_handful(sizes):
+    target = numbered(np.repeat(np.arange(len(sizes)), sizes))
+    for seed in range(50):
+        rows = split(LabelShift(concentration=0.3), target, seed).scored
+        assert len(set(ids(rows))) == len(rows) >= 95
