@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import attrs
 
 import tlkit
@@ -88,9 +90,90 @@ class Pooled(_Baseline):
         return head
 
 
+@attrs.frozen(kw_only=True)
+class Reference(tlkit.Solver):
+    """What a careful user does by hand, with scikit-learn. The field benchmark's baseline.
+
+    For classes, the mean of a standardised logistic regression and a forest; shots together weigh
+    half as much as the source. For values, ridge with the source's leave-one-out penalty; shots
+    weigh as much as the source, and pairs give EPO of rank 4. No seed changes it.
+    """
+
+    name = "reference"
+    is_baseline = True
+    needs = tlkit.Needs(
+        unlabelled="unused", shots="optional", pairs="optional", responses=("classes", "values")
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_baselines import by_hand
+
+        return by_hand.for_values(task) if task.response.kind == "values" else by_hand.pooling(task)
+
+
+@attrs.frozen(kw_only=True)
+class _SimpleRemedy(tlkit.ClassifyingSolver):
+    """A remedy on top of the reference, so that the two differ only by adapting."""
+
+    classifier: tlkit.Classifier | None = tlkit.param(  # type: ignore[assignment]
+        None, "As for source-only; auto is that of `reference`.", search=(None, "logistic", "lda")
+    )
+
+    def _learn(self, X: tlkit.Array, y: tlkit.Codes, rng: tlkit.Rng) -> Any:
+        from tlkit_baselines.by_hand import for_classes
+
+        if self.classifier is None:
+            return for_classes(X, y)
+        return self.fit_classifier(X, y, int(y.max()) + 1, rng=rng)
+
+
+@attrs.frozen(kw_only=True)
+class PriorEm(_SimpleRemedy):
+    """Calibrate a classifier, and correct it to the target's class shares, which EM estimates.
+
+    It assumes that only the shares changed. Shares that the user gives replace the estimate.
+    """
+
+    name = "prior-em"
+    papers = (
+        tlkit.Paper(
+            authors="Marco Saerens and Patrice Latinne and Christine Decaestecker",
+            title="Adjusting the outputs of a classifier to new a priori probabilities: a simple "
+            "procedure",
+            venue="Neural Computation",
+            year=2002,
+        ),
+        tlkit.Paper(
+            authors="Amr Alexandari and Anshul Kundaje and Avanti Shrikumar",
+            title="Maximum likelihood with bias-corrected calibration is hard-to-beat at label "
+            "shift adaptation",
+            venue="ICML",
+            year=2020,
+        ),
+    )
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit_baselines.priors import corrected
+
+        return corrected(lambda X, y: self._learn(X, y, rng), task, rng)
+
+
+@attrs.frozen(kw_only=True)
+class Standardise(_SimpleRemedy):
+    """Standardise each domain by itself. It assumes equal class shares."""
+
+    name = "standardise"
+
+    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+        from tlkit.adapt.scaling import scaled
+
+        domains = scaled(task.source.X, task.target.X, "each")
+        return domains.model(self._learn(domains.source, task.source.y, rng))
+
+
 @tlkit.hookimpl
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
-    return [SourceOnly, TargetOnly, Pooled]
+    return [SourceOnly, TargetOnly, Pooled, Reference, PriorEm, Standardise]
 
 
 @tlkit.hookimpl

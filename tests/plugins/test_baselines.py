@@ -82,3 +82,33 @@ def test_source_only_is_near_the_better_of_scikit_learns_logistic_regressions(
     scores = {summary.method: summary.scores["accuracy"] for summary in results.summary}
     assert len(scores) == 3
     assert scores["source-only"] > max(scores.values()) - 0.03
+
+
+def overlapping(shares, rows, seed):
+    """Two unit Gaussians, two apart."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(2, rows, p=shares)
+    return rng.normal(size=(rows, 1)) + 2 * y[:, None], y
+
+
+def test_prior_em_reaches_the_bayes_rule_even_from_a_badly_calibrated_classifier():
+    source, (X, _) = overlapping([0.5, 0.5], 3000, 0), overlapping([0.9, 0.1], 3000, 1)
+    model = tlkit.fit("prior-em", source, X, classifier=LogisticRegression(C=1e-3))
+    bayes = 1 / (1 + 9 * np.exp(2 - 2 * X[:, 0]))
+    assert np.abs(model.predict_proba(X)[:, 1] - bayes).mean() < 0.02
+
+
+def test_prior_em_holds_to_given_shares():
+    source, (X, _) = overlapping([0.5, 0.5], 300, 0), overlapping([0.5, 0.5], 300, 1)
+    task = attrs.evolve(tlkit.make_task(source, X), shares=[0.2, 0.8])
+    solver = tlkit.Registry.discover().resolve("prior-em").configured({"classifier": "lda"})
+    found = solver.fit(task, np.random.default_rng(0)).predict_proba(X)
+    np.testing.assert_allclose(found.mean(axis=0), [0.2, 0.8], atol=1e-3)
+
+
+def test_standardise_undoes_an_offset_and_a_gain():
+    problem = blobs(shift=0)
+    X, y = problem.test
+    moved = 3 * X + 20
+    assert np.mean(tlkit.fit("reference", problem.source).predict(moved) == y) < 0.7
+    assert np.mean(tlkit.fit("standardise", problem.source, moved).predict(moved) == y) > 0.95
