@@ -12,7 +12,6 @@ from typing import NamedTuple
 import field
 import numpy as np
 from common import ALL_SUITES, SUITES, splits
-from field.domains import ordered_pairs
 
 from tlkit import Array, Codes, Rng
 from tlkit.numerics import Scaler, class_means, one_hot
@@ -59,13 +58,13 @@ def _largest(real: list[Case]) -> list[Case]:
 
 
 def _cut_values(rng: Rng) -> Iterator[Case]:
-    for name, domains in field.collections("values"):
-        pairs = [(domains[a], domains[b]) for a, b in ordered_pairs(domains)]
+    for name, suite in field.suites("field-values"):
+        pairs = [(suite.domains[a], suite.domains[b]) for a, b in suite.tasks]
         for pair, levels in zip(pairs, ([0.5], [0.33, 0.67], [0.75], [0.5]), strict=False):
-            values = [domain["y"].reshape(len(domain["X"]), -1)[:, 0] for domain in pair]
-            cuts, step = np.quantile(np.concatenate(values), levels), pair[0]["X"].shape[1] // 100
+            values = [domain.y.reshape(len(domain.X), -1)[:, 0] for domain in pair]
+            cuts, step = np.quantile(np.concatenate(values), levels), pair[0].X.shape[1] // 100
             ours, theirs = (
-                (domain["X"][:, :: step or 1].astype(float), np.searchsorted(cuts, v))
+                (domain.X[:, :: step or 1], np.searchsorted(cuts, v))
                 for domain, v in zip(pair, values, strict=True)
             )
             yield _case("values", name, ours, theirs, rng)

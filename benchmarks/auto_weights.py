@@ -146,14 +146,14 @@ def judged(log_odds: Mapping[str, LogOdds], **changes: float) -> list[str]:
         if (case := reading.case).kind == "field":
             ours = reading.probabilities(log_odds[case.origin], **changes)
             rows.append((case.origin, field.gains(ours, field.by_hand(*case[2:5]), case.yt)))
-    return [f"{figure:.2f}" for figure in field.summarise_gains(rows).summary.values()]
+    return [f"{field.Report(rows).overall('gain'):.2f}"]
 
 
 HEADER = "Gain", "Balanced gain", "% losing 3", "% losing 10", "Worst collection", "Brier ratio"
 
 
 def each_left_out(without: Collection[str] = ()) -> dict[str, LogOdds]:
-    return {name: fit(name, without) for name, _ in field.collections("classes")}
+    return {name: fit(name, without) for name, _ in field.suites("field")}
 
 
 def weights() -> None:

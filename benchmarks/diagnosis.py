@@ -111,20 +111,20 @@ def halves():
     """How often a shift is reported between random halves of one table, split by its groups."""
     counts = {"rows": Counter(), "groups": Counter()}
     for kind in QUANTITIES:
-        for _, domains in field.collections(kind):
-            for seed, domain in enumerate(list(domains.values())[:4] * 8):
-                units = domain.get("groups", np.arange(len(domain["X"])))
+        for _, suite in field.suites("field" if kind == "classes" else "field-values"):
+            for seed, domain in enumerate(list(suite.domains.values())[:4] * 8):
+                units = np.arange(len(domain.y)) if domain.groups is None else domain.groups
                 names = np.random.default_rng(seed).permutation(np.unique(units))
                 ours = np.isin(units, names[::2])
-                X, y = domain["X"].astype(float), domain["y"]
+                X, y = domain.X, domain.y
                 if ours.all() or len(np.unique(y[ours])) < 2:
                     continue
                 source = tlkit.Domain(
-                    X[ours], y[ours], groups=units[ours] if "groups" in domain else None
+                    X[ours], y[ours], groups=None if domain.groups is None else units[ours]
                 )
                 data = SampledTask.read(source, X[~ours], response=kind, seed=seed)
                 shift = Shift.of(data, data.sample.source)
-                counts["groups" if "groups" in domain else "rows"].update(
+                counts["rows" if domain.groups is None else "groups"].update(
                     all=1, shifted=int(shift.shifted)
                 )
     lines = ([name, c["all"], 100 * c["shifted"] / c["all"]] for name, c in counts.items())

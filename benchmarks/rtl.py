@@ -136,7 +136,7 @@ def ablation() -> None:
         reference = field.by_hand(*task.source, task.Xt)
         for name, P in zip(names, probabilities(task.source, task.Xt, ABLATIONS), strict=True):
             rows[name].append((task.collection, field.gains(P, reference, task.yt)))
-    gains = [field.summarise_gains(rows[name]).summary["gain"] for name in names]
+    gains = [field.Report(rows[name]).overall("gain") for name in names]
     table = zip(names, *on_suites(ABLATIONS).T, gains, strict=True)
     print_table(["", *SUITES, "Mean", "Field gain"], table)
 

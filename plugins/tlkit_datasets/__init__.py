@@ -1,4 +1,4 @@
-"""Two embedded datasets, and the standard benchmarks for classes and for values."""
+"""Two embedded datasets, the standard benchmarks, and the field benchmark."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Literal
 import attrs
 
 import tlkit
+from tlkit_datasets import field
 
 _LONG = tlkit.Paper(
     authors="Mingsheng Long and Jianmin Wang and Guiguang Ding and Jiaguang Sun and Philip S. Yu",
@@ -251,7 +252,7 @@ class Tablets(tlkit.Dataset):
 @tlkit.hookimpl
 def tlkit_datasets() -> list[type[tlkit.Dataset]]:
     of_classes = Digits, OfficeCaltechSurf, Coil20, UspsMnist, AmazonReviews, EmgShift
-    return [*of_classes, Bikes, Corn, Tablets]
+    return [*of_classes, Bikes, Corn, Tablets, *field.TIERS, *field.COLLECTIONS]
 
 
 @tlkit.hookimpl

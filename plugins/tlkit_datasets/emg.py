@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tlkit import Array, Domain, InputError, Suite
+from tlkit import Array, Domain, InputError, Suite, Unavailable
 from tlkit_datasets.files import folders
 
 WINDOW, STEP, CHANNELS = 40, 20, 8
@@ -56,7 +56,7 @@ def _subject_folders(dataset: str) -> dict[int, Path]:
         paths = place.glob("ElectrodeShift/subject*")
         if found := {int(m[1]): p for p in paths if (m := re.fullmatch(r"subject(\d+)", p.name))}:
             return found
-    raise InputError(
+    raise Unavailable(
         f"{dataset}: no recordings were found. Run `git clone {_REPOSITORY}`, check out {_COMMIT}, "
         f"and move its ElectrodeShift folder into {places[-1]}, or into $TLKIT_DATA/{dataset}/."
     )

@@ -1,6 +1,8 @@
 """Where benchmark files come from: `$TLKIT_DATA`, else a cache filled by checked downloads."""
 
 import os
+import sys
+import urllib.parse
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -8,9 +10,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from tlkit import InputError
+from tlkit import Unavailable
 
-GITHUB = "https://raw.githubusercontent.com"
+GITHUB, ARCHIVES = "https://raw.githubusercontent.com", "https://github.com"
 
 
 def embedded(name: str) -> dict[str, Any]:
@@ -29,11 +31,11 @@ def folders(dataset: str) -> list[Path]:
 
 @attrs.frozen
 class PublishedFile:
-    """A file at a fixed address, pinned by its SHA-256."""
+    """A file at a fixed address, pinned by its SHA-256. Without one, its reader must check it."""
 
     base_url: str
     name: str
-    sha256: str
+    sha256: str | None
 
     def fetch(self, dataset: str, *others: str) -> Path:
         """A local copy with the right checksum. The user's own folder is never written to.
@@ -44,17 +46,18 @@ class PublishedFile:
 
         *own, cache = folders(dataset)
         own += [folder for other in others for folder in folders(other)]
-        url = self.base_url + self.name
+        url = self.base_url + urllib.parse.quote(self.name)
         for path in (folder / self.name for folder in own):
             if path.is_file():
-                if pooch.file_hash(str(path)) != self.sha256:
-                    raise InputError(f"{path} has the wrong checksum. Replace it with {url}")
+                if self.sha256 not in (None, pooch.file_hash(str(path))):
+                    raise Unavailable(f"{path} has the wrong checksum. Replace it with {url}")
                 return path
         try:
-            return Path(pooch.retrieve(url, f"sha256:{self.sha256}", self.name, cache))
+            shown = sys.stderr.isatty()
+            return Path(pooch.retrieve(url, self.sha256, self.name, cache, progressbar=shown))
         except (OSError, ValueError) as error:
             cause = "wrong checksum" if "hash" in str(error) else type(error).__name__
-            raise InputError(
+            raise Unavailable(
                 f"{dataset}: could not download {url} ({cause}). Put that file in {cache}, or in "
                 f"$TLKIT_DATA/{dataset}/."
             ) from error

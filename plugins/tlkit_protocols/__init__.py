@@ -1,6 +1,7 @@
 """What a method may see of the target, and which rows score it."""
 
 import tlkit
+from tlkit_protocols import field
 from tlkit_protocols.class_sets import LabelShift, OpenSet, Partial
 from tlkit_protocols.supervision import FewShot, Inductive, Paired, Transductive
 
@@ -9,7 +10,16 @@ __all__ = ["FewShot", "Inductive", "LabelShift", "OpenSet", "Paired", "Partial",
 
 @tlkit.hookimpl
 def tlkit_protocols() -> list[type[tlkit.Protocol]]:
-    return [Transductive, Inductive, FewShot, Paired, OpenSet, Partial, LabelShift]
+    return [
+        Transductive,
+        Inductive,
+        FewShot,
+        Paired,
+        OpenSet,
+        Partial,
+        LabelShift,
+        *field.PROTOCOLS,
+    ]
 
 
 @tlkit.hookimpl

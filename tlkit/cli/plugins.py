@@ -68,14 +68,19 @@ def list_installed(
 
 
 def _components(registry: Registry, kinds: list[str]) -> list[type[Component]]:
-    found = [component for component in registry.components.values() if component.kind in kinds]
+    found = [component for component in _parts_of(None, registry) if component.kind in kinds]
     return sorted(found, key=lambda component: (kinds.index(component.kind), component.name))
+
+
+def _parts_of(benchmark: str | None, registry: Registry) -> list[type[Component]]:
+    """A benchmark's collections, or all the components that are in none."""
+    return [c for c in registry.components.values() if getattr(c, "part_of", None) == benchmark]
 
 
 def _plugins(registry: Registry) -> list[dict[str, Any]]:
     entries = []
     for plugin in registry.plugins:
-        names = [n for n in registry.components if registry.origin(n) == plugin]
+        names = [c.name for c in _parts_of(None, registry) if registry.origin(c.name) == plugin]
         summary = "; ".join(
             filter(None, ["disabled" if plugin.disabled else ", ".join(names), *plugin.problems])
         )
@@ -99,6 +104,8 @@ def show(
     origin, component = registry.origin(name), registry.components[name]()
     typer.echo(f"{name}: {component.kind} from the plugin {origin}\n")
     typer.echo("\n".join(_lines(component)))
+    if parts := [(f"  {part.name}", part.summary()) for part in _parts_of(name, registry)]:
+        typer.echo("\n".join(["\nCollections, each of which is also a dataset", *columns(parts)]))
 
 
 def _lines(component: Component) -> Iterator[str]:
