@@ -25,12 +25,10 @@ _SECTIONS = {
     "Comparing": ("study.comparison", "study.results", "study"),
     "The registry": ("registry", "fitting.inputs"),
     "Writing a solver": (
-        *("core.solver", "core.needs", "core.task", "core.predictor", "core.rows"),
+        *("core.solver", "core.task", "core.predictor"),
         *("core.response", "core.parameters", "core.component", "core.stored", "fitting"),
     ),
-    "Writing other plugins": (
-        *("core.dataset", "core.protocol", "core.evaluator", "core.scorer", "core.estimator"),
-    ),
+    "Writing other plugins": ("core.interfaces", "core.reader"),
     "Utilities": ("",),
 }
 _INTRODUCTION = """\

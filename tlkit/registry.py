@@ -19,13 +19,9 @@ import pluggy
 
 from tlkit.core import hooks
 from tlkit.core.component import Component, ResponseKind
-from tlkit.core.dataset import Dataset
 from tlkit.core.errors import InputError, describe, listing, unknown
-from tlkit.core.estimator import Estimator
-from tlkit.core.evaluator import Evaluator
-from tlkit.core.protocol import Protocol
+from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Scorer
 from tlkit.core.reader import Reader
-from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 
 if TYPE_CHECKING:

@@ -15,8 +15,7 @@ import tlkit
 from support import EM_VARIANTS, MeanShift, shell
 from tlkit import parts
 from tlkit.export import to_onnx
-from tlkit.preprocessing.applying import Preprocessed
-from tlkit.preprocessing.steps import UnitRows
+from tlkit.preprocessing import Preprocessed, UnitRows
 from tlkit.testing import blobs, slope
 
 onnx = pytest.importorskip("onnx")

@@ -283,7 +283,7 @@ def test_small_files_that_declare_huge_arrays_are_refused(tmp_path):
 
 
 def test_a_compressed_file_is_counted_before_it_is_held(tmp_path, monkeypatch):
-    monkeypatch.setattr("tlkit.core.limits.MOST_CELLS", 100)
+    monkeypatch.setattr("tlkit.core.errors.MOST_CELLS", 100)
     Path("a.csv.gz").write_bytes(gzip.compress(b"a,label\n" + b"1,x\n" * 60))
     with pytest.raises(tlkit.InputError, match="limit"):
         read_path("a.csv.gz")

@@ -3,17 +3,17 @@
 import pytest
 
 import tlkit
-from tlkit.core import limits
+from tlkit.core import errors
 
 GIB = 2**30
 
 
 @pytest.fixture(autouse=True)
 def own_root(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "_ROOT", tmp_path)
-    limits.usable_bytes.cache_clear()
+    monkeypatch.setattr(errors, "_ROOT", tmp_path)
+    errors.usable_bytes.cache_clear()
     yield
-    limits.usable_bytes.cache_clear()
+    errors.usable_bytes.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -35,4 +35,4 @@ def test_a_control_group_or_one_above_it(tmp_path, line, files):
 
 def test_ulimit(monkeypatch):
     monkeypatch.setattr(pytest.importorskip("resource"), "getrlimit", lambda _: (GIB // 2, -1))
-    assert limits.usable_bytes() == GIB // 2
+    assert errors.usable_bytes() == GIB // 2

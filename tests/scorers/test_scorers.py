@@ -10,7 +10,7 @@ import scipy.stats
 
 import tlkit
 from support import Centroids, MeanShift, recording
-from tlkit.fitting.tuning import estimate
+from tlkit.fitting.fit import estimate
 from tlkit.testing import blobs, slope
 from tlkit_scorers.held_out import split_source
 from tlkit_scorers.predictions import certainty, neighbourhood_density

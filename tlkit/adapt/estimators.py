@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from tlkit.core.arrays import Array, Codes, Rng
 from tlkit.core.errors import UnsuitableTask, describe
-from tlkit.core.rows import Labelled
+from tlkit.core.task import Labelled
 from tlkit.numerics import folds_by_group, stays_sparse
 from tlkit.parts import FittedClassifier, FittedRegressor, Regression
 from tlkit.parts.estimators import as_input

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from tlkit.core.arrays import Array, Rng, dense
-from tlkit.core.limits import require_memory
+from tlkit.core.errors import require_memory
 from tlkit.numerics import Scaler, gaussian_kernel
 from tlkit.parts import KernelExpansion
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from tlkit.core.arrays import stacked
-from tlkit.core.rows import Labelled
-from tlkit.core.task import Task
+from tlkit.core.task import Labelled, Task
 
 
 def pooled(task: Task) -> Labelled:

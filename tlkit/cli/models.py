@@ -55,8 +55,8 @@ def fit(
     plugin: shared.PluginFiles = None,
 ) -> None:
     """Fit one method on your files and save the model."""
+    from tlkit.fitting.fit import scorer_named, search_space
     from tlkit.fitting.saving import UnsaveableModel, require_saveable
-    from tlkit.fitting.tuning import scorer_named, search_space
 
     registry = shared.load_registry(plugin)
     given = shared.file_settings(

@@ -31,8 +31,8 @@ from tlkit.cli.shared import (
 )
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError, unknown
-from tlkit.core.evaluator import Evaluator
 from tlkit.core.hooks import INTERFACES
+from tlkit.core.interfaces import Evaluator
 from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry

@@ -1,14 +1,16 @@
-"""Array types, and the one place where a user's feature table becomes a checked matrix."""
+"""Array types and seeded generators, and where a user's feature table becomes a checked matrix."""
 
+import hashlib
+import json
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.errors import InputError
-from tlkit.core.limits import require_table_size
+from tlkit.core.errors import InputError, require_table_size
 
 Array: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
@@ -130,3 +132,11 @@ def _is_number(value: Any) -> bool:
     except (ValueError, TypeError):
         return False
     return True
+
+
+def rng_for(seed: int, *identity: str | int) -> Rng:
+    """A generator for one purpose. Hashing keeps one generator from revealing another's seed."""
+    if not isinstance(seed, numbers.Integral):
+        raise InputError(f"The seed must be a whole number, not {seed!r}.")
+    digest = hashlib.sha256(json.dumps([int(seed), *identity]).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from tlkit.core.arrays import Array, as_matrix, sealed, stacked
 from tlkit.core.columns import Columns, column_names, locate, require_distinct
 from tlkit.core.errors import InputError
-from tlkit.core.labels import Labels, as_labels, as_outputs
-from tlkit.core.response import Response, response_of
-from tlkit.core.rows import Labelled
+from tlkit.core.response import Labels, Response, as_labels, as_outputs, response_of
+from tlkit.core.task import Labelled
 
 
 @attrs.frozen(eq=False)

@@ -5,12 +5,8 @@ from collections.abc import Iterable, Mapping
 import pluggy
 
 from tlkit.core.component import Component
-from tlkit.core.dataset import Dataset
-from tlkit.core.estimator import Estimator
-from tlkit.core.evaluator import Evaluator
-from tlkit.core.protocol import Protocol
+from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Scorer
 from tlkit.core.reader import Reader
-from tlkit.core.scorer import Scorer
 from tlkit.core.solver import Solver
 
 hookspec = pluggy.HookspecMarker("tlkit")

@@ -12,8 +12,7 @@ from typing import IO, Any, ClassVar, Literal
 import attrs
 
 from tlkit.core.component import Component
-from tlkit.core.errors import InputError
-from tlkit.core.limits import require_table_size
+from tlkit.core.errors import InputError, require_table_size
 
 _log = logging.getLogger(__name__)
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"

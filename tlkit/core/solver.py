@@ -1,21 +1,110 @@
-"""The solver interface."""
+"""The solver interface: what a solver asks of a task, and what it must do."""
 
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import attrs
+from attrs.validators import deep_iterable, in_
 
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError, UnsuitableTask
-from tlkit.core.needs import Needs
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from tlkit.core.arrays import Array, Rng
     from tlkit.core.predictor import Predictor
     from tlkit.core.task import Pretrained, Task
+
+Use = Literal["required", "optional", "unused"]
+_is_use = in_(("required", "optional", "unused"))
+_BLOCK_CELLS = 2**22
+
+
+def _kinds(kinds: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({kinds} if isinstance(kinds, str) else set(kinds)))
+
+
+@attrs.frozen(kw_only=True)
+class Needs:
+    """What a solver asks of a task. The defaults describe unsupervised adaptation of classes.
+
+    `responses` holds `"classes"`, `"values"` or both. Rows are dense float64 and unweighted, unless
+    the solver takes them as they come: `sparse` (a `csr_array`, in `predict` too), large ones in
+    `float32`, and with the user's `weights`, by which they are otherwise resampled.
+    """
+
+    shots: Use = attrs.field(default="unused", validator=_is_use)
+    unlabelled: Use = attrs.field(default="required", validator=_is_use)
+    same_features: bool = True
+    responses: tuple[str, ...] = attrs.field(
+        default=("classes",), converter=_kinds, validator=deep_iterable(in_(("classes", "values")))
+    )
+    pairs: Use = attrs.field(default="unused", validator=_is_use)
+    sparse: bool = False
+    float32: bool = False
+    weights: bool = False
+
+    def relevant(self, task: Task) -> Task:
+        """Without the shots and the pairs, if the solver does not use them."""
+        unused = [name for name in ("shots", "pairs") if getattr(self, name) == "unused"]
+        hidden: dict[str, Any] = {name: None for name in unused if getattr(task, name) is not None}
+        return attrs.evolve(task, **hidden) if hidden else task
+
+    def visible(self, task: Task) -> Task:
+        """The task as the solver gets it: only what it uses, in the form that it takes."""
+        task = self.relevant(task).anonymous()
+        if not self.weights and task.source.weights is not None:
+            task = attrs.evolve(task, source=task.source.resampled())
+        if self.unlabelled == "unused" and not self._takes(task.target.X):  # Spares a large copy.
+            task = attrs.evolve(task, target=task.target.take(slice(0)))  # type: ignore[arg-type]
+        parts = task.source, task.target, task.shots
+        if all(rows is None or self._takes(rows.X) for rows in parts):
+            return task
+        from tlkit.core.arrays import dense
+
+        return task.map_rows(lambda X: X if self._takes(X) else dense(X))
+
+    def apply(self, function: Callable[[Array], Any], X: Array) -> NDArray[Any]:
+        """A model's answers for some rows. Those that must be widened are given in blocks."""
+        import numpy as np
+
+        from tlkit.core.arrays import dense
+
+        if self._takes(X) and X.dtype == np.float64:
+            return np.asarray(function(X))
+        step = max(_BLOCK_CELLS // X.shape[1], 1)
+        starts = range(0, max(X.shape[0], 1), step)
+        return np.concatenate([function(dense(X[start : start + step])) for start in starts])
+
+    def unmet(self, task: Task) -> str | None:
+        """Why the task does not do, or None if it does."""
+        if task.response.kind not in self.responses:
+            return (
+                f"needs {self.responses[0]}, but the labels are read as {task.response.kind}. If "
+                f"that is wrong, set the response to {self.responses[0]}"
+            )
+        for use, rows, what in (
+            (self.shots, task.shots, "labelled target rows (shots)"),
+            (self.pairs, task.pairs, "samples that were measured in both domains (pairs)"),
+        ):
+            if use == "required" and rows is None:
+                return f"needs {what}"
+            if use == "unused" and rows is not None:
+                return f"does not use {what} with these settings"
+        if self.unlabelled == "required" and not len(task.target):
+            return "needs unlabelled target rows"
+        if self.same_features and (mismatch := task.feature_mismatch()):
+            return f"needs the same features in both domains, but {mismatch}"
+        return None
+
+    def _takes(self, X: Array) -> bool:
+        from tlkit.core.arrays import is_sparse
+
+        return self.sparse if is_sparse(X) else self.float32 or X.dtype == "float64"
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -9,7 +9,7 @@ from tlkit.adapt.evidence import weigh
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.core.arrays import Array
 from tlkit.core.response import Response
-from tlkit.core.rows import Labelled
+from tlkit.core.task import Labelled
 from tlkit.diagnosis.data_errors import DataError
 from tlkit.diagnosis.estimates.intervals import Estimate
 from tlkit.diagnosis.features import Feature

@@ -6,9 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array
+from tlkit.core.arrays import Array, rng_for
 from tlkit.core.response import Classes
-from tlkit.core.seeds import rng_for
 from tlkit.core.task import Task
 from tlkit.fitting.fit import fit_task
 from tlkit.fitting.model import Model

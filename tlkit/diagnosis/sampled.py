@@ -8,11 +8,9 @@ import attrs
 import numpy as np
 
 from tlkit.adapt.sparse import reduced
-from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse
+from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, rng_for
 from tlkit.core.errors import InputError, unknown
-from tlkit.core.rows import Labelled
-from tlkit.core.seeds import rng_for
-from tlkit.core.task import Task
+from tlkit.core.task import Labelled, Task
 from tlkit.fitting.inputs import Inputs, read_inputs
 from tlkit.fitting.model import Model
 from tlkit.numerics import CLIP, Scaler, robust_moments, sample_by_class, sketched_axes

@@ -10,8 +10,7 @@ import numpy as np
 from tlkit import parts
 from tlkit.core.arrays import Array, dense
 from tlkit.export.graph import Tensor
-from tlkit.preprocessing.applying import Preprocessed
-from tlkit.preprocessing.steps import UnitRows
+from tlkit.preprocessing import Preprocessed, UnitRows
 
 _Map = Callable[[Any, Tensor], Tensor]
 _Head = Callable[[Any, Tensor], "Answers"]

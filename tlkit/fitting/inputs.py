@@ -8,9 +8,8 @@ import numpy as np
 
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
-from tlkit.core.labels import Labels
-from tlkit.core.rows import Pairs
-from tlkit.core.task import Pretrained, Task
+from tlkit.core.response import Labels
+from tlkit.core.task import Pairs, Pretrained, Task
 from tlkit.fitting.matrices import GivenRows, rows_of
 from tlkit.fitting.model import Model
 from tlkit.fitting.task import task_of

@@ -10,7 +10,7 @@ import numpy as np
 from tlkit.core.arrays import Array, dense
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
-from tlkit.core.labels import Labels
+from tlkit.core.response import Labels
 from tlkit.fitting.task import NamedRows, joined
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, labels_of, report

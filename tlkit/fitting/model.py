@@ -14,7 +14,6 @@ from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.arrays import Array, as_matrix, dense, is_sparse
 from tlkit.core.columns import Columns
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.labels import Labels
 from tlkit.core.predictor import (
     predict_answers,
     predict_bounds,
@@ -22,7 +21,7 @@ from tlkit.core.predictor import (
     predict_unfamiliar,
 )
 from tlkit.core.reader import Reader
-from tlkit.core.response import Classes, Response
+from tlkit.core.response import Classes, Labels, Response
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
 from tlkit.fitting.saving import read_model, write_model

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tlkit.core.errors import InputError, describe
-from tlkit.core.estimator import Estimator
+from tlkit.core.interfaces import Estimator
 from tlkit.core.response import Classes
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry, installed

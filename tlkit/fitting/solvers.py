@@ -12,7 +12,7 @@ import attrs
 from tlkit import numerics
 from tlkit.core.component import Component, ResponseKind
 from tlkit.core.errors import InputError, UnsuitableTask, unknown
-from tlkit.core.estimator import Estimator
+from tlkit.core.interfaces import Estimator
 from tlkit.core.parameters import param
 from tlkit.core.solver import Solver
 from tlkit.registry import installed
@@ -180,7 +180,7 @@ class RegressingSolver(_Choosing):
 
         Without `intervals`, the user's estimator is fitted once rather than for every fold too.
         """
-        from tlkit.core.rows import Labelled
+        from tlkit.core.task import Labelled
         from tlkit.parts import Regression
 
         if not self.has_own_estimator("values"):

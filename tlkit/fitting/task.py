@@ -11,8 +11,7 @@ from tlkit.core.columns import Columns, positions
 from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Classes, Response
-from tlkit.core.rows import Labelled, Pairs, Unlabelled
-from tlkit.core.task import Pretrained, Task
+from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
 
 
 @attrs.frozen(eq=False)

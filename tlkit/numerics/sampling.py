@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, Rng
-from tlkit.core.rows import Labelled
+from tlkit.core.task import Labelled
 
 
 def ranks_in_class(y: Codes, keys: Array) -> Codes:

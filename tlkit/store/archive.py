@@ -14,8 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from tlkit.core.errors import InputError
-from tlkit.core.limits import require_table_size
+from tlkit.core.errors import InputError, require_table_size
 from tlkit.store.atomic import replacing
 
 _DAMAGE = (

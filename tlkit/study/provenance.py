@@ -9,7 +9,7 @@ from typing import Any
 
 from tlkit.core.domain import Domain
 from tlkit.core.parameters import plain, spell
-from tlkit.preprocessing.steps import name_of
+from tlkit.preprocessing import name_of
 from tlkit.registry import Registry
 from tlkit.study.plan.components import Configured
 from tlkit.study.plan.plan import Plan

@@ -16,7 +16,7 @@ from tlkit.core.parameters import plain
 from tlkit.core.solver import Solver
 from tlkit.fitting.model import Model
 from tlkit.parts.maps import Chain
-from tlkit.preprocessing.applying import Preprocessed, seen_of_target
+from tlkit.preprocessing import Preprocessed, seen_of_target
 from tlkit.registry import Registry, installed
 from tlkit.study.folder import REPORT, Folder
 from tlkit.study.merging import merged, read_published, write_published

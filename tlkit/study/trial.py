@@ -17,17 +17,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit import numerics
-from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, sealed, stacked
-from tlkit.core.dataset import Preprocessing
+from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, rng_for, sealed, stacked
 from tlkit.core.errors import UnsuitableTask, describe
+from tlkit.core.interfaces import Preprocessing, Scorer
 from tlkit.core.parameters import plain
 from tlkit.core.predictor import predict_answers, predict_probabilities, predict_unfamiliar
-from tlkit.core.scorer import Scorer
-from tlkit.core.seeds import rng_for
 from tlkit.core.solver import Solver
 from tlkit.core.task import RowMap, Task
-from tlkit.fitting.tuning import choose, estimate
-from tlkit.preprocessing.applying import preprocess
+from tlkit.fitting.fit import choose, estimate
+from tlkit.preprocessing import preprocess
 from tlkit.study.records import Status
 
 _MOST_ROWS, _MOST_COLUMNS = 300, 2000  # More would be slow, and change little in a plot.

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.labels import Labels
+from tlkit.core.response import Labels
 from tlkit.tables.table import MISSING, Column, Mask, Style, factorise, number_text
 
 Mark = Literal["point", "comma"]

@@ -11,10 +11,10 @@ import numpy as np
 
 from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.component import ResponseKind
-from tlkit.core.dataset import Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
-from tlkit.core.labels import Labels
+from tlkit.core.interfaces import Suite
+from tlkit.core.response import Labels
 from tlkit.tables.cells import names_in
 from tlkit.tables.features import beside_wavelengths, schemas_for
 from tlkit.tables.files import reader_for

@@ -6,8 +6,7 @@ from typing import Any
 
 import attrs
 
-from tlkit.core.errors import InputError
-from tlkit.core.limits import require_table_size
+from tlkit.core.errors import InputError, require_table_size
 from tlkit.core.reader import Contents, File, Reader
 from tlkit.registry import installed
 from tlkit.tables.arrays import table_of_arrays

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tlkit.core.errors import InputError, listing
-from tlkit.core.labels import Labels
+from tlkit.core.response import Labels
 from tlkit.tables.cells import as_name
 from tlkit.tables.features import require_clear_marks
 from tlkit.tables.options import FileOptions

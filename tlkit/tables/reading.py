@@ -14,8 +14,8 @@ from tlkit.core.arrays import Array, as_matrix, is_sparse
 from tlkit.core.columns import column_names
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
-from tlkit.core.labels import Labels
 from tlkit.core.reader import File
+from tlkit.core.response import Labels
 from tlkit.tables.cells import Notation, is_number, names_in
 from tlkit.tables.features import require_agreement
 from tlkit.tables.files import read_batches, read_whole

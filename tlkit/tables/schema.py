@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.columns import Columns
-from tlkit.core.errors import InputError, listing
-from tlkit.core.limits import require_table_size
+from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number
 from tlkit.tables.options import FileOptions

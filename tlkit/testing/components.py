@@ -7,15 +7,10 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Rng, dense
-from tlkit.core.dataset import Dataset, Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask
-from tlkit.core.estimator import Estimator
-from tlkit.core.evaluator import Evaluator
-from tlkit.core.needs import Needs
-from tlkit.core.protocol import Protocol, Split
-from tlkit.core.scorer import Scorer
-from tlkit.core.solver import Solver
+from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Scorer, Split, Suite
+from tlkit.core.solver import Needs, Solver
 from tlkit.core.task import Task
 from tlkit.fitting.inputs import make_task
 from tlkit.numerics import ScoringModel, class_means, one_hot, squared_distances

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Rng
-from tlkit.core.rows import Labelled
+from tlkit.core.task import Labelled
 from tlkit.diagnosis.estimates import priors
 from tlkit.diagnosis.estimates.class_posterior import draw_classes
 from tlkit.diagnosis.estimates.intervals import Estimate

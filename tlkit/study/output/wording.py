@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from tlkit.core.parameters import spell
-from tlkit.fitting.tuning import ORACLE
+from tlkit.fitting.fit import ORACLE
 from tlkit.study.records import Condition, Findings, Interval, Metric, Summary, TaskName
 from tlkit.study.statistics.inference import ENOUGH_UNITS
 

@@ -12,7 +12,7 @@ from tlkit.core.component import Component, by_owner
 from tlkit.core.errors import InputError
 from tlkit.core.parameters import parameters_of, spell
 from tlkit.core.solver import Solver
-from tlkit.fitting.tuning import search_space
+from tlkit.fitting.fit import search_space
 from tlkit.registry import Registry
 from tlkit.study.names import Numbering
 from tlkit.study.plan.study import FROM_PYTHON, Study

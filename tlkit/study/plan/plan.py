@@ -10,14 +10,12 @@ from typing import Any, Self
 
 import attrs
 
+from tlkit.core.arrays import rng_for
 from tlkit.core.component import ResponseKind
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.evaluator import Evaluator
-from tlkit.core.protocol import Protocol
-from tlkit.core.scorer import Scorer
-from tlkit.core.seeds import rng_for
+from tlkit.core.interfaces import Evaluator, Protocol, Scorer
 from tlkit.core.solver import Solver
-from tlkit.fitting.tuning import ORACLE, scorer_named
+from tlkit.fitting.fit import ORACLE, scorer_named
 from tlkit.registry import Registry
 from tlkit.study.merging import read_published
 from tlkit.study.plan.components import (

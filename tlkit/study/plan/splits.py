@@ -13,15 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit import numerics
-from tlkit.core.arrays import Codes, Rng, dense, sealed, stacked
+from tlkit.core.arrays import Codes, Rng, dense, rng_for, sealed, stacked
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
-from tlkit.core.labels import Labels
-from tlkit.core.protocol import Protocol, Split
-from tlkit.core.response import Classes
-from tlkit.core.rows import Labelled, Unlabelled
-from tlkit.core.seeds import rng_for
-from tlkit.core.task import Task
+from tlkit.core.interfaces import Protocol, Split
+from tlkit.core.response import Classes, Labels
+from tlkit.core.task import Labelled, Task, Unlabelled
 from tlkit.study.plan.tasks import Transfer, same_rows
 from tlkit.study.trial import SplitId, SplitInputs
 

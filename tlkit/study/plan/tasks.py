@@ -12,9 +12,9 @@ import numpy as np
 
 from tlkit import preprocessing
 from tlkit.core.arrays import is_sparse
-from tlkit.core.dataset import Dataset, Preprocessing, Suite
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, Unavailable
+from tlkit.core.interfaces import Dataset, Preprocessing, Suite
 from tlkit.core.response import Response
 from tlkit.study.plan.components import Resolver, as_table
 from tlkit.study.plan.study import Study

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array
-from tlkit.core.seeds import rng_for
+from tlkit.core.arrays import Array, rng_for
 from tlkit.study.records import Interval
 from tlkit.study.statistics.scoring import MOST_UNITS, RowNoise
 

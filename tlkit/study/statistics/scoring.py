@@ -14,11 +14,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes
+from tlkit.core.arrays import Array, Codes, rng_for
 from tlkit.core.domain import Domain
-from tlkit.core.evaluator import Evaluator
+from tlkit.core.interfaces import Evaluator
 from tlkit.core.response import Response
-from tlkit.core.seeds import rng_for
 from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.records import Scores, TaskName
 from tlkit.study.trial import Answer
