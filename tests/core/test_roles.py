@@ -51,7 +51,7 @@ def test_tlkit_names_no_solver():
     found = {
         (path.name, text)
         for path in root.rglob("*.py")
-        if not path.name.startswith(("format_", "upgrades"))  # Old files hold the names of their time.
+        if not path.name.startswith(("format_", "upgrades"))  # They hold old names.
         for text in strings_in_code(path)
         if naming.search(text)
     }

@@ -42,7 +42,7 @@ class Problem:
         ours, theirs = task.source, task.shots or task.source
         rows = task.target.X if len(task.target) else theirs.X
         labelled = [(r.X, r.y) for r in (ours, theirs)]
-        pairs = task.pairs and (task.pairs.source, task.pairs.target)
+        pairs = (task.pairs.source, task.pairs.target) if task.pairs else None
         keywords = {"response": task.response.kind, "domain": ours.origins}
         probes = dense(rows[: len(_PROBES)])
         return cls(
@@ -110,7 +110,7 @@ def slope(
         values = getattr(still, part)[0] @ line / np.linalg.norm(line)
         return getattr(moved, part)[0], values + rng.normal(scale=0.3, size=len(values))
 
-    return attrs.evolve(moved, **{part: valued(part) for part in ("source", "shots", "test")})
+    return attrs.evolve(moved, source=valued("source"), shots=valued("shots"), test=valued("test"))
 
 
 def only(rows: Rows, kept: Any) -> Rows:
