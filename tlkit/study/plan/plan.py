@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
+import numpy as np
 
 from tlkit.core.arrays import rng_for
 from tlkit.core.component import ResponseKind
@@ -240,7 +241,10 @@ def _first_splits(
 
 def _warn_of_unseen_labels(split: PlannedSplit) -> None:
     transfer = split.transfer
-    if split.classes is not None and len(unseen := split.classes[transfer.response.size :]):
+    if split.classes is None or split.codes is None or split.scored is None:
+        return
+    codes = np.unique(split.codes[split.scored.y])
+    if len(unseen := split.classes[codes[codes >= transfer.response.size]]):
         _log.warning(
             "%s has labels that %s lacks, and their rows count as errors: %s",
             *(transfer.target.name, transfer.name[1], listing(map(repr, unseen.tolist()))),

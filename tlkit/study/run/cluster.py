@@ -9,6 +9,7 @@ import logging
 import pickle
 import secrets
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -24,6 +25,7 @@ from tlkit.study.trial import Job, Outcome
 
 # On a Dask worker: each thread's child process, and the run that it serves.
 _processes: dict[int, tuple[str, WorkerProcess]] = {}
+_RECOUNT_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -45,8 +47,7 @@ class Cluster(Engine):
             if not self._client.nthreads():
                 _log.info("Waiting for a Dask worker")
                 self._client.wait_for_workers(1)
-            # With room for workers that join later.
-            self.capacity = 3 * sum(self._client.nthreads().values()) + 100
+            self._count_workers()
             self._check_workers()
             try:
                 yield
@@ -60,6 +61,8 @@ class Cluster(Engine):
         return self._client.submit(_trial, *arguments, key=f"trial-{secrets.token_hex(8)}")
 
     def outcome(self, future: Any) -> Outcome:
+        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
+            self._count_workers()
         try:
             return super().outcome(future)
         except distributed.KilledWorker:
@@ -86,6 +89,12 @@ class Cluster(Engine):
             return connect(self._address, timeout=10)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self._address}: {error}") from None
+
+    def _count_workers(self) -> None:
+        """More may join during a run, as a batch system starts them."""
+        with contextlib.suppress(OSError):  # The futures tell of a scheduler that is lost.
+            self.workers = sum(self._client.nthreads().values()) + 1
+        self.waiting, self._counted = 2 * self.workers + 100, time.monotonic()
 
     def _check_workers(self) -> None:
         ours = {name: str(plugin) for name, plugin in self._plugins.items()}

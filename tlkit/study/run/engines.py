@@ -23,12 +23,13 @@ from tlkit.study.trial import Job, Outcome, SplitId, SplitInputs, run_trial
 
 Progress = Callable[[int, int], object]
 Tag = TypeVar("Tag")
-_LARGE_SPLIT = 2**20  # Cells to predict. Such trials are slow, so one waiting job is enough.
+_LARGE_SPLIT = 2**20  # Cells. Such trials are slow, so no job need wait for a worker.
 _log = logging.getLogger(__name__)
 
 
 class Engine(abc.ABC):
-    capacity: int  # Pending jobs. More would only hold their splits in memory.
+    workers: int
+    waiting: int  # Jobs beyond those that run. More would only hold their splits in memory.
 
     @abc.abstractmethod
     def running(self) -> contextlib.AbstractContextManager[object]:
@@ -56,7 +57,9 @@ class Engine(abc.ABC):
             for tag, job, split in work:
                 pending[future := self.submit(job, split)] = tag
                 future.add_done_callback(arrived.put)
-                while len(pending) >= self.capacity or not arrived.empty():
+                cells = split.inputs.task.source.X.size + split.inputs.rows.size
+                capacity = self.workers + (self.waiting if cells < _LARGE_SPLIT else 0)
+                while len(pending) >= capacity or not arrived.empty():
                     yield next_outcome()
             while pending:
                 yield next_outcome()
@@ -65,7 +68,7 @@ class Engine(abc.ABC):
 class InProcess(Engine):
     """For a debugger. A solver that hangs or crashes takes the comparison with it."""
 
-    capacity = 1
+    workers, waiting = 1, 0
 
     def __init__(self) -> None:
         self._prepared = functools.lru_cache(maxsize=1)(SplitInputs.prepared)
@@ -83,10 +86,11 @@ class Local(Engine):
     """Each worker has a thread that waits for it."""
 
     def __init__(self, jobs: int, setup: Setup) -> None:
+        self.workers, self.waiting = jobs, 2 * jobs
         self._threads = ThreadPoolExecutor(jobs)
-        self._workers = [WorkerProcess(setup) for _ in range(jobs)]
+        self._processes = [WorkerProcess(setup) for _ in range(jobs)]
         self._idle = queue.LifoQueue[WorkerProcess]()
-        for worker in self._workers:
+        for worker in self._processes:
             self._idle.put(worker)
 
     @contextlib.contextmanager
@@ -95,12 +99,10 @@ class Local(Engine):
             yield
         finally:
             self._threads.shutdown(wait=False, cancel_futures=True)
-            for worker in self._workers:
+            for worker in self._processes:
                 worker.close()
 
     def submit(self, job: Job, split: PlannedSplit) -> Future[Outcome]:
-        jobs = len(self._workers)
-        self.capacity = jobs + 1 if split.inputs.rows.size > _LARGE_SPLIT else 3 * jobs
         return self._threads.submit(self._run, pickled(job), split.id, sent(split.inputs))
 
     def _run(self, job: bytes, split: SplitId, inputs: SentSplit) -> Outcome:
