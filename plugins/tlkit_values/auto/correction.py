@@ -2,8 +2,8 @@
 
 The target's function is a mixture of the source's models plus a correction. The correction's
 kernel has a term for each way in which a model fails to carry over: an offset, a gain, a slope,
-the coefficients that the source left uncertain, and any coefficients at all. A few rows cannot tell
-the mixture or those terms' sizes, so many are drawn and averaged by their evidence.
+and the coefficients that the source left uncertain. A few rows cannot tell the mixture or those
+terms' sizes, so many are drawn and averaged by their evidence.
 """
 
 from typing import Self
@@ -12,13 +12,13 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, Rng
-from tlkit.numerics import KernelRidge
+from tlkit.numerics import KernelRidge, unit_rows
 from tlkit_values.auto.average import Average
 from tlkit_values.auto.members import Posterior
 
-# The prior's medians for the terms and for the least noise, as shares of the values' variance.
-_OFFSET, _GAIN, _SLOPE, _LINEAR, _FLOOR = 0.05, 0.15, 0.01, 0.002, 0.005
-_COEFFICIENTS = 0.0005  # A further part of the linear term, as a share of ridge's prior variance.
+# The prior's medians for the terms and for the least noise, as shares of the values' variance. Only
+# their order of size matters, since the draws span a factor of a thousand either way.
+_OFFSET, _GAIN, _SLOPE, _FLOOR = 0.05, 0.15, 0.01, 0.005
 _TILT = 8.0  # The widest spread of the logarithms of the models' weights in a draw.
 _TAILS = 4  # Degrees of freedom of the noise.
 # Rows that are weighed in each round, and the draws that go into it: the best of the round before.
@@ -54,20 +54,21 @@ class Draws:
 
 def correct(average: Average, y: Array, zero: float | None, rng: Rng) -> Correction:
     """`y` are the shots' standardised values, and `zero` is where 0 lies, if none is below it."""
-    basis, lines = np.c_[np.ones(len(y)), average.on_shots()], _lines(average, zero)
-    posteriors = [member.posterior for member in average.members]
+    answers, posteriors = average.on_shots(), [member.posterior for member in average.members]
+    # Each line is a + b · the average. A gain turns about zero, and a slope about the mean.
+    gain = (1, 0) if zero is None else (average.level - zero, 1)
+    terms = unit_rows(np.array([(1.0, 0), gain, (0, 1)]))
+    lines = terms @ [np.ones(len(y)), answers @ average.weights]
     rows = [posterior.centred_shots() for posterior in posteriors]
     uncertain = [posterior.covariance(X) for posterior, X in zip(posteriors, rows, strict=True)]
-    on_lines = lines @ basis.T
     kernels = np.array(
-        [np.outer(line, line) for line in on_lines]
+        [np.outer(line, line) for line in lines]
         + [U @ X.T for U, X in zip(uncertain, rows, strict=True)]
-        + [X @ X.T for X in rows]
     )
     draws, weights = _prior_draws(average, y, rng), np.ones(_ROUNDS[0][1])
     for count, kept in _ROUNDS:
         draws, part = draws.take(np.argsort(-weights, kind="stable")[:kept]), slice(count)
-        given = kernels[:, part, part], y[part] - average.level, basis[part, 1:]
+        given = kernels[:, part, part], y[part] - average.level, answers[part]
         weights, duals, errors, surprises = weigh_draws(draws, *given)
         if count >= len(y):
             break
@@ -75,21 +76,10 @@ def correct(average: Average, y: Array, zero: float | None, rng: Rng) -> Correct
     outlying = (_TAILS + surprises) / (_TAILS + 1)
     weights, duals, _, _ = weigh_draws(draws, *given, outlying.clip(1))
     by_term = (draws.sizes.T * weights) @ duals
-    of_lines, within, free = np.split(by_term, [len(lines), len(lines) + len(posteriors)])
-    mixture = weights @ draws.mixtures
-    of_basis = np.r_[average.level, mixture] + np.sum(of_lines * on_lines, axis=1) @ lines
-    terms = zip(posteriors, within, uncertain, free, rows, strict=True)
-    of_features = [(p, a @ U + b @ X) for p, a, U, b, X in terms]
-    return Correction(of_basis[0], of_basis[1:], of_features, errors, mixture)
-
-
-def _lines(average: Average, zero: float | None) -> Array:
-    """As coefficients of 1 and the members: an offset, a gain about zero, and a slope."""
-    offset, slope = np.r_[1, 0 * average.weights], np.r_[0, average.weights]
-    if zero is None:
-        return np.array([offset, offset, slope])
-    height = average.level - zero
-    return np.array([offset, (height * offset + slope) / np.hypot(height, 1), slope])
+    (offset, slope), mixture = np.sum(by_term[:3] * lines, axis=1) @ terms, weights @ draws.mixtures
+    of_features = [(p, a @ U) for p, a, U in zip(posteriors, by_term[3:], uncertain, strict=True)]
+    of_members = mixture + slope * average.weights
+    return Correction(average.level + offset, of_members, of_features, errors, mixture)
 
 
 def _prior_draws(average: Average, y: Array, rng: Rng) -> Draws:
@@ -102,12 +92,9 @@ def _prior_draws(average: Average, y: Array, rng: Rng) -> Draws:
     tilts = _TILT * rng.random((count, 1)) * rng.standard_normal((count, len(average.members)))
     mixtures = average.weights * np.exp(tilts)
     mixtures /= mixtures.sum(axis=1, keepdims=True)
-    priors = np.array([member.posterior.covariance.rest for member in average.members])
-    totals = np.array([member.posterior.total for member in average.members])
     sizes = [*map(around, (_OFFSET, _GAIN, _SLOPE)), mixtures * around(1.0)]
-    sizes.append(mixtures * (priors * around(_COEFFICIENTS) + around(_LINEAR) / totals))
     losses = np.einsum("si,ij,sj->s", mixtures, average.error_products, mixtures)[:, None]
-    noises = (losses + average.random_variance / 2) * around(1.0, 0.7) + around(_FLOOR)
+    noises = losses * around(1.0, 0.7) + around(_FLOOR)
     draws = Draws(mixtures, np.hstack(sizes), noises)
     # Some draws allow for values of quite another size, such as those in other units.
     far, excess = slice(count // 10), max(y.var() / 4, 1)

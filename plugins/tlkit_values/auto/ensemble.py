@@ -73,19 +73,18 @@ class Ensemble:
     scale: Array
 
 
-def combine(models: list[SourceModel], sample: Subsample, is_spectral: bool, rng: Rng) -> Ensemble:
+def combine(models: list[SourceModel], sample: Subsample, rng: Rng) -> Ensemble:
     """All is linear in the models' features, so each set of features ends in one matrix."""
     values, outputs = sample.values, len(models[0])
     used = [f for first, *_ in models for f in (first.features, first.posterior.features)]
     matrices = {features: np.zeros((features.task.target.X.shape[1], outputs)) for features in used}
-    averages = [
-        Average.of(list(m), sample.n_target, is_spectral) for m in zip(*models, strict=True)
-    ]
+    averages = [Average.of(list(m), sample.n_target) for m in zip(*models, strict=True)]
     corrections = [_correction(a, sample, output, rng) for output, a in enumerate(averages)]
     offsets = np.array([found.intercept for found in corrections])
     for output, (average, found) in enumerate(zip(averages, corrections, strict=True)):
-        shares = average.slope * found.of_members
-        for member, mean, share in zip(average.members, average.means, shares, strict=True):
+        for member, mean, share in zip(
+            average.members, average.means, found.of_members, strict=True
+        ):
             matrices[member.features][:, output] += share * member.coefficients
             offsets[output] += share * (member.offset - mean)
         for posterior, coefficients in found.of_features:

@@ -10,11 +10,11 @@ from tlkit.adapt.kernels import nystrom
 from tlkit.numerics import regression_scaler, with_scaler_folded_in
 from tlkit.parts import Affine, Chain, KernelExpansion, Map, Scaler, Sum
 
-_TARGET_LANDMARKS = 60
+_LANDMARKS = 200
 
 
 @attrs.frozen(eq=False)
-class Features:
+class Representation:
     """A task whose rows are the `width` columns that the `steps` give, and then the `kernel`'s."""
 
     task: Task
@@ -61,15 +61,10 @@ def without_source(task: Task) -> Task:
     return attrs.evolve(task, source=task.source.take(np.arange(1)))
 
 
-def kernel_features(task: Task, gamma: float, rng: Rng, landmarks: int = 160) -> KernelExpansion:
-    """Some further landmarks are target rows, so that it can tell where the source has none."""
-    domains = (task.source.X, landmarks), (task.target.X, _TARGET_LANDMARKS)
-    points = np.concatenate([X[rng.permutation(len(X))[:most]] for X, most in domains])
-    return nystrom(points, gamma, len(points), rng)
-
-
-def general_features(task: Task, rng: Rng) -> Features:
+def general_features(task: Task, rng: Rng) -> Representation:
     """The scaled columns and a Gaussian kernel, of about equal variance."""
     scaler = regression_scaler(task.source.X)
-    scaled = Features.of(task, Scaler(scaler.centre, scaler.scale * np.sqrt(len(scaler.scale))))
-    return scaled.with_kernel(kernel_features(scaled.task, 0.5, rng))
+    scaled = Representation.of(
+        task, Scaler(scaler.centre, scaler.scale * np.sqrt(len(scaler.scale)))
+    )
+    return scaled.with_kernel(nystrom(scaled.task.source.X, 0.5, _LANDMARKS, rng))

@@ -19,7 +19,7 @@ from tlkit.numerics import (
 from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
 from tlkit_values.auto import explanation
 from tlkit_values.auto.ensemble import Ensemble, Subsample, combine, shuffled
-from tlkit_values.auto.features import Features, general_features, without_source
+from tlkit_values.auto.features import Representation, general_features, without_source
 from tlkit_values.auto.members import Posterior, SourceModel, bayesian_ridge, fitted_elsewhere
 from tlkit_values.auto.spectra import models_of_spectra
 from tlkit_values.auto.tables import models_of_tables
@@ -27,7 +27,7 @@ from tlkit_values.standards import can_hold_out, standardise
 
 FitRegressor: TypeAlias = Callable[..., Any]  # A solver's `fit_regressor`.
 
-_SHOTS_FOR_THEIR_OWN_MODEL = 40
+_SHOTS_FOR_THEIR_OWN_MODEL = 40  # Fewer cannot both fit a model and tell what it is worth.
 _MOST_SOURCES, _LEAST_ROWS_OF_A_SOURCE = 12, 20
 _STAND_IN_ROWS = 2000
 _TRAINED_MODEL_VARIANCE = 0.03  # Of its error in the target, as a share of the values' variance.
@@ -96,22 +96,22 @@ def _ensemble(task: Task, rng: Rng, regressor: FitRegressor | None) -> Ensemble:
     if not regressor:
         task = attrs.evolve(task, source=attrs.evolve(task.source, X=winsorised(task.source.X)))
     sample = Subsample.of(task, Scaler.fit(task.source.y), rng)
-    spectral = not is_sparse(task.source.X) and is_spectral(sample.task.source.X)
     if regressor:
-        return combine([_users_model(regressor, sample, rng)], sample, spectral, rng)
+        return combine([_users_model(regressor, sample, rng)], sample, rng)
     small, rows, models = sample.task, sample.all_source, []
     if not is_sparse(rows.X):
-        models = models_of_spectra(small, rng) if spectral else models_of_tables(small, rows, rng)
+        spectral = is_spectral(small.source.X)
+        models = models_of_spectra(small) if spectral else models_of_tables(small, rows, rng)
     if models and small.shots and len(small.sources) > 1:
-        models += _of_each_source(next(m[0].features for m in models if m[0].features.kernel))
+        models += _of_each_source(models[0][0].features)
     if not models or len(rows) > len(small.source):
         fit = fit_regressor("ridge", rows.X, rows.y, rows.weights, rows.groups)
-        features, errors = Features.of(small, fit.function), fit.errors[: len(small.source)]
+        features, errors = Representation.of(small, fit.function), fit.errors[: len(small.source)]
         models.append(fitted_elsewhere("a linear model of all rows", features, errors))
-    return combine(models, sample, spectral, rng)
+    return combine(models, sample, rng)
 
 
-def _of_each_source(features: Features) -> list[SourceModel]:
+def _of_each_source(features: Representation) -> list[SourceModel]:
     """Ridge on each of several sources, so that shots can pick those that fit.
 
     Their errors are those within their own source, repeated to the length of the others'.
@@ -135,8 +135,8 @@ def _users_model(regressor: FitRegressor, sample: Subsample, rng: Rng) -> Source
     small, rows, like = sample.task, sample.all_source, None
     head = regressor(rows.X, rows.y, rng, rows.weights, rows.groups)
     if not is_sparse(rows.X):
-        like = bayesian_ridge("ridge", Features.of(small, regression_scaler(small.source.X)))
-    predictions = Features.of(without_source(small), head.function)
+        like = bayesian_ridge("ridge", Representation.of(small, regression_scaler(small.source.X)))
+    predictions = Representation.of(without_source(small), head.function)
     errors = np.tile(head.spread, (len(small.source), 1))
     return fitted_elsewhere("the regressor", predictions, errors, like)
 
@@ -160,8 +160,8 @@ def _around_trained_model(task: Task, rng: Rng) -> Ensemble:
     # Half of the shots' variance about their bias is taken for noise, with a little for safety.
     variance = np.var((shots.y - predicted[: len(shots)]) / values.scale, axis=0) + 0.1 / len(shots)
     errors = np.tile(np.sqrt(variance / 2), (len(sample.task.source), 1))
-    predictions = Features.of(without_source(sample.task), model, values)
+    predictions = Representation.of(without_source(sample.task), model, values)
     posterior = Posterior.isotropic(general_features(sample.task, rng), _TRAINED_MODEL_VARIANCE)
     members = fitted_elsewhere("the trained model", predictions, errors)
     members = [attrs.evolve(member, posterior=posterior) for member in members]
-    return combine([members], attrs.evolve(sample, n_target=0), False, rng)
+    return combine([members], attrs.evolve(sample, n_target=0), rng)

@@ -9,7 +9,7 @@ import numpy as np
 from tlkit import Array
 from tlkit.numerics import RidgePath
 from tlkit.parts import LowRank
-from tlkit_values.auto.features import Features
+from tlkit_values.auto.features import Representation
 
 _PAIRS_WEIGHT = 0.25  # Of the differences within pairs in a fit, beside the source's errors.
 
@@ -18,22 +18,21 @@ _PAIRS_WEIGHT = 0.25  # Of the differences within pairs in a fit, beside the sou
 class Posterior:
     """The `covariance` of the coefficients of some `columns` of the features, given the source.
 
-    In the target those columns have the mean `centre` and the `total` variance.
+    In the target those columns have the mean `centre`.
     """
 
-    features: Features
+    features: Representation
     columns: slice
     covariance: LowRank
     centre: Array
-    total: float
 
     @classmethod
-    def isotropic(cls, features: Features, variance: float) -> Self:
+    def isotropic(cls, features: Representation, variance: float) -> Self:
         """The same in every direction of standardised features: predictions get that `variance`."""
         rows = features.task.target.X
         total, no_axes = rows.var(axis=0).sum() + 0.01, np.empty((rows.shape[1], 0))
         covariance = LowRank(no_axes, np.empty(0), variance / total)
-        return cls(features, slice(None), covariance, rows.mean(axis=0), total)
+        return cls(features, slice(None), covariance, rows.mean(axis=0))
 
     def centred_shots(self) -> Array:
         assert self.features.task.shots is not None
@@ -45,18 +44,16 @@ class Member:
     """The model x ↦ features(x) · coefficients + offset, with its held-out `errors` on the source.
 
     Its further error in the target has a random part, which differs from row to row, and a bias.
-    `estimates_mean` is false for a model of rows that were moved to the source's mean.
     """
 
     name: str
-    features: Features
+    features: Representation
     coefficients: Array
     offset: float
     errors: Array
     posterior: Posterior
     random_variance: float = 0.0
     bias_variance: float = 0.0
-    estimates_mean: bool = True
 
     def __call__(self, features: Array) -> Array:
         return features @ self.coefficients + self.offset
@@ -86,7 +83,9 @@ SourceModel: TypeAlias = list[Member]  # A member for each output.
 def averaging_weights(members: Sequence[Member]) -> Array:
     """They sum to 1, and fall as a power of the squared error that is expected in the target.
 
-    A few pairs measure the random error roughly, so with them the weights are more even.
+    The inverse of that error would be best for independent members. These err alike, so that a
+    worse one adds little, and the power is higher. A few pairs measure the random error roughly,
+    so with them the weights are more even.
     """
     power, share = (2.5, 0.5) if members[0].features.task.pairs else (4, 0.3)
     risks = np.array([np.mean(m.errors**2) + share * m.random_variance + 1e-12 for m in members])
@@ -95,7 +94,7 @@ def averaging_weights(members: Sequence[Member]) -> Array:
 
 
 def bayesian_ridge(
-    name: str, features: Features, columns: slice = slice(None), shift_penalty: float = 0.0
+    name: str, features: Representation, columns: slice = slice(None), shift_penalty: float = 0.0
 ) -> SourceModel:
     """Ridge on some columns of the features, which is also asked to give a pair's rows one value.
 
@@ -112,7 +111,6 @@ def bayesian_ridge(
     coefficients, levels = ridge.coefficients(source.y, path.penalties), ridge.level(source.y)
     shifts, shift = _mean_squares((centre - ridge.centre)[None], ridge.axes)
     spreads, spread = _mean_squares(target - centre, ridge.axes)
-    total = spread + path.total / 100  # The target's rows may all be one.
     pair_losses = path.null_losses / _PAIRS_WEIGHT
     risks = pair_losses / 2 if pairs else shift_penalty * np.tensordot(shifts, coefficients**2, 1)
     members = []
@@ -122,7 +120,7 @@ def bayesian_ridge(
         noise = np.mean(errors**2) * max(1 - learned.sum() / len(X), 0.05)
         prior = noise / penalty / len(X)
         covariance = LowRank(ridge.axes, -prior * learned, prior)
-        posterior = Posterior(features, columns, covariance, centre, total)
+        posterior = Posterior(features, columns, covariance, centre)
         if pairs:
             variances = pair_losses[best, output] / [1, len(pairs)]
         else:
@@ -135,7 +133,7 @@ def bayesian_ridge(
 
 
 def fitted_elsewhere(
-    name: str, predictions: Features, errors: Array, like: SourceModel | None = None
+    name: str, predictions: Representation, errors: Array, like: SourceModel | None = None
 ) -> SourceModel:
     """A model whose `predictions` are its features. It is as uncertain as one `like` it, if any."""
     members, certain = [], Posterior.isotropic(predictions, 0.0)

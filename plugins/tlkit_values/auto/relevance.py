@@ -5,20 +5,21 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Rng
+from tlkit.adapt.kernels import nystrom
 from tlkit.numerics import KernelRidge
 from tlkit.parts import Scaler
-from tlkit_values.auto.features import Features, kernel_features
+from tlkit_values.auto.features import Representation
 
 _ROWS = 300  # They choose the lengths, and as many are landmarks.
 _CONSTANT = 0.3  # The prior variance of the intercept, for standardised values.
 
 
-def with_relevance_kernel(features: Features, importances: Array, rng: Rng) -> Features:
+def with_relevance_kernel(features: Representation, importances: Array, rng: Rng) -> Representation:
     """For standardised columns. Their `importances`, which sum to 1, give the first lengths."""
     rows = features.task.source.take(rng.permutation(len(features.task.source))[:_ROWS])
     rates, amplitude = _most_likely(rows.X, rows.y, np.sqrt((importances + 1 / features.width) / 4))
     scaler = Scaler.times(rates)
-    kernel = kernel_features(features.task.map_rows(scaler), 1.0, rng, _ROWS)
+    kernel = nystrom(scaler(features.task.source.X), 1.0, _ROWS, rng)
     return features.with_kernel(scaler, attrs.evolve(kernel, weights=amplitude * kernel.weights))
 
 

@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from tlkit import Rng, Task
-from tlkit.numerics import regression_scaler
+from tlkit import Task
 from tlkit.parts import Affine, Scaler, Sphere
-from tlkit_values.auto.features import Features, kernel_features
+from tlkit_values.auto.features import Representation
 from tlkit_values.auto.members import Member, SourceModel, bayesian_ridge
 from tlkit_values.filters import savitzky_golay, smoothed
 
@@ -19,32 +18,28 @@ _SMOOTHING = {"spectra": 0.003, "first derivatives": 0.006, "second derivatives"
 _ridge = partial(bayesian_ridge, shift_penalty=0.1**2)
 
 
-def models_of_spectra(task: Task, rng: Rng) -> list[SourceModel]:
-    """Ridge on each pretreatment, on overlapping bands of it, and with its kernel if it has one."""
-    models = [_ridge("ridge on raw spectra", Features.of(task, regression_scaler(task.source.X)))]
-    for name, features in _pretreatments(task, rng):
-        whole = _ridge(f"ridge on whole {name}", features, slice(features.width))
+def models_of_spectra(task: Task) -> list[SourceModel]:
+    """Ridge on each pretreatment, and on overlapping bands of it."""
+    models = []
+    for name, features in _pretreatments(task):
+        whole = _ridge(f"ridge on whole {name}", features)
         bands = [_ridge(name, features, band) for band in _bands(features.width)]
         by_output = zip(zip(*bands, strict=True), whole, strict=True)
         banded = [Member.mean_of(b, like, f"ridge on bands of {name}") for b, like in by_output]
         models += [whole, banded]
-        if features.kernel:
-            models.append(_ridge(f"kernel ridge on {name}", features))
     return models
 
 
-def _pretreatments(task: Task, rng: Rng) -> Iterator[tuple[str, Features]]:
-    """Savitzky–Golay filters, alone and normalised as by SNV. First derivatives get a kernel."""
+def _pretreatments(task: Task) -> Iterator[tuple[str, Representation]]:
+    """Savitzky–Golay filters, alone and normalised as by SNV."""
     width = task.source.X.shape[1]
     centres = np.arange(0, width, max(width // _CHANNELS, 1), dtype=float)
     for order, (name, share) in enumerate(_SMOOTHING.items()):
         matrix = savitzky_golay(width, centres, max(width * share, 1.0))[order].matrix(width)
         centred = Affine.linear(matrix - matrix.mean(axis=1, keepdims=True))
         for prefix, steps in ("", [Affine.linear(matrix)]), ("normalised ", [centred, Sphere()]):
-            features = Features.of(task, *steps)
-            scaled = features.then(_scaler_by_agreement(features.task))
-            kernel = [kernel_features(scaled.task, 0.1, rng)] if order == 1 else []
-            yield prefix + name, scaled.with_kernel(*kernel)
+            features = Representation.of(task, *steps)
+            yield prefix + name, features.then(_scaler_by_agreement(features.task))
 
 
 def _scaler_by_agreement(task: Task) -> Scaler:

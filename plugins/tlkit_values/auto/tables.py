@@ -2,39 +2,28 @@
 
 from types import SimpleNamespace
 
-import attrs
 import numpy as np
 
 from tlkit import Array, Labelled, Rng, Task
 from tlkit.numerics import for_each_block
-from tlkit.parts import Clip, Map, Scaler, Trees
-from tlkit_values.auto.features import Features, without_source
+from tlkit.parts import Map, Scaler, Trees
+from tlkit_values.auto.features import Representation, without_source
 from tlkit_values.auto.members import SourceModel, bayesian_ridge, fitted_elsewhere
 from tlkit_values.auto.relevance import with_relevance_kernel
 
 _TREES, _IN_BAG, _LEAST_TRIED = 48, 0.7, 30
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 20_000, 2500  # They bound the time and the model's size.
-_ALIGNED_VARIANCE = 0.8  # Alignment undoes this share of a change in a column's variance.
 
 
 def models_of_tables(task: Task, all_rows: Labelled, rng: Rng) -> list[SourceModel]:
-    """The task's source is the first of `all_rows`, which only the trees see.
-
-    Shots can tell whether the columns' shift is an error of measurement, so with them the curved
-    models are also tried on aligned columns.
-    """
+    """The task's source is the first of `all_rows`, which only the trees see."""
     scaler = Scaler.fit(task.source.X)
-    scaled = Features.of(task, scaler)
-    rows = scaled.task.source.X
-    clipped = scaled.then(Clip(rows.max(axis=0) + 1, rows.min(axis=0) - 1))
-    trees, errors, importances = _forest(scaler, all_rows, len(rows), rng)
-    process = bayesian_ridge("a Gaussian process", with_relevance_kernel(clipped, importances, rng))
-    predictions = Features.of(without_source(task), scaler, trees)
+    scaled = Representation.of(task, scaler)
+    trees, errors, importances = _forest(scaler, all_rows, len(task.source), rng)
+    process = bayesian_ridge("a Gaussian process", with_relevance_kernel(scaled, importances, rng))
+    predictions = Representation.of(without_source(task), scaler, trees)
     forest = fitted_elsewhere("extra trees", predictions, errors, like=process)
-    models = [bayesian_ridge("ridge", scaled), process, forest]
-    if task.shots is not None and task.pairs is None:
-        models += [_on_aligned_columns(model, task, scaler) for model in (process, forest)]
-    return models
+    return [process, forest, bayesian_ridge("ridge", scaled)]
 
 
 def _forest(scaler: Map, source: Labelled, judged: int, rng: Rng) -> tuple[Trees, Array, Array]:
@@ -71,13 +60,3 @@ def _forest(scaler: Map, source: Labelled, judged: int, rng: Rng) -> tuple[Trees
     importances = np.mean([tree.feature_importances_ for tree in trees], axis=0)
     errors = source.y[:judged] - predictions.sum(axis=0) / counts
     return Trees.of(SimpleNamespace(estimators_=trees)), errors, importances
-
-
-def _on_aligned_columns(model: SourceModel, task: Task, source: Scaler) -> SourceModel:
-    """The same model, on target columns that get the source's mean and nearly its spread."""
-    centre, spread = Scaler.moments(task.target.X)
-    scale = np.sqrt(1 + _ALIGNED_VARIANCE * ((spread / source.scale) ** 2 - 1))
-    aligner, old = Scaler(centre - source.centre * scale, scale), model[0].features
-    features = Features.of(without_source(task), aligner, *old.steps).with_kernel(*old.kernel)
-    name = f"{model[0].name} on aligned columns"
-    return [attrs.evolve(m, name=name, features=features, estimates_mean=False) for m in model]
