@@ -1,13 +1,16 @@
 """Transfer of regressions and calibrations."""
 
 import tlkit
-from tlkit_values.paired_solvers import Ds, Epo, Pds, Sst
 from tlkit_values.solvers import (
     AutoValues,
     DiPls,
+    Ds,
+    Epo,
     FeatureAugmentation,
     GpCorrection,
+    Pds,
     SlopeBias,
+    Sst,
     TrAdaBoostR2,
 )
 

@@ -1,4 +1,4 @@
-"""The transfer standards, or pairs, and choosing a standardisation by cross-validation on them."""
+"""The transfer standards, or pairs: choosing a standardisation by cross-validation, and EPO."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -8,15 +8,23 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Pairs, Task
-from tlkit.numerics import equal_rows, folds_by_group, is_spectral, regression_scaler
-from tlkit.parts import Chain, Map, Scaler
+from tlkit import Array, Codes, EstimatingSolver, Pairs, Rng, Task
+from tlkit.numerics import (
+    equal_rows,
+    fit_ridge,
+    folds_by_group,
+    is_spectral,
+    principal_axes,
+    regression_scaler,
+)
+from tlkit.parts import Adapted, Chain, LowRank, Map, Regression, Scaler
 from tlkit_values import standardisation as maps
 from tlkit_values.filters import derivatives, resampling
 from tlkit_values.standardisation import Standardiser
 
 _MOST_JUDGED = 200  # Pairs in the cross-validation.
 _CLEARLY_BETTER = 0.6  # The share of a simpler map's squared error that a richer one must beat.
+_ROWS_FOR_INTERVALS = 300
 
 
 @attrs.frozen(eq=False)
@@ -168,3 +176,34 @@ def standardise(task: Task) -> Standardised:
     return standards.best(
         candidates | direct_maps(standards.ranks()[-3:], [True]), slopes, _CLEARLY_BETTER
     )
+
+
+def orthogonalisation(pairs: Pairs, components: int) -> LowRank:
+    """Projects out the leading axes of the pairs' differences, their mean included."""
+    axes, singular = principal_axes(pairs.target - pairs.source, components)
+    return LowRank(axes, -1.0 * (singular > 1e-9 * np.linalg.norm(pairs.source)), 1.0)
+
+
+def fit_epo(solver: EstimatingSolver, task: Task, components: int | None, rng: Rng) -> Adapted:
+    standards, source = Standards.of(task).with_common_columns(), task.source
+    components = components or int(np.clip(source.X.shape[1] // 4, 1, 4))
+    projection = orthogonalisation(standards.pairs, components)
+    source_steps = standards.scaler, projection, standards.scaler.inverse()
+    X, weights, groups = Chain(source_steps)(source.X), source.weights, source.groups
+    head = solver.fit_head(X, source.y, task.response, rng, weights=weights, groups=groups)
+    if isinstance(head, Regression) and can_hold_out(standards.pairs):
+        rows = source.take(rng.permutation(len(source))[:_ROWS_FOR_INTERVALS])
+        squares = _held_out_squares(standards.scaler(rows.X), rows.y, standards.pairs, components)
+        head = head.widened(squares, len(standards.pairs) - 1)
+    return Adapted((*standards.steps, *source_steps[1:]), head, source_steps)
+
+
+def _held_out_squares(X: Array, Y: Array, pairs: Pairs, components: int) -> Array:
+    """How far ridge's values differ within pairs, when the projection was fitted without them."""
+    errors = []
+    for held in pair_folds(pairs):
+        rest = pairs.take(np.delete(np.arange(len(pairs)), held))
+        projection = orthogonalisation(rest, components)
+        differences = projection((pairs.target - pairs.source)[held])
+        errors += list(differences @ fit_ridge(projection(X), Y).function.matrix)
+    return np.asarray(np.mean(np.square(errors), axis=0))

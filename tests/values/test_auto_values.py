@@ -4,7 +4,7 @@ from scipy.sparse import csr_array, hstack, random_array
 from sklearn.neighbors import KNeighborsRegressor
 
 import tlkit
-from tlkit_values.auto import ensemble
+from tlkit_values.auto import fitting
 
 
 def curved(rows, seed=0, noise=0.1):
@@ -115,7 +115,7 @@ def test_rows_without_weight_are_ignored():
 
 
 def test_rows_beyond_the_sample_still_count(monkeypatch):
-    monkeypatch.setattr(ensemble, "_SOURCE_ROWS", 30)
+    monkeypatch.setattr(fitting, "_SOURCE_ROWS", 30)
     X = np.random.default_rng(0).normal(size=(700, 40))
     y = X.sum(axis=1)
     model = fit((X[:600], y[:600]))

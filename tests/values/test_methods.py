@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 import tlkit
 from tlkit_values.auto.correction import Draws, weigh_draws
 from tlkit_values.di_pls import invariant_coefficients
-from tlkit_values.tradaboost import WeightedMedians
+from tlkit_values.with_shots import WeightedMedians
 
 CORRECTING = ["slope-bias", "gp-correction", "auto-values"]
 

@@ -8,10 +8,9 @@ from sklearn.pipeline import make_pipeline
 
 import tlkit
 from tlkit.parts import Banded
-from tlkit_values.epo import orthogonalisation
 from tlkit_values.filters import resampling, savitzky_golay
 from tlkit_values.standardisation import direct, offset, piecewise, spectral_space
-from tlkit_values.standards import held_out
+from tlkit_values.standards import held_out, orthogonalisation
 
 STANDARDISING = ["ds", "pds", "sst", "auto-values"]
 

@@ -1,5 +1,5 @@
 """`auto-values` and `gp-correction`: an average of source models, corrected from the shots.
 
-`fitting` runs the steps. `spectra` or `tables` fit the `members`, each on some `features`.
-`ensemble` takes their `average`, applies the `correction`, and folds both into one map.
+`fitting` runs the steps: it fits the `source_models`, which are `members` of an average, applies
+the `correction`, and folds all into one map.
 """

@@ -1,4 +1,4 @@
-"""A Gaussian process on what the source's models get wrong in the labelled target rows.
+"""The members' average, and a Gaussian process on what it gets wrong in the shots.
 
 The target's function is a mixture of the source's models plus a correction. The correction's
 kernel has a term for each way in which a model fails to carry over: an offset, a gain, a slope,
@@ -13,9 +13,9 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.numerics import KernelRidge, unit_rows
-from tlkit_values.auto.average import Average
-from tlkit_values.auto.members import Posterior
+from tlkit_values.auto.members import Member, Posterior, averaging_weights
 
+_LABEL_SHIFT = 0.7  # How far the mean value moves if it does, in the source's standard deviations.
 # The prior's medians for the terms and for the least noise, as shares of the values' variance. Only
 # their order of size matters, since the draws span a factor of a thousand either way.
 _OFFSET, _GAIN, _SLOPE, _FLOOR = 0.05, 0.15, 0.01, 0.005
@@ -24,6 +24,55 @@ _TAILS = 4  # Degrees of freedom of the noise.
 # Rows that are weighed in each round, and the draws that go into it: the best of the round before.
 MOST_SHOTS = 600
 _ROUNDS = (40, 768), (150, 32), (MOST_SHOTS, 4)
+
+
+@attrs.frozen(eq=False)
+class Average:
+    """The model level + Σⱼ weightsⱼ (memberⱼ − meansⱼ), of standardised values.
+
+    `means` are the members' in the target, and `error_products` are the mean products of their
+    errors on the source.
+    """
+
+    members: list[Member]
+    weights: Array
+    means: Array
+    level: float
+    error_products: Array
+    random_variance: float
+
+    @classmethod
+    def of(cls, members: list[Member], n_target: int) -> Self:
+        """`n_target` is 0 unless the target's rows are a random sample."""
+        weights, errors = averaging_weights(members), np.array([m.errors for m in members])
+        predictions = np.array([m(m.features.task.target.X) for m in members])
+        means, products = predictions.mean(axis=1), errors @ errors.T / errors.shape[1]
+        random = float(weights @ [m.random_variance for m in members])
+        shift = float(weights @ means)
+        bias = weights @ ([m.bias_variance for m in members] + (means - shift) ** 2)
+        share = _true_share(shift, bias, 1 / n_target + 1 / errors.shape[1]) if n_target else 1
+        return cls(members, weights, means, share * shift, products, random)
+
+    @property
+    def loss(self) -> float:
+        """Its mean squared error on held-out source rows."""
+        return float(self.weights @ self.error_products @ self.weights)
+
+    def on_shots(self) -> Array:
+        """Shots × members: each one's predictions, about its mean."""
+        predictions = [m(m.features.task.shots.X) for m in self.members if m.features.task.shots]
+        return np.column_stack(predictions) - self.means
+
+
+def _true_share(shift: float, bias_variance: float, sampling_variance: float) -> float:
+    """How much of a shift of the mean prediction is a shift of the values, rather than a bias.
+
+    This is its posterior mean, if the values are as likely to have shifted as not.
+    """
+    true = np.array([0, _LABEL_SHIFT**2]) + sampling_variance
+    total = true + bias_variance
+    logs = -(shift**2 / total + np.log(total)) / 2
+    return float(np.average(true / total, weights=np.exp(logs - logs.max())))
 
 
 @attrs.frozen(eq=False)

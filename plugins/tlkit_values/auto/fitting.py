@@ -1,13 +1,13 @@
 """`auto-values` and `gp-correction` from end to end: standardise, fit, correct and explain."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse
+from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse, stacked
 from tlkit.numerics import (
     fit_regressor,
     is_spectral,
@@ -17,20 +17,122 @@ from tlkit.numerics import (
     winsorised,
 )
 from tlkit.parts import Adapted, Affine, Chain, Map, Regression, Scaler, Sum
-from tlkit_values.auto import explanation
-from tlkit_values.auto.ensemble import Ensemble, Subsample, combine, shuffled
-from tlkit_values.auto.features import Representation, general_features, without_source
-from tlkit_values.auto.members import Posterior, SourceModel, bayesian_ridge, fitted_elsewhere
-from tlkit_values.auto.spectra import models_of_spectra
-from tlkit_values.auto.tables import models_of_tables
+from tlkit_values.auto.correction import MOST_SHOTS, Average, Correction, correct
+from tlkit_values.auto.members import (
+    Posterior,
+    Representation,
+    SourceModel,
+    bayesian_ridge,
+    fitted_elsewhere,
+    general_features,
+    without_source,
+)
+from tlkit_values.auto.source_models import models_of_spectra, models_of_tables
 from tlkit_values.standards import can_hold_out, standardise
 
+_SOURCE_ROWS, _TARGET_ROWS = 10_000, 2000
+_GRAM_SIDE = 1500  # Ridge decomposes a square matrix of the rows or of the columns.
 FitRegressor: TypeAlias = Callable[..., Any]  # A solver's `fit_regressor`.
 
 _SHOTS_FOR_THEIR_OWN_MODEL = 40  # Fewer cannot both fit a model and tell what it is worth.
 _MOST_SOURCES, _LEAST_ROWS_OF_A_SOURCE = 12, 20
 _STAND_IN_ROWS = 2000
 _TRAINED_MODEL_VARIANCE = 0.03  # Of its error in the target, as a share of the values' variance.
+_NOTHING_SHARED = (
+    "The domains have different columns and no pairs, so the shots serve as the source."
+)
+_NOTABLE_BIAS = 0.2  # As a share of the RMSE.
+
+
+@attrs.frozen(eq=False)
+class Subsample:
+    """A task in random order and of bounded size, whose `values` were standardised.
+
+    `all_source` begins with the task's source. The task's target is never empty: it is `n_target`
+    unlabelled rows and shots, or else the pairs' rows or the source's.
+    """
+
+    task: Task
+    all_source: Labelled
+    values: Scaler
+    n_target: int
+
+    @classmethod
+    def of(cls, task: Task, values: Scaler, rng: Rng) -> Self:
+        """The first rows of a task whose labelled rows are `shuffled`."""
+        source = attrs.evolve(task.source, y=values(task.source.y))
+        target = task.target.X[rng.permutation(len(task.target))[:_TARGET_ROWS]]
+        if shots := task.shots:
+            shots = _first(attrs.evolve(shots, y=values(shots.y)), MOST_SHOTS)
+            target = stacked([target, shots.X])
+        if not (n_target := target.shape[0]):
+            target = task.pairs.target if task.pairs else source.X[:_TARGET_ROWS]
+        some = _first(source, _SOURCE_ROWS if source.X.shape[1] <= _GRAM_SIDE else _GRAM_SIDE)
+        small = attrs.evolve(task, source=some, target=Unlabelled(winsorised(target)), shots=shots)
+        return cls(small, source, values, n_target)
+
+
+def shuffled(task: Task, rng: Rng) -> Task:
+    """With the source and the shots in random order, and without rows of no weight."""
+
+    def reordered(rows: Labelled) -> Labelled:
+        order = rng.permutation(len(rows))
+        return rows.take(order if rows.weights is None else order[rows.weights[order] > 0])
+
+    source = reordered(task.source)
+    return attrs.evolve(task, source=source, shots=reordered(task.shots) if task.shots else None)
+
+
+def _first(rows: Labelled, count: int) -> Labelled:
+    return rows.take(np.arange(count)) if count < len(rows) else rows
+
+
+@attrs.frozen(eq=False)
+class Ensemble:
+    """A map from rows to values, with held-out errors on the first shots or else on the source.
+
+    `weights` are outputs × models. Each output has an average, in units of its `scale`.
+    """
+
+    function: Map
+    errors: Array
+    weights: Array
+    averages: list[Average]
+    scale: Array
+
+
+def combine(models: list[SourceModel], sample: Subsample, rng: Rng) -> Ensemble:
+    """All is linear in the models' features, so each set of features ends in one matrix."""
+    values, outputs = sample.values, len(models[0])
+    used = [f for first, *_ in models for f in (first.features, first.posterior.features)]
+    matrices = {features: np.zeros((features.task.target.X.shape[1], outputs)) for features in used}
+    averages = [Average.of(list(m), sample.n_target) for m in zip(*models, strict=True)]
+    corrections = [_correction(a, sample, output, rng) for output, a in enumerate(averages)]
+    offsets = np.array([found.intercept for found in corrections])
+    for output, (average, found) in enumerate(zip(averages, corrections, strict=True)):
+        for member, mean, share in zip(
+            average.members, average.means, found.of_members, strict=True
+        ):
+            matrices[member.features][:, output] += share * member.coefficients
+            offsets[output] += share * (member.offset - mean)
+        for posterior, coefficients in found.of_features:
+            matrices[posterior.features][posterior.columns, output] += coefficients
+            offsets[output] -= posterior.centre @ coefficients
+    offset = values.inverse()(offsets) / len(matrices)
+    function = Sum([f.function(matrix * values.scale, offset) for f, matrix in matrices.items()])
+    errors = np.column_stack([found.errors for found in corrections]) * values.scale
+    weights = np.array([found.weights for found in corrections])
+    return Ensemble(function, errors, weights, averages, values.scale)
+
+
+def _correction(average: Average, sample: Subsample, output: int, rng: Rng) -> Correction:
+    """Without shots it leaves the average as it is."""
+    if not (shots := sample.task.shots):
+        errors = average.weights @ [member.errors for member in average.members]
+        return Correction(average.level, average.weights, [], errors, average.weights)
+    y, zero = shots.y[:, output], sample.values.inverse().centre[output]
+    is_positive = min(y.min(), sample.task.source.y[:, output].min()) >= zero
+    return correct(average, y, zero if is_positive else None, rng)
 
 
 @single_threaded()
@@ -40,14 +142,14 @@ def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
     converted: Any = scipy.sparse.csr_array if is_large else dense
     task = task.map_rows(converted)
     steps: tuple[Map, ...] = ()
-    sentences, on_intervals = [], [] if task.shots else [explanation.of_intervals(task)]
+    sentences, on_intervals = [], [] if task.shots else [_explain_intervals(task)]
     if task.pairs:
         found = standardise(task)
         steps, sentences = found.steps, [found.sentence]
         held_out = found.pairs if can_hold_out(found.pairs) else None
         task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=held_out)
     elif task.shots and task.feature_mismatch():
-        task, sentences = _shots_as_source(task), [explanation.NOTHING_SHARED]
+        task, sentences = _shots_as_source(task), [_NOTHING_SHARED]
     if task.pretrained and not task.shots:
         head = task.pretrained.model
     else:
@@ -60,14 +162,14 @@ def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
 def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Regression, list[str]]:
     task = shuffled(task, rng)
     fit = _around_trained_model(task, rng) if task.pretrained else _ensemble(task, rng, regressor)
-    function, errors, sentences = fit.function, fit.errors, explanation.of_ensemble(fit, task)
+    function, errors, sentences = fit.function, fit.errors, _explain_ensemble(fit, task)
     random = fit.scale**2 * [average.random_variance for average in fit.averages]
     if not task.shots:
         head, n = Regression.around(function, errors), len(task.pairs or ())
         return head.widened(random * (1 + 1 / n), n - 1) if n else head, sentences
     if len(task.shots) >= _SHOTS_FOR_THEIR_OWN_MODEL:
         function, errors, shares = _stack(fit, _ensemble(_shots_as_source(task), rng, regressor))
-        sentences.append(explanation.of_stack(shares))
+        sentences.append(_explain_stack(shares))
     # In the width of the intervals, the error that the source leads one to expect is one more shot.
     expected, n = (
         fit.scale**2 * [average.loss for average in fit.averages] + random,
@@ -165,3 +267,39 @@ def _around_trained_model(task: Task, rng: Rng) -> Ensemble:
     members = fitted_elsewhere("the trained model", predictions, errors)
     members = [attrs.evolve(member, posterior=posterior) for member in members]
     return combine([members], attrs.evolve(sample, n_target=0), rng)
+
+
+def _explain_ensemble(fit: Ensemble, task: Task) -> list[str]:
+    """Weights are means over the outputs."""
+    names, weights = [member.name for member in fit.averages[0].members], fit.weights.mean(axis=0)
+    sentences, rmse = [], np.sqrt(np.mean(fit.errors**2, axis=0))
+    if len(names) > 1:
+        leaders = " and ".join(
+            f"{names[at]} ({weights[at]:.0%})" for at in np.argsort(-weights)[:2]
+        )
+        sentences.append(f"The model averages {len(names)} source models, led by {leaders}.")
+    if task.shots:
+        rows = f"{len(task.shots)} labelled target row{'s' * (len(task.shots) > 1)}"
+        corrected = f"A Gaussian process corrects {'them' if sentences else names[0]} from {rows}"
+        return [*sentences, f"{corrected}, on which the held-out RMSE is {_listed(rmse)}."]
+    added = fit.scale * [a.level - a.weights @ a.means for a in fit.averages]
+    if (np.abs(added) > _NOTABLE_BIAS * rmse).any():
+        sentences.append(
+            f"The predictions get {_listed(added, '+')}, to undo their likeliest bias in the "
+            "target; a few labelled target rows would settle that."
+        )
+    return sentences
+
+
+def _explain_intervals(task: Task) -> str:
+    widened = ", widened by how far the target's rows lie from it" if len(task.target) else ""
+    widened = ", widened by the differences within pairs" if task.pairs else widened
+    return f"Without labelled target rows, intervals describe the source{widened}."
+
+
+def _explain_stack(shares: Array) -> str:
+    return f"Models of the labelled target rows alone get {shares.mean():.0%} of the weight."
+
+
+def _listed(values: Array, sign: str = "") -> str:
+    return ", ".join(f"{value:{sign}.3g}" for value in values)
