@@ -117,8 +117,8 @@ class Collector:
     ) -> Trial:
         split, method, found = ran.split, self._plan.methods[label], dict[str, Any]()
         if isinstance(split, PlannedSplit):
-            for name in {"shots", "pairs"}.difference(method.unused):
-                found[name] = len(getattr(split.inputs.task, name) or ())
+            for given in {"shots", "pairs"}.difference(method.unused):
+                found[given] = len(getattr(split.inputs.task, given) or ())
         if scored:
             answer, found["scores"] = scored
             found |= {"predict_seconds": answer.predict_seconds, "chosen": dict(answer.chosen)}
