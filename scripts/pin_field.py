@@ -10,14 +10,14 @@ from unittest import mock
 
 import pooch
 
-from tlkit_datasets.field import COLLECTIONS, HERE, Collection
-from tlkit_datasets.field.loading import built, digest, pins
+from tlkit_datasets.field import COLLECTIONS, HERE
+from tlkit_datasets.field.loading import Origin, built, digest, pins
 from tlkit_datasets.field.recipes.shaping import Files
 from tlkit_datasets.files import folders
 
 
-def pinned(collection: Collection) -> dict[str, object]:
-    root = folders(f"field/raw/{collection.source.partition('@')[0]}")[0]
+def pinned(collection: Origin) -> dict[str, object]:
+    root = folders(f"field/raw/{collection.repository}")[0]
     paths = {p.relative_to(root).as_posix(): p for p in root.rglob("*") if p.is_file()}
     hashes = {name: pooch.file_hash(str(path)) for name, path in paths.items()}
     with mock.patch.object(Files, "path", autospec=True, side_effect=Files.path) as reading:
@@ -34,4 +34,4 @@ def write(found: dict[str, object], path: Path = HERE / "pins.json") -> None:
 
 if __name__ == "__main__":
     by_key = {collection.key: collection for collection in COLLECTIONS}
-    write(pins() | {key: pinned(by_key[key]()) for key in sys.argv[1:]})
+    write(pins() | {key: pinned(by_key[key]().origin) for key in sys.argv[1:]})

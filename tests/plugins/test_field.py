@@ -97,7 +97,7 @@ def test_every_collection_has_a_recipe_pins_and_a_credit():
 def test_a_recipe_gives_its_pinned_arrays(name):
     pins = loading.pins()[name]
     hashes = {file: sha256 for file, (_, sha256) in pins["files"].items()}
-    layout, mean = loading.digest(loading.built(BY_NAME[name](), hashes))
+    layout, mean = loading.digest(loading.built(BY_NAME[name]().origin, hashes))
     assert [layout, pytest.approx(mean, abs=1e-6)] == pins["digest"]
 
 

@@ -9,9 +9,12 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import tlkit
+
+if TYPE_CHECKING:
+    from tlkit_datasets.field.loading import Origin
 
 HERE = Path(__file__).parent
 _TAKEN = "corn", "tablets"  # These are also datasets of their own, with all outputs and pairs.
@@ -39,10 +42,18 @@ class Collection(_Judged):
     tier: ClassVar[type[Tier]]
     source: ClassVar[str]  # As "owner/repository@commit".
 
+    @property
+    def origin(self) -> Origin:
+        from tlkit_datasets.field.loading import Origin
+
+        repository, _, revision = self.source.partition("@")
+        folder = f"{self.tier.folder}/{self.key}"
+        return Origin(self.key, repository, revision, self.tier.response, folder)
+
     def load(self) -> tlkit.Suite:
         from tlkit_datasets.field.loading import suite_of
 
-        return suite_of(self)
+        return suite_of(self.origin)
 
 
 class Tier(_Judged):
@@ -55,7 +66,7 @@ class Tier(_Judged):
         from tlkit_datasets.field.loading import announce_downloads
 
         members = [member() for member in COLLECTIONS if member.part_of == self.name]
-        announce_downloads(self.name, members)
+        announce_downloads(self.name, [member.origin for member in members])
         return members
 
     def load(self) -> tlkit.Suite:

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 
-from tlkit import Domain, Suite, Unavailable
-from tlkit_datasets.field import HERE, Collection
+from tlkit import Domain, ResponseKind, Suite, Unavailable
 from tlkit_datasets.files import folders
 
 Arrays = Mapping[str, Any]  # X and y; `classes` or `targets` (names); `groups` or `sample`.
@@ -24,10 +24,21 @@ _ROUNDING = 1e-6  # How far a digest's mean may move.
 _log = logging.getLogger("tlkit.datasets")
 
 
+@attrs.frozen
+class Origin:
+    """Where a collection comes from. Its recipe and pins are named `key`."""
+
+    key: str
+    repository: str
+    revision: str
+    response: ResponseKind
+    folder: str  # Of its arrays, in $TLKIT_DATA or the cache.
+
+
 @functools.cache
 def pins() -> dict[str, Any]:
     """By collection: its arrays' `digest`, and the bytes and SHA-256 of its `files`, if known."""
-    return dict(json.loads((HERE / "pins.json").read_bytes()))
+    return dict(json.loads(Path(__file__).with_name("pins.json").read_bytes()))
 
 
 def digest(domains: Mapping[str, Arrays]) -> tuple[str, float]:
@@ -43,7 +54,7 @@ def digest(domains: Mapping[str, Arrays]) -> tuple[str, float]:
     return hashlib.sha256(json.dumps(layout).encode()).hexdigest()[:16], total
 
 
-def suite_of(collection: Collection) -> Suite:
+def suite_of(collection: Origin) -> Suite:
     folder = _prepared(collection) or _prepare(collection)
     try:
         files = sorted(folder.glob("*.npz"), key=lambda file: file.name)
@@ -51,7 +62,7 @@ def suite_of(collection: Collection) -> Suite:
         _require_pinned(collection, domains)
     except Exception as error:
         raise Unavailable(f"{folder}: {error} Delete that folder to build it again.") from error
-    response = collection.tier.response
+    response = collection.response
     return Suite(
         {name: _domain(name, arrays) for name, arrays in domains.items()},
         _fixed_tasks(domains)[: _MOST_TASKS[response]],
@@ -59,13 +70,13 @@ def suite_of(collection: Collection) -> Suite:
     )
 
 
-def announce_downloads(name: str, collections: Sequence[Collection]) -> None:
+def announce_downloads(name: str, collections: Sequence[Origin]) -> None:
     """Say how much must be downloaded, if anything."""
     sizes, unknown = {}, []
     for collection in (c for c in collections if not _prepared(c)):
-        raw = folders(f"field/raw/{collection.source.partition('@')[0]}")
+        raw = folders(f"field/raw/{collection.repository}")
         files = pins()[collection.key]["files"]
-        unknown += [] if files else [collection.name]
+        unknown += [] if files else [collection.key]
         for file, (size, sha256) in files.items():
             if not any((folder / file).is_file() for folder in raw):
                 sizes[sha256] = size
@@ -76,27 +87,27 @@ def announce_downloads(name: str, collections: Sequence[Collection]) -> None:
         _log.warning("%s: downloading %s into %s", name, " and ".join(parts), folders("field")[-1])
 
 
-def built(collection: Collection, hashes: Mapping[str, str]) -> dict[str, Arrays]:
+def built(collection: Origin, hashes: Mapping[str, str]) -> dict[str, Arrays]:
     """Each domain's arrays, by its recipe, in the order of their files' names."""
     from tlkit_datasets.field.recipes import recipe_for, shaping
 
-    repository, _, revision = collection.source.partition("@")
-    rows = recipe_for(collection.key)(shaping.Files(repository, revision, hashes))
-    is_values = collection.tier.response == "values"
+    files = shaping.Files(collection.repository, collection.revision, hashes)
+    rows = recipe_for(collection.key)(files)
+    is_values = collection.response == "values"
     domains = shaping.with_values(rows) if is_values else shaping.with_classes(rows)
     return {name: domains[name] for name in sorted(domains, key=lambda name: f"{name}.npz")}
 
 
-def _prepared(collection: Collection) -> Path | None:
-    places = folders(f"{collection.tier.folder}/{collection.key}")
+def _prepared(collection: Origin) -> Path | None:
+    places = folders(collection.folder)
     return next((place for place in places if place.is_dir()), None)
 
 
-def _prepare(collection: Collection) -> Path:
+def _prepare(collection: Origin) -> Path:
     """Build the arrays and put them in the cache, all or none."""
-    announce_downloads(collection.name, [collection])
+    announce_downloads(collection.key, [collection])
     hashes = {file: sha256 for file, (_, sha256) in pins()[collection.key]["files"].items()}
-    folder = folders(f"{collection.tier.folder}/{collection.key}")[-1]
+    folder = folders(collection.folder)[-1]
     try:
         domains = built(collection, hashes)
         _require_pinned(collection, domains)
@@ -111,7 +122,7 @@ def _prepare(collection: Collection) -> Path:
     except Unavailable:
         raise
     except Exception as error:
-        raise Unavailable(f"{collection.name} could not be built: {error}") from error
+        raise Unavailable(f"{collection.key} could not be built: {error}") from error
 
 
 def _read(file: Path) -> Arrays:
@@ -119,7 +130,7 @@ def _read(file: Path) -> Arrays:
         return dict(np.load(opened))
 
 
-def _require_pinned(collection: Collection, domains: Mapping[str, Arrays]) -> None:
+def _require_pinned(collection: Origin, domains: Mapping[str, Arrays]) -> None:
     (layout, mean), pinned = digest(domains), pins()[collection.key]["digest"]
     if layout != pinned[0] or not abs(mean - pinned[1]) < _ROUNDING:
         raise ValueError("The arrays are not those that the benchmark pins.")
