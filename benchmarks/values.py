@@ -14,7 +14,7 @@ from typing import Any
 
 import field
 import numpy as np
-from common import in_fresh_process, main, print_table, seconds
+from common import TINY, in_fresh_process, main, print_table, seconds
 from scipy.sparse import random_array
 from scipy.spatial.distance import cdist
 from scipy.stats import gmean
@@ -26,7 +26,7 @@ from sklearn.pipeline import make_pipeline
 
 import tlkit
 from tlkit import Array, numerics
-from tlkit_values import epo, standardisation
+from tlkit_values import standardisation, standards
 
 WITHOUT_LABELS = "auto", "di-pls", "source-only"
 WITH_SHOTS = (
@@ -191,7 +191,7 @@ def speed() -> None:
         "chemotools' SST": (sst, of_chemotools(adaptation.SpectralSpaceTransform(5))),
         "pycaltransfer's SST": (sst, of_pycaltransfer(caltransfer.sst, 5)),
         "pycaltransfer's EPO": (
-            of_tlkit(epo.orthogonalisation, 4),
+            of_tlkit(standards.orthogonalisation, 4),
             of_pycaltransfer(caltransfer.epo_fit, 4, with_offset=False),
         ),
         "scikit-learn's RidgeCV": ridges(Xs, ys, X),
@@ -224,13 +224,12 @@ def scale() -> None:
     """The time and memory that auto takes to fit, once scikit-learn is imported."""
 
     def row(*shape: Any) -> list[Any]:
-        set_up = f"from values import shifted\ngiven = shifted{shape}"
+        set_up = f"from values import shifted\ngiven = shifted{(50, *shape[1:]) if TINY else shape}"
         elapsed, peak = in_fresh_process(set_up, "tlkit.fit('auto', *given)")
         return [*shape, f"{elapsed:.2f}", f"{peak:.2f}"]
 
-    shapes = [(500, 700, 1, "spectra"), (500, 700, 8, "spectra"), (100_000, 200, 1, "spectra")]
-    shapes += [(500, 20, 1, "table"), (500, 20, 8, "table"), (100_000, 20, 1, "table")]
-    shapes += [(300, 5000, 1, "table"), (1000, 3000, 1, "sparse"), (50_000, 100_000, 1, "sparse")]
+    shapes = [(500, 700, 1, "spectra"), (100_000, 200, 1, "spectra"), (500, 20, 1, "table")]
+    shapes += [(100_000, 20, 1, "table"), (50_000, 100_000, 1, "sparse")]
     header = "Rows", "Columns", "Outputs", "Kind", "Seconds", "GiB"
     print_table(header, (row(*shape) for shape in shapes))
 
