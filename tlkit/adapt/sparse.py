@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tlkit.adapt.scaling import Domains
-from tlkit.core.arrays import Array, Rng, dense, is_sparse, stacked
+from tlkit.adapt.scaling import Domains, scaled
+from tlkit.core.arrays import Array, Rng, stacked
 from tlkit.numerics import CLIP, Scaler, sketched_axes, stays_sparse
 from tlkit.parts import Affine, Chain, SparseScaler
 
@@ -32,7 +32,7 @@ def dense_domains(source: Array, target: Array, rng: Rng, axes: int = 128) -> Do
     """Both domains as they are, or if they are large and sparse, on their leading `axes`."""
     if stays_sparse(source, target):
         return reduced(source, target, axes, rng)
-    return Domains(*(dense(X) if is_sparse(X) else X for X in (source, target)))
+    return scaled(source, target, "none")
 
 
 def sparse_scaler(rows: Any, most: int | None = None) -> SparseScaler:
