@@ -36,7 +36,7 @@ class Digits(tlkit.Dataset):
     )
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.suites import digits
+        from tlkit_datasets.standard import digits
 
         return digits()
 
@@ -46,7 +46,7 @@ class _Benchmark(tlkit.Dataset):
     preprocess: bool = tlkit.param(True, "Apply the benchmark's standard preprocessing.")
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.suites import BENCHMARKS
+        from tlkit_datasets.standard import BENCHMARKS
 
         suite = BENCHMARKS[self.name](self.name)
         return suite if self.preprocess else attrs.evolve(suite, preprocessing=())
@@ -171,7 +171,7 @@ class EmgShift(tlkit.Dataset):
     subjects: tuple[int, ...] = tlkit.param((), "Subjects to read; by default all that are found.")
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.emg import read_subjects
+        from tlkit_datasets.standard import read_subjects
 
         return read_subjects(self.name, self.features, self.subjects)
 
@@ -196,7 +196,7 @@ class Bikes(tlkit.Dataset):
     )
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.values import bikes
+        from tlkit_datasets.standard import bikes
 
         return bikes()
 
@@ -220,7 +220,7 @@ class Corn(tlkit.Dataset):
     )
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.values import corn
+        from tlkit_datasets.standard import corn
 
         return corn(self.name)
 
@@ -244,7 +244,7 @@ class Tablets(tlkit.Dataset):
     )
 
     def load(self) -> tlkit.Suite:
-        from tlkit_datasets.values import tablets
+        from tlkit_datasets.standard import tablets
 
         return tablets(self.name)
 

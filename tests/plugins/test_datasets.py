@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import tlkit
-from tlkit_datasets import Bikes, Corn, Digits, EmgShift, OfficeCaltechSurf, Tablets, emg
+from tlkit_datasets import Bikes, Corn, Digits, EmgShift, OfficeCaltechSurf, Tablets, standard
 from tlkit_datasets.files import PublishedFile, folders
 
 CONTENT = b"published bytes"
@@ -101,8 +101,8 @@ def test_reviews_have_twelve_learnable_tasks(benchmark_data):
 
 def test_emg_features_of_a_known_window():
     window = np.array([[[1.0, -2, 3, 4, 0]]])
-    assert emg.hudgins(window).tolist() == [[2, 2, 2, 13]]
-    assert emg.logvar(window)[0, 0] == pytest.approx(np.log(4.56 + 0.001))
+    assert standard.hudgins(window).tolist() == [[2, 2, 2, 13]]
+    assert standard.logvar(window)[0, 0] == pytest.approx(np.log(4.56 + 0.001))
 
 
 def test_emg_windows_stay_within_recordings_and_carry_their_repetition(home):
