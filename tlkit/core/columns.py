@@ -11,6 +11,12 @@ from tlkit.core.errors import InputError, listing
 Columns = tuple[str, ...] | None
 
 _DECIMAL = re.compile(r"-?\d+[.,]\d*([eE][-+]?\d+)?")
+_UNITS = {
+    "nm": re.compile(r"(?<![a-z])(nm|nanomet\w+)(?![a-z])"),
+    "µm": re.compile(r"(?<![a-z])([uµμ]m|micro\w+)(?![a-z])"),
+    "cm⁻¹": re.compile(r"cm\W*1(?!\d)|cm_1(?!\d)|cm⁻¹|1/cm|wavenumbers?"),
+}
+_POSITION = re.compile(r"(\D*)(\d+(?:[.,_]\d+)?(?:e[-+]?\d+)?)(\D*)")
 
 
 def column_keys(table: Any) -> list[Any]:
@@ -53,6 +59,34 @@ def positions(wanted: Sequence[str], names: Sequence[str], where: str) -> list[i
     if missing := [repr(name) for name in wanted if name not in found]:
         raise InputError(f"{where}: no column {listing(missing)}.")
     return list(found.values())
+
+
+def spectral_axis(names: Columns) -> tuple[list[float], str | None] | None:
+    """The positions and any unit in names like `1100`, `X1100`, `1100 nm` or `4000 cm-1`.
+
+    All names must be written alike. Mere counters, as in V1, V2 and so on, are no axis.
+    """
+    read = [_position(name) for name in names or ()]
+    if len(forms := {form for _, form in read}) != 1 or (form := forms.pop()) is None:
+        return None
+    values = [value for value, _ in read]
+    counts = min(values) <= 1 and sorted(values) == [min(values) + n for n in range(len(values))]
+    return None if counts or len(set(values)) < len(values) else (values, form[0])
+
+
+def is_channel(name: str) -> bool:
+    """Whether a name can only be a position in a spectrum, unlike `age`, `x1` or `gene100`."""
+    value, form = _position(name)
+    return name[:1].isdecimal() or bool(form and (form[0] or (form[1] == "x" and value >= 100)))
+
+
+def _position(name: str) -> tuple[float, tuple[str | None, str] | None]:
+    """The number in a name, with its unit and the other text."""
+    name = name.casefold()
+    unit = next((unit for unit, pattern in _UNITS.items() if pattern.search(name)), None)
+    if not (found := _POSITION.fullmatch(_UNITS[unit].sub("", name) if unit else name)):
+        return 0, None
+    return float(re.sub("[,_]", ".", found[2])), (unit, (found[1] + found[3]).strip())
 
 
 def _is_arrow(table: Any) -> bool:

@@ -214,6 +214,11 @@ class Task:
                 found = locate(wanted, names)
                 if missing := [repr(name) for name in wanted if name not in found]:
                     differences.append(f"the {side} lacks {listing(missing, most=4)}")
+            if differences and 2 * len(found) > min(widths):
+                differences.append(
+                    f"to use just the {len(found)} columns that both have, give --set "
+                    "files.shared_columns=true (files={'shared_columns': True} in Python)"
+                )
         return "; ".join(differences) or None
 
     def _rows(self, *names: str) -> dict[str, Any]:

@@ -81,6 +81,7 @@ def read_inputs(
     pairs = (pairs.source, pairs.target) if isinstance(pairs, Pairs) else pairs
     if pairs is not None and (not isinstance(pairs, tuple | list) or len(pairs) != 2):
         raise InputError("pairs: expected (on_source, on_target), with a row for each sample.")
+    pairs = pairs and _matched_by_index(*pairs)
     trained = isinstance(source, Pretrained)
     old = _old_schema(source, like or earlier)
     views, encoded = GivenRows(), None
@@ -107,6 +108,17 @@ def read_inputs(
     ours = old or Schema.of_numbers(found.source.columns, found.source.X.shape[1])
     theirs = Schema.of_numbers(found.target.columns, found.target.X.shape[1])
     return Inputs(found, ours, theirs, by_role, was_read=False)
+
+
+def _matched_by_index(ours: Any, theirs: Any) -> tuple[Any, Any]:
+    """Two pandas frames, by the samples that both name. Numbers name samples only if all agree."""
+    if not (hasattr(ours, "iloc") and hasattr(theirs, "iloc")) or ours.index.equals(theirs.index):
+        return ours, theirs
+    shared = np.r_[ours.index.isin(theirs.index), theirs.index.isin(ours.index)]
+    are_names = ours.index.dtype.kind not in "iu" or (ours.index.name and theirs.index.name)
+    if not (shared.any() if are_names else shared.all()):
+        return ours, theirs
+    return tuple(ours.align(theirs, join="inner", axis=0))
 
 
 def _old_schema(source: Any, model: Model | None) -> Schema | None:

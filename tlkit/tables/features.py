@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tlkit.core.columns import is_channel
 from tlkit.core.errors import InputError, listing
 from tlkit.tables.cells import names_in
 from tlkit.tables.options import FileOptions
@@ -49,6 +50,7 @@ def schemas_for(
         own = [base if s.table.open_ended else _sparse_schema([s]) for s in views]
         return dict(zip(pool, own, strict=False)), own[-1]
     dropped = _mostly_missing([*([view] for view in pool.values()), later], options)
+    dropped |= _not_shared(views) if options.shared_columns and not earlier else set()
     first = earlier or _schema(list(pool.values()), options, dropped)
     schemas = {
         name: _schema([view], options, dropped, first) for name, view in list(pool.items())[1:]
@@ -92,6 +94,13 @@ def _mostly_missing(domains: Sequence[Sequence[View]], options: FileOptions) -> 
             listing(map(repr, sorted(names)), most=30),
         )
     return names
+
+
+def _not_shared(views: Sequence[View]) -> set[str]:
+    names = [{column.name for column in view.features} for view in views]
+    shared, every = set.intersection(*names), set.union(*names)
+    _log.warning("Using the %d columns that all tables share, of %d.", len(shared), len(every))
+    return every - shared
 
 
 def _is_related(view: View, source: Schema) -> bool:
@@ -209,7 +218,7 @@ def require_agreement(
 
 def beside_wavelengths(features: Sequence[str]) -> list[str]:
     """The few features that have a word as their name, where the rest are a spectrum."""
-    words = [name for name in features if not name[:1].isdecimal()]
+    words = [name for name in features if not is_channel(name)]
     return words if len(words) <= _MOST_WORDS_IN_SPECTRUM * len(features) else []
 
 

@@ -40,6 +40,7 @@ class FileOptions(Component):
     pair_by: str | None = param(None, "Rows with one value here are one sample, measured twice.")
     weights: str | None = param(None, "How much each source row counts.")
     keep: tuple[str, ...] = param((), "Columns that are features, whatever they look like.")
+    shared_columns: bool = param(False, "Use only the columns that all the tables have.")
     categorical: tuple[str, ...] = param(
         (), "Columns whose values are names, even if they are numbers, many, or new in the target."
     )

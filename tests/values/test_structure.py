@@ -1,0 +1,65 @@
+"""What the columns and the index mean: spectral axes, samples, sites and shared columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tlkit
+from tlkit.core.columns import spectral_axis
+
+CONTENTS = np.random.default_rng(0).uniform(0.5, 1.5, (120, 4))
+PROTEIN, GRID = 10 * CONTENTS[:, 1], np.arange(1100, 2300, 8.0)
+
+
+def spectra(nanometres, names=None, gain=1.0):
+    bands = np.exp(-(((nanometres - np.c_[[1250, 1450, 1700, 2100]]) / 60) ** 2))
+    X = np.random.default_rng(int(10 * gain)).normal(gain * CONTENTS @ bands, 0.002)
+    return pd.DataFrame(X, columns=names, index=[f"S{row}" for row in range(120)])
+
+
+def error(model, X):
+    return np.sqrt(np.mean((model.predict(X[70:]) - PROTEIN[70:]) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("form", "unit"),
+    [
+        *((form, None) for form in ("{}", "X{}", "wl_{}", "Abs {}")),
+        *((form, "nm") for form in ("{} nm", "{}nm", "X{}.nm", "nm_{}", "Abs ({} NM)")),
+        *((form, "cm⁻¹") for form in ("{} cm-1", "X{}.cm.1", "{} cm^-1", "{} 1/cm", "{} cm⁻¹")),
+        ("{} µm", "µm"),
+    ],
+)
+def test_an_axis_is_read_with_its_unit(form, unit):
+    assert spectral_axis((form.format(1100), form.format(1102.5))) == ([1100, 1102.5], unit)
+
+
+@pytest.mark.parametrize("names", [None, ("V1", "V2", "V3"), ("a5", "b7"), ("age", "1100")])
+def test_other_names_are_no_axis(names):
+    assert spectral_axis(names) is None
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_frames_given_as_pairs_are_matched_by_their_index(numbered):
+    old, new = spectra(GRID), spectra(GRID, gain=1.1)
+    old, new = (table.reset_index(drop=True) if numbered else table for table in (old, new))
+    pairs = (old[:12], new[:12][::-1]) if numbered else (old[:70], new[:12].sort_index())
+    assert error(tlkit.fit("pds", (old[:70], PROTEIN[:70]), pairs=pairs), new) < 0.1
+
+
+def test_pairs_whose_row_numbers_differ_are_matched_by_position():
+    old, new = spectra(GRID).reset_index(drop=True), spectra(GRID, gain=1.1)
+    pairs = old[5:17], new[5:17].reset_index(drop=True)
+    assert error(tlkit.fit("pds", (old[:70], PROTEIN[:70]), pairs=pairs), new) < 0.1
+
+
+def test_the_refusal_names_the_option_that_uses_the_shared_columns(caplog):
+    X = np.random.default_rng(0).normal(size=(200, 12))
+    table, y = pd.DataFrame(X, columns=list("abcdefghijkl")), X[:, 5] > 0
+    source, target = (table.iloc[:100, :10], y[:100]), table.iloc[100:, :0:-1]
+    with pytest.raises(tlkit.UnsuitableTask, match=r"the 9 columns .* files\.shared_columns"):
+        tlkit.fit("auto", source, target)
+    model = tlkit.fit("auto", source, target, files={"shared_columns": True})
+    assert model.columns == tuple("bcdefghij")
+    assert "the 9 columns that all tables share, of 12" in caplog.text
+    assert np.mean(model.predict(target) == y[100:]) > 0.85
