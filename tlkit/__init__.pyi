@@ -16,6 +16,7 @@ from .core.component import ResponseKind as ResponseKind
 from .core.domain import Domain as Domain
 from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import InputError as InputError
+from .core.errors import RowsWarning as RowsWarning
 from .core.errors import Unavailable as Unavailable
 from .core.errors import UnsuitableTask as UnsuitableTask
 from .core.errors import optional_import as optional_import

@@ -85,8 +85,8 @@ def test_a_failed_save_leaves_the_old_file_alone(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 2', b'"format": 3', "Upgrade tlkit"),
-        (b'"format": 2', b'"other": 1', "not a tlkit model"),
+        (b'"format": 3', b'"format": 4', "Upgrade tlkit"),
+        (b'"format": 3', b'"other": 1', "not a tlkit model"),
         (b'"solver": "em-slgmm"', b'"solver": "absent"', "needs the solver 'absent'"),
         (b'"tag": "affine"', b'"class": "subprocess.Popen"', "nothing installed is called"),
         (b'"tag": "affine", "version": 1', b'"tag": "affine", "version": 9', "version 9 of affine"),

@@ -97,12 +97,15 @@ def fit(
     for line in model.explanation.splitlines():
         shared.say(line)
     try:
-        model.save(out)
+        with warnings.catch_warnings(record=True) as caught:
+            model.save(out)
     except UnsaveableModel as error:
         raise InputError(
             f"{error} {out} is as it was. `tlkit check {solver.name}` finds this fault without a "
             "long fit. Until it is fixed, `compare` works, and so does predicting in Python."
         ) from None
+    for warning in caught:
+        shared.say(f"Warning: {warning.message}")
     shared.say(f"Saved {solver.name} to {out}")
 
 

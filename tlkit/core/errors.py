@@ -19,6 +19,10 @@ class Unavailable(InputError):
     """A dataset cannot be had. A benchmark of several collections goes on without it."""
 
 
+class RowsWarning(UserWarning):
+    """A model file holds rows, or statistics of fewer than five, and is as private as they."""
+
+
 class ConvergenceWarning(UserWarning):
     """An iterative solver ran out of iterations."""
 

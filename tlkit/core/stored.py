@@ -1,11 +1,12 @@
 """Stable tags for the classes that model files hold."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
 T = TypeVar("T", bound=type)
+FEWEST_ROWS = 5  # A statistic of fewer gives its rows away.
 
 
 @attrs.frozen
@@ -21,6 +22,10 @@ def stored(tag: str, version: int = 1) -> Callable[[T], T]:
     a dict from `to_stored()`, which the class method `from_stored(state)` takes back. When fields
     change, raise `version` and write the class method `upgraded(version, state)`, which returns
     today's state for an older one.
+
+    A method `check_stored()` is called on loading, and raises `ValueError` at a wrong index or
+    shape. A class that holds rows, or statistics of fewer than five, says which in a text
+    `reveals`, and `save` warns of it.
     """
 
     def mark(cls: T) -> T:
@@ -34,3 +39,13 @@ def tag_of(cls: type) -> Tag | None:
     """A subclass does not inherit a tag."""
     tag: Tag | None = vars(cls).get("__tlkit_tag__")
     return tag
+
+
+def require_indices(
+    indices: Any, count: int = 2**31, shape: tuple[int, ...] | None = None, least: int = 0
+) -> None:
+    """For `check_stored`: an array of whole numbers below `count`, and of any `shape` given."""
+    if indices.dtype.kind not in "iu" or shape not in (None, indices.shape):
+        raise ValueError(f"some indices have the shape {indices.shape} and type {indices.dtype}")
+    if indices.size and not least <= indices.min() <= indices.max() < count:
+        raise ValueError(f"an index points outside its {count} entries")

@@ -9,7 +9,7 @@ import onnx
 
 from tlkit.core.errors import InputError
 from tlkit.core.response import Classes
-from tlkit.export.graph import Graph, Tensor, code_of
+from tlkit.export.graph import OnnxGraph, Tensor, code_of
 from tlkit.export.translation import Untranslatable, answers
 from tlkit.fitting.model import Model
 from tlkit.tables.schema import Schema
@@ -19,7 +19,7 @@ _MOST_BYTES = 2**31 - 2**24  # Protocol Buffers' limit, less room for the nodes.
 
 
 def document(model: Model, producer: str, single: bool) -> onnx.ModelProto:
-    graph, schema = Graph(np.float32 if single else np.float64), model.input_schema
+    graph, schema = OnnxGraph(np.float32 if single else np.float64), model.input_schema
     numbers = [name for name in schema.features if name not in schema.levels]
     widths = {"X": model.n_features if schema.matrix else len(numbers), "text": len(schema.levels)}
     kinds = {"X": graph.real, "text": object}
@@ -73,7 +73,7 @@ def _declared(name: str, kind: Any, *width: int) -> onnx.ValueInfoProto:
     return onnx.helper.make_tensor_value_info(name, code_of(kind), ["rows", *width])
 
 
-def _encoded(graph: Graph, schema: Schema, numbers: list[str]) -> Tensor:
+def _encoded(graph: OnnxGraph, schema: Schema, numbers: list[str]) -> Tensor:
     """As the schema encodes a table: missing numbers are filled, and each category is a column."""
     X, text = Tensor(graph, "X"), Tensor(graph, "text")
     if schema.fills is not None and numbers:

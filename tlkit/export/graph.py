@@ -10,7 +10,7 @@ import onnx
 
 
 @attrs.define
-class Graph:
+class OnnxGraph:
     """Nodes and constants. Every real number has the type `real`."""
 
     real: type[np.floating]
@@ -40,7 +40,7 @@ def code_of(kind: Any) -> int:
 class Tensor:
     """A value in a graph. Its arithmetic is on real numbers, and its first axis is the rows."""
 
-    graph: Graph
+    graph: OnnxGraph
     name: str
 
     def apply(self, operator: str, *others: Any, **attributes: Any) -> Tensor:

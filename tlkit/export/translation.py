@@ -157,22 +157,22 @@ def _sphere(part: parts.Sphere, X: Tensor) -> Tensor:
 
 @_map(parts.Trees)
 def _trees(part: parts.Trees, X: Tensor) -> Tensor:
-    """All trees descend together. Leaves are numbered after the nodes, and lead to themselves."""
-    graph, inner, leaves = X.graph, len(part.features), np.arange(len(part.leaves))
-    roots, children = (np.where(n < 0, inner + ~n, n) for n in (part.roots, part.children))
-    ways = graph.constant(np.vstack([children, np.column_stack([leaves, leaves]) + inner]).ravel())
-    features = graph.constant(np.r_[part.columns[part.features], 0 * leaves])
-    single = part.thresholds.astype(np.float32)  # Rounded down, it parts float32 numbers alike.
-    single = np.where(single > part.thresholds, np.nextafter(single, np.float32(-np.inf)), single)
-    thresholds, rows = graph.constant(np.r_[single, 0 * leaves]), X.cast(np.float32).cast()
+    """All trees descend together, for as many levels as the deepest has."""
+    features, thresholds, ways, roots = part.as_table
+    graph, first_leaf = X.graph, 2 * len(part.features)
+    rows = X.columns(part.columns)
+    rows = rows.cast(np.float32).cast() if part.single else rows
     shape = X.apply("Shape", end=1).apply("Concat", [len(roots)], axis=0)
-    nodes, level = graph.apply("Expand", roots, shape), roots
-    while len(level := level[level < inner]):
-        cells = rows.apply("GatherElements", nodes.among(features), axis=1)
-        above = cells.apply("Greater", nodes.among(thresholds)).cast(np.int64)
-        nodes = nodes.apply("Mul", 2).apply("Add", above).among(ways)
-        level = children[level].ravel()
-    return nodes.apply("Sub", inner).among(part.leaves).sum(1) / len(roots)
+    places, level = graph.apply("Expand", roots, shape), roots
+    columns, limits, onwards = map(graph.constant, (features, thresholds, ways))
+    while len(level := level[level < first_leaf]):
+        cells = rows.apply("GatherElements", places.among(columns), axis=1)
+        above = cells.apply("Greater", places.among(limits)).cast(np.int64)
+        places = places.apply("Add", above).among(onwards)
+        level = np.unique(ways[[level, level + 1]])
+    found = places.apply("Sub", first_leaf).apply("Div", 2).among(part.leaves)
+    rounds = len(roots) // part.outputs
+    return found.apply("Reshape", [0, rounds, part.outputs * part.leaves.shape[1]]).sum(1) / rounds
 
 
 def _total(terms: list[Tensor]) -> Tensor:

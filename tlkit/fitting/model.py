@@ -24,7 +24,7 @@ from tlkit.core.reader import Reader
 from tlkit.core.response import Classes, Labels, Response
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
-from tlkit.fitting.saving import read_model, write_model
+from tlkit.fitting.saving import few_rows_of, read_model, write_model
 from tlkit.fitting.task import NamedRows, joined
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
@@ -50,6 +50,7 @@ class Model:
     schema: Schema | None = attrs.field(default=None, repr=False)
     familiarity: Familiarity | None = attrs.field(default=None, repr=False)
     had_shots: bool = attrs.field(default=False, repr=False)
+    few_rows: tuple[str, ...] = attrs.field(default=(), repr=False)
     readers: tuple[type[Reader], ...] = attrs.field(default=(), repr=False)
 
     @classmethod
@@ -74,6 +75,7 @@ class Model:
             schema,
             Familiarity.of(task, earlier.familiarity if earlier else None),
             had_shots=task.shots is not None,
+            few_rows=(*(earlier.few_rows if earlier else ()), *few_rows_of(task, solver)),
         )
 
     def among(self, registry: Registry) -> Self:
@@ -166,7 +168,7 @@ class Model:
         return self.schema or Schema.of_numbers(self.columns, self.n_features)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write arrays and JSON, atomically. `tlkit.load` reads them."""
+        """Write arrays and JSON, atomically, for `tlkit.load`. It warns if they hold rows."""
         parts = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("solver", "readers"))
         write_model(Path(path), self.solver, parts)
 

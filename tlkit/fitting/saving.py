@@ -1,14 +1,19 @@
 """Writing a solver and what it fitted to a model file, and reading them back."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tlkit.core.errors import InputError, describe
+import numpy as np
+
+from tlkit.core.errors import InputError, RowsWarning, describe
 from tlkit.core.interfaces import Estimator
 from tlkit.core.response import Classes
 from tlkit.core.solver import Solver
+from tlkit.core.stored import FEWEST_ROWS
+from tlkit.core.task import Task
 from tlkit.registry import Registry, installed
 from tlkit.store.archive import FORMAT, read_document, write_document
 from tlkit.store.codec import Decoder, Encoder
@@ -50,6 +55,23 @@ def write_model(path: Path, solver: Solver, parts: Mapping[str, Any]) -> None:
         "model": model,
     }
     write_document(path, document, encoder.arrays)
+    if revealed := dict.fromkeys([*encoder.revealed, *parts["few_rows"]]):
+        message = f"{path} holds {'; '.join(revealed)}. Share it as carefully as its data."
+        warnings.warn(message, RowsWarning, stacklevel=3)
+
+
+def few_rows_of(task: Task, solver: Solver) -> Iterator[str]:
+    """The groups of a task's rows that are too small to hide in any statistic of theirs."""
+    counts = {"unlabelled rows": [len(task.target) * (solver.needs.unlabelled != "unused")]}
+    counts["pairs"] = [0 if task.pairs is None else task.pairs.source.shape[0]]
+    for name, rows in ("source rows", task.source), ("shots", task.shots):
+        if rows is not None and isinstance(task.response, Classes):
+            counts[f"{name} of a class"] = np.bincount(rows.y).tolist()
+        elif rows is not None:
+            counts[name] = [len(rows)]
+    for name, sizes in counts.items():
+        if (fewest := min(filter(None, sizes), default=FEWEST_ROWS)) < FEWEST_ROWS:
+            yield f"statistics of as few {name} as {fewest}"
 
 
 def require_saveable(solver: Solver) -> None:

@@ -20,4 +20,6 @@ from .maps import Sphere as Sphere
 from .maps import Sum as Sum
 from .mixture import LeastDistance as LeastDistance
 from .mixture import Mixture as Mixture
+from .trees import FEWEST_ROWS as FEWEST_ROWS
 from .trees import Trees as Trees
+from .trees import require_indices as require_indices

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_indices, stored
 
 
 @stored("fitted-classifier")
@@ -23,6 +23,11 @@ class FittedClassifier:
     n_classes: int
     takes_sparse: bool = False
     knows_codes: bool = False
+
+    def check_stored(self) -> None:
+        require_indices(
+            self.codes, self.n_classes, np.shape(getattr(self.estimator, "classes_", self.codes))
+        )
 
     def predict(self, X: Array) -> Codes:
         answers = self.estimator.predict(as_input(X, self.takes_sparse)).astype(np.intp)

@@ -1,7 +1,7 @@
 """The last parts of a model, which give probabilities or values, and the model as a whole."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes
 from tlkit.core.predictor import BrokenPredictor
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_indices, stored
 from tlkit.numerics.neighbours import nearest, row_hashes
 from tlkit.numerics.probabilities import ScoringModel, one_hot
 from tlkit.numerics.regressors import fit_regressor
@@ -33,9 +33,14 @@ class Softmax(ScoringModel):
 class NearestNeighbour:
     """The label of the nearest training row, by Euclidean distance on the data as given."""
 
+    reveals: ClassVar = "the labelled rows among which it finds neighbours"
+
     X: Array
     y: Codes
     n_classes: int
+
+    def check_stored(self) -> None:
+        require_indices(self.y, self.n_classes, self.X.shape[:1])
 
     def predict(self, X: Array) -> Codes:
         return self.y[nearest(X, self.X)[:, 0]]
@@ -133,6 +138,10 @@ class Regression:
         distance = np.sqrt(max(squares.sum() / max(len(squares), 1) - sampling, 0))
         return attrs.evolve(self, spread=self.spread * np.sqrt(1 + _ERROR_PER_SHIFT * distance))
 
+    def check_stored(self) -> None:
+        if not (np.ndim(self.spread) <= 1 and np.min(self.spread) >= 0 < self.freedom):
+            raise ValueError("its intervals have no valid width")
+
     def predict(self, X: Array) -> Array:
         return self.function(X)
 
@@ -148,9 +157,14 @@ class Regression:
 class Remembered:
     """The `probabilities` of the rows with these sorted `hashes`. `head` answers for the rest."""
 
+    reveals: ClassVar = "a hash of each target row, with its answer"
+
     hashes: NDArray[np.uint64]
     probabilities: Array
     head: Any
+
+    def check_stored(self) -> None:
+        require_indices(self.hashes, 2**64, self.probabilities.shape[:1])
 
     @classmethod
     def of(cls, X: Array, answers: Any, n_classes: int, learn: Callable[[Codes], Any]) -> Self:

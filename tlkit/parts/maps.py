@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_indices, stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.kernels import gaussian_kernel
 from tlkit.numerics.projections import Affine as Affine
@@ -66,11 +66,15 @@ class SignedRoots:
 @stored("kernel-expansion")
 @attrs.frozen(eq=False)
 class KernelExpansion:
-    """The map x ↦ k(x, points) @ weights, where k(x, z) = exp(−gamma ‖x − z‖²)."""
+    """The map x ↦ k(x, points) @ weights, where k(x, z) = exp(−gamma ‖x − z‖²).
+
+    Set `reveals` to "" if no point is a row, or the mean of fewer than five.
+    """
 
     points: Array
     gamma: float
     weights: Array
+    reveals: str = "rows as the points of a kernel"
 
     def times(self, matrix: Array) -> Self:
         """This map followed by a matrix, as one map."""
@@ -150,6 +154,9 @@ class Banded:
     weights: Array
     offset: Array
 
+    def check_stored(self) -> None:
+        require_indices(self.starts, 2**20, self.weights.shape[:1])
+
     def __call__(self, X: Array) -> Array:
         result = np.empty((len(X), len(self.starts)))
         for first in range(0, len(self.starts), _BLOCK):
@@ -179,6 +186,10 @@ class SparseScaler:
     columns: Codes
     scaler: Scaler
     limit: float
+
+    def check_stored(self) -> None:
+        for statistic in self.scaler.centre, self.scaler.scale:
+            require_indices(self.columns, shape=statistic.shape)
 
     def __call__(self, X: Array) -> Array:
         rows: Any = scipy.sparse.csr_array(X)[:, self.columns]

@@ -65,7 +65,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     return array
 
 
-FORMAT = 2
+FORMAT = 3
 _DOCUMENT = "tlkit-model"
 
 

@@ -1,6 +1,7 @@
 """Turning the values that a model holds into JSON and arrays, and back."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -15,6 +16,8 @@ from tlkit.core.stored import tag_of
 from tlkit.store import estimators
 from tlkit.store.lookup import Name, Scope, can_be_stored, package_of
 
+_MOST_OBJECTS = 100_000
+
 
 class Encoder:
     """For a model of the first of `solvers`, which may hold the models of the others.
@@ -26,6 +29,9 @@ class Encoder:
         self.arrays: dict[str, NDArray[Any]] = {}
         self._solvers, self._trusted = solvers, trusted
         self._names: dict[type, dict[str, Any]] = {}
+        self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
+        self._ids = itertools.count()
+        self.revealed: list[str] = []
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -34,14 +40,23 @@ class Encoder:
             return {"float": repr(value)}
         if value is None or type(value) in (bool, int, float, str):
             return value
-        if type(value) is np.ndarray and not value.dtype.hasobject:
-            self.arrays[key := str(len(self.arrays))] = value
-            return {"array": key}
         if type(value) in (list, tuple):
             return {type(value).__name__: [self.encode(item) for item in value]}
         if type(value) is dict:
             return {"dict": [[self.encode(k), self.encode(v)] for k, v in value.items()]}
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, (node := self._object(value))
+            return node
+        node = self._seen[id(value)][1]
+        return node if "array" in node else {"same": node.setdefault("id", next(self._ids))}
+
+    def _object(self, value: Any) -> dict[str, Any]:
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            self.arrays[key := str(len(self.arrays))] = value
+            return {"array": key}
         if can_be_stored(type(value)):
+            if reveals := getattr(value, "reveals", None):
+                self.revealed.append(reveals)
             state = {name: self.encode(field) for name, field in _state(value).items()}
             return self._name(type(value)) | {"fields": state}
         if is_sparse(value):
@@ -73,7 +88,7 @@ class Encoder:
         raise _cannot_save(cls)
 
 
-@attrs.frozen
+@attrs.define
 class Decoder:
     """For a file of some `format`, with a model of the solver `owner`, one of `solvers`."""
 
@@ -83,9 +98,21 @@ class Decoder:
     solvers: Mapping[str, type]
     trusted: Collection[str]
     _builders: dict[tuple[Name, str | None], Callable[..., Any]] = attrs.Factory(dict)
+    _shared: dict[int, tuple[Any, int]] = attrs.Factory(dict)  # With the objects that each holds.
+    _objects: int = 0
 
     def decode(self, node: Any) -> Any:
         match node:
+            case {"id": number, **rest}:
+                before = self._objects
+                self._shared[number] = (value := self.decode(rest)), self._objects - before
+                return value
+            case {"same": number}:
+                value, size = self._shared[number]
+                self._objects += size
+                if self._objects > _MOST_OBJECTS:  # Or predicting might never end.
+                    raise ValueError(f"it stands for over {_MOST_OBJECTS:,} parts")
+                return value
             case {"float": text}:
                 return float(text)
             case {"array": key}:
@@ -101,7 +128,7 @@ class Decoder:
 
                 data, indices, starts, shape = self.decode(parts)
                 matrix = scipy.sparse.csr_array((data, indices, starts), shape)
-                matrix.check_format()
+                matrix.check_format(full_check=True)
                 return matrix
             case {"estimator": data}:
                 return estimators.from_bytes(self.decode(data).tobytes(), self.trusted)
@@ -111,7 +138,10 @@ class Decoder:
                 key = Name(word, node.get("version"), node.get("in", "")), node.get("solver")
                 if key not in self._builders:
                     self._builders[key] = self._builder(*key)
-                return self._builders[key](**state)
+                self._objects += 1
+                if hasattr(type(value := self._builders[key](**state)), "check_stored"):
+                    value.check_stored()
+                return value
             case _:
                 return node
 
@@ -124,9 +154,7 @@ class Decoder:
         """What makes an object from its fields. A class may have moved from a plugin into tlkit."""
         owner = owner or (self.owner if self.format == 1 else None)
         scopes = [self._scope(owner), Scope()] if owner else [Scope()]
-        if (
-            self.format == 1
-        ):  # It gave bare class names, of which the solver's module had the first.
+        if self.format == 1:  # It gave bare names, and the solver's module had first claim.
             for scope in scopes[: 1 if scopes[0].shows(name.word) else 2]:
                 if upgrade := scope.upgrade(name):
                     return upgrade

@@ -1,0 +1,44 @@
+"""Whose rows a model file holds, and whether `save` says so."""
+
+import warnings
+
+import pytest
+
+import tlkit
+from recovery import recovered
+from tlkit.testing import blobs, slope
+
+PROBLEM = blobs(shift=3, per_class=8)
+
+
+def said_by(model, folder):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.save(folder / "m.tlkit")
+    return " ".join(str(w.message) for w in caught if w.category is tlkit.RowsWarning)
+
+
+@pytest.mark.parametrize(
+    ("method", "parameters", "words"),
+    [("coral", {"classifier": "1nn"}, "finds neighbours"), ("tca", {}, "points of a kernel")],
+)
+def test_a_method_that_consists_of_rows_says_so(method, parameters, words, tmp_path):
+    model = PROBLEM.fit(method, **parameters)
+    assert max(recovered(model, X) for X in (PROBLEM.source[0], PROBLEM.target)) > 0.9
+    assert words in said_by(model, tmp_path)
+    assert words in said_by(tlkit.load(tmp_path / "m.tlkit"), tmp_path)
+
+
+def test_a_linear_model_holds_none_and_says_nothing(tmp_path):
+    model = PROBLEM.fit("pooled")
+    assert recovered(model, PROBLEM.source[0]) == recovered(model, PROBLEM.shots[0]) == 0
+    assert said_by(model, tmp_path) == ""
+
+
+@pytest.mark.parametrize(
+    ("problem", "words"),
+    [(blobs(per_class=2), "shots of a class as 2"), (slope(per_class=1), "shots as 3")],
+)
+def test_too_few_rows_behind_a_statistic_are_named(problem, words, tmp_path):
+    assert words in said_by(problem.fit("pooled"), tmp_path)
+    assert said_by(problem.fit("source-only"), tmp_path) == ""
