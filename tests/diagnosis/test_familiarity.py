@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.stats
+from scipy.spatial.distance import cdist
 
 import tlkit
 from support import SOLVERS, shell
@@ -68,11 +70,54 @@ def test_it_is_small_and_holds_no_row():
     X, y = rows(5000, 40)
     shots = rows(2, 40, seed=1, offset=9)
     found = familiarity((X, y), shots=shots)
-    assert len(pickle.dumps(found)) < 20_000
+    assert len(pickle.dumps(found)) < 100_000
     sketch, regions = (found.to_stored()[part] for part in ("sketch", "regions"))
     for region in regions:
         gaps = np.abs(sketch(np.r_[X, shots[0]])[:, None] - region.centres).max(axis=2)
         assert gaps.min() > 0.01
+
+
+def test_one_wild_column_among_many_makes_a_row_unfamiliar():
+    X, y = np.random.default_rng(0).normal(size=(900, 500)), np.arange(600) % 2
+    found, later = familiarity((X[:600], y)), X[600:]
+    assert found.unfamiliar(later).mean() < 0.06
+    assert found.unfamiliar(later + 14 * (np.arange(500) == 3)).all()
+
+
+def test_a_new_topic_is_flagged_as_often_as_by_the_nearest_source_row():
+    def embeddings(topics, seed):
+        rng = np.random.default_rng(seed)
+        directions = np.random.default_rng(9).normal(size=(40, 200))[topics]
+        X = rng.dirichlet(np.full(len(directions), 0.1), 600) @ directions
+        return tlkit.numerics.unit_rows(X + 0.9 * rng.normal(size=X.shape))
+
+    source, later, new = map(embeddings, [range(20), range(20), range(40)], range(3))
+    usual, far = (cdist(X, source).min(axis=1) for X in (later, new))
+    found = familiarity((source, np.arange(600) % 2))
+    assert found.unfamiliar(later).mean() < 0.05
+    assert found.unfamiliar(new).mean() >= np.mean(far > np.quantile(usual, 0.98)) > 0.1
+
+
+def test_stand_in_rows_have_the_sources_columns_and_classes():
+    X, y = rows(6000)
+    X[:, 0], X[:, 1], y[:2], y[2:30] = np.exp(X[:, 0] / 3), X[:, 1] > 1, 2, 3
+    summary = familiarity((X, y)).source
+    drawn = summary.draw(3000, np.random.default_rng(0))
+    assert summary.n_rows == 6000
+    np.testing.assert_allclose(summary.shares, np.bincount(y) / 6000, atol=1e-3)
+    assert set(drawn.y) == {0, 1, 2, 3}
+    assert set(drawn.X[:, 1]) == {0, 1}
+    assert scipy.stats.ks_2samp(drawn.X, X).statistic.max() < 0.04
+    assert cdist(drawn.X, X).min() > 0.05
+    taught = tlkit.fit("source-only", (drawn.X, drawn.y)).predict(X)
+    assert np.mean(taught == y) > np.mean(tlkit.fit("source-only", (X, y)).predict(X) == y) - 0.01
+
+
+def test_stand_in_rows_keep_the_relation_to_values():
+    X = np.random.default_rng(0).normal(size=(500, 6))
+    drawn = familiarity((X, X[:, :2] * [1, 100])).source.draw(2000, np.random.default_rng(0))
+    assert np.corrcoef(drawn.X[:, 1], drawn.y[:, 1])[0, 1] > 0.95
+    np.testing.assert_allclose(drawn.y.std(axis=0), [1, 100], rtol=0.1)
 
 
 def test_recalibrating_adds_the_new_rows_and_keeps_the_old(tmp_path):

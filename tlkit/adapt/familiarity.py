@@ -1,11 +1,7 @@
 """Which rows are like those that a model was fitted on.
 
-Each domain becomes a region: a few ellipsoids of one shape around its k-means centres, which take
-at most 20 kB and hold no row. A row outside every region is unfamiliar. Probabilities cannot tell,
-as most models grow surer far from their data.
-
-Saving a model makes the regions, so this file does without scikit-learn, whose import would
-double the time of `tlkit fit`.
+A row outside the region of each of the model's domains is unfamiliar. Probabilities cannot tell, as
+most models grow surer far from their data.
 """
 
 from collections.abc import Sequence
@@ -15,83 +11,42 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, stacked
+from tlkit.adapt.summary import FEWEST_ROWS, Region, Sketch, SourceSummary, clusters
+from tlkit.core.arrays import Array, is_sparse, stacked
 from tlkit.core.stored import stored
-from tlkit.core.task import Task
-from tlkit.numerics.blocks import row_blocks
-from tlkit.numerics.neighbours import squared_distances
+from tlkit.core.task import Labelled, Task
+from tlkit.numerics import ranks_in_class, row_blocks
 
-_MOST_ROWS = 1000  # Of each table.
-_FEWEST_ROWS = 3  # A centre of fewer would give its rows away.
-_CENTRES, _ROWS_PER_CENTRE = 4, 25
-_WIDTH = 64
-_SPARSE_SIGNS = 4099  # A prime, so that the signs do not repeat in step with the fold.
-_MOST_REGIONS = 8  # Beyond the source's, the oldest are dropped.
+_FEWEST_SAMPLED, _MOST_SAMPLED, _SAMPLED_CELLS = 400, 2000, 2**20  # Of each domain.
+_MOST_SHOTS = 1000
+_MOST_REGIONS = 3  # The source's and the two latest, so that updates do not make a model grow.
 _GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ / φ, which spreads products over all 64 bits.
-_HELD = 0.99  # A region holds this share of its own rows, each left out.
-# Later rows vary more than those of one sitting, so the target's squared radius is widened.
-_MARGIN = 1.7
+_MARGIN = 0.8  # Later rows vary more than those of one sitting, so a target's region is widened.
 
 
-@stored("familiar-sketch")
 @attrs.frozen(eq=False)
-class Sketch:
-    """Rows as at most `_WIDTH` standardised numbers, with long tails drawn in beyond `knee`.
+class _Sample:
+    """Weighted rows that represent a domain. A source's has the `sizes`: its rows and groups."""
 
-    Wider rows are multiplied by `weights`, which repeat, and folded: a count sketch.
-    """
-
-    weights: NDArray[np.float32] | None
-    centre: Array
-    scale: Array
-    knee: float = 3.0
+    rows: Labelled
+    sizes: tuple[int, int] | None = None
 
     @classmethod
-    def fit(cls, X: Array, rng: Rng) -> Self:
-        weights = None
-        if X.shape[1] > _WIDTH:
-            scale = np.ones(_SPARSE_SIGNS) if is_sparse(X) else _spread(dense(X))
-            weights = (rng.choice([-1, 1], len(scale)) / scale.clip(1e-30)).astype(np.float32)
-        folded = _folded(X, weights, _WIDTH)
-        return cls(weights, np.median(folded, axis=0), _spread(folded))
-
-    def __call__(self, X: Array) -> Array:
-        standard = (_folded(X, self.weights, len(self.centre)) - self.centre) / self.scale
-        return self.knee * np.arcsinh(standard / self.knee)
-
-
-@stored("familiar-region")
-@attrs.frozen(eq=False)
-class Region:
-    """The points z with ‖(z − c) @ whitening‖² ≤ `limit` for one of the `centres` c."""
-
-    centres: Array
-    whitening: NDArray[np.float32]
-    limit: float
+    def of_source(cls, source: Labelled) -> Self:
+        """Each class keeps its share by weight, and a rare one is sampled more densely."""
+        classes = source.y if source.y.ndim == 1 else np.zeros(len(source), np.intp)
+        counts, size = np.bincount(classes), _sample_size(source.X)
+        quotas = np.maximum(counts * size // len(source), max(size // 20 // len(counts), 10))
+        chosen = np.flatnonzero(ranks_in_class(classes, _keys(len(source))) < quotas[classes])
+        rows, weights = source.take(chosen), np.maximum(counts / quotas, 1)[classes[chosen]]
+        weights *= 1 if rows.weights is None else rows.weights
+        units = len(source if source.groups is None else np.unique(source.groups))
+        return cls(attrs.evolve(rows, weights=weights), (len(source), units))
 
     @classmethod
-    def fit(cls, Z: Array, like: "Region | None", margin: float, rng: Rng) -> Self:
-        """The fewer the rows, the more of its shape it takes from the region `like`."""
-        n, width = Z.shape
-        centres, member = _clusters(Z, rng)
-        within, total = Z - centres[member], Z - Z.mean(axis=0)
-        own = (within.T @ within + 0.3 * total.T @ total) / n  # Longer from centre to centre.
-        prior = np.diag(np.diag(own))
-        if like is not None:
-            root = np.linalg.inv(like.whitening.astype(float))
-            prior = root.T @ root + 0.1 * prior
-        shape = (n * own + width * prior) / (n + width) + 1e-4 * np.eye(width)
-        whitening = np.linalg.inv(np.linalg.cholesky(shape)).T
-        # Each row's distance had it been left out of its centre and the shape (Sherman–Morrison).
-        sizes = np.bincount(member)[member]
-        distances, stretch = ((within @ whitening) ** 2).sum(axis=1), sizes / (sizes - 1)
-        left_out = stretch**2 * distances / (1 - stretch * distances / (n + width)).clip(0.05)
-        limit = margin * np.quantile(left_out, _HELD, method="lower")
-        return cls(centres, whitening.astype(np.float32), max(float(limit), 1.0))
-
-    def holds(self, Z: Array) -> NDArray[np.bool_]:
-        distances = squared_distances(Z @ self.whitening, self.centres @ self.whitening)
-        return np.asarray(distances.min(axis=1) <= self.limit)
+    def of_tables(cls, tables: list[Array]) -> Self:
+        X = stacked([X[np.sort(_keys(X.shape[0]).argsort()[: _sample_size(X)])] for X in tables])
+        return cls(Labelled(X, np.zeros(X.shape[0], np.intp)))
 
 
 @stored("familiarity")
@@ -106,45 +61,46 @@ class Familiarity:
     def __init__(
         self,
         sketch: Sketch | None,
-        regions: Sequence[Region | list[Array]],
+        regions: Sequence[Region | _Sample],
         shots: NDArray[np.uint16],
         is_update: bool = False,
+        source: SourceSummary | None = None,
     ) -> None:
-        self._state, self._shots, self._is_update = (sketch, tuple(regions)), shots, is_update
+        self._state = sketch, tuple(regions), source
+        self._shots, self._is_update = shots, is_update
 
     @classmethod
     def of(cls, task: Task, earlier: "Familiarity | None" = None) -> Self | None:
         """Of all of a task's rows that have the target's features, or None if they are too few.
 
-        `earlier` belongs to the model that the task recalibrates.
+        `earlier` belongs to the model that the task recalibrates, whose source it keeps.
         """
-        source, target = [task.source.X], [task.target.X]
-        sketch, shots = None, np.empty(0, np.uint16)
-        regions: list[Region | list[Array]] = []
-        if task.pairs is not None:
-            source, target = [*source, task.pairs.source], [*target, task.pairs.target]
-        if task.feature_mismatch():
-            source, earlier = [], None
-        if earlier:
-            (sketch, old), shots = earlier._state, earlier._shots
+        sketch, summary, shots = None, None, np.empty(0, np.uint16)
+        regions: list[Region | _Sample] = []
+        if earlier and not task.feature_mismatch():
+            (sketch, old, summary), shots = earlier._state, earlier._shots
             regions += old[:-1] if earlier._is_update else old
+        elif len(task.source) >= FEWEST_ROWS and not task.feature_mismatch():
+            regions.append(_Sample.of_source(task.source))
+        target = [task.target.X, *([] if task.pairs is None else [task.pairs.target])]
         if task.shots is not None:
             target.append(task.shots.X)
-            shots = np.concatenate([shots[-_MOST_ROWS:], _checksums(task.shots.X)])
-        new = [
-            [_sample(X) for X in tables if X.shape[0]]
-            for tables in (source, target)
-            if sum(X.shape[0] for X in tables) >= _FEWEST_ROWS
-        ]
-        regions += new
+            shots = np.concatenate([shots[-_MOST_SHOTS:], _checksums(task.shots.X)])
+        if is_new := sum(X.shape[0] for X in target) >= FEWEST_ROWS:
+            regions.append(_Sample.of_tables([X for X in target if X.shape[0]]))
         del regions[1 : 1 - _MOST_REGIONS]
-        is_update = bool(earlier and new) and task.shots is None
-        return cls(sketch, regions, shots, is_update) if regions else None
+        is_update = bool(earlier and is_new) and task.shots is None
+        return cls(sketch, regions, shots, is_update, summary) if regions else None
+
+    @property
+    def source(self) -> SourceSummary | None:
+        """None if the source was large and sparse, had other features, or is of an old file."""
+        return self._fitted()[2]
 
     def unfamiliar(self, X: Array) -> NDArray[np.bool_]:
-        sketch, regions = self._fitted()
+        sketch, regions, _ = self._fitted()
         mask = np.empty(X.shape[0], dtype=bool)
-        for block in row_blocks(X.shape[0], _WIDTH if is_sparse(X) else X.shape[1]):
+        for block in row_blocks(X.shape[0], len(sketch.centre) if is_sparse(X) else X.shape[1]):
             Z = sketch(X[block])
             mask[block] = ~np.any([region.holds(Z) for region in regions], axis=0)
         return mask
@@ -154,8 +110,8 @@ class Familiarity:
         return np.isin(_checksums(X), self._shots)
 
     def to_stored(self) -> dict[str, Any]:
-        sketch, regions = self._fitted()
-        rest = {"shots": self._shots, "is_update": self._is_update}
+        sketch, regions, source = self._fitted()
+        rest = {"shots": self._shots, "is_update": self._is_update, "source": source}
         return {"sketch": sketch, "regions": regions, **rest}
 
     @classmethod
@@ -165,28 +121,33 @@ class Familiarity:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.to_stored().values())
 
-    def _fitted(self) -> tuple[Sketch, list[Region]]:
-        sketch, parts = self._state
-        samples = [X for part in parts if isinstance(part, list) for X in part]
-        sketch = sketch or Sketch.fit(stacked(samples), np.random.default_rng(0))
+    def _fitted(self) -> tuple[Sketch, list[Region], SourceSummary | None]:
+        sketch, parts, source = self._state
         regions: list[Region] = []
         for part in parts:
-            if isinstance(part, list):
-                like = regions[0] if regions else None
-                margin = _MARGIN if regions or len(parts) == 1 else 1  # The first is the source.
-                part = Region.fit(sketch(stacked(part)), like, margin, np.random.default_rng(0))
-            regions.append(part)
-        self._state = sketch, tuple(regions)
-        return sketch, regions
+            if isinstance(part, Region):
+                regions.append(part)
+                continue
+            rows, rng = part.rows, np.random.default_rng(0)
+            sketch = sketch or Sketch.fit(rows.X, rng)
+            Z, classes = sketch(rows.X), rows.y if rows.y.ndim == 1 else np.zeros(len(rows), int)
+            member = clusters(Z, classes, rng)
+            regions.append(Region.fit(Z, member, rows.groups, 0 if part.sizes else _MARGIN, rng))
+            if part.sizes and sketch.weights is None:
+                source = SourceSummary.of(rows, part.sizes, Z, member, regions[-1])
+        assert sketch
+        self._state = sketch, tuple(regions), source
+        return sketch, regions, source
 
 
-def _sample(X: Array) -> Array:
-    """Rows at steps of the golden ratio, which are even and follow no pattern in the order."""
-    if X.shape[0] <= _MOST_ROWS:
-        return X
-    steps = np.arange(_MOST_ROWS) * (5**0.5 - 1) / 2 % 1
-    rows: Codes = (steps * X.shape[0]).astype(np.intp)
-    return X[rows]
+def _sample_size(X: Array) -> int:
+    width = X.size // X.shape[0] + 1  # Of a sparse table, only what is not zero counts.
+    return int(np.clip(_SAMPLED_CELLS // width, _FEWEST_SAMPLED, _MOST_SAMPLED))
+
+
+def _keys(n_rows: int) -> Array:
+    """To sample by, alike in every fit."""
+    return np.random.default_rng(0).random(n_rows)
 
 
 def _checksums(X: Any) -> NDArray[np.uint16]:
@@ -198,36 +159,3 @@ def _checksums(X: Any) -> NDArray[np.uint16]:
         bits = type(X)((bits, X.indices, X.indptr), X.shape)
     factors = np.arange(1, 2 * X.shape[1], 2, dtype=np.uint64) ** 3 * np.uint64(_GOLDEN)
     return np.asarray((bits @ factors) >> 48, np.uint16)
-
-
-def _spread(X: Array) -> Array:
-    """Each column's standard deviation if it were normal, which no wild value can inflate."""
-    ordered, tail = np.sort(X, axis=0), -(-len(X) // 50)
-    inner, whole = (ordered[-1 - tail] - ordered[tail]) / 4, (ordered[-1] - ordered[0]) / 4
-    constant = np.where(ordered[0] == 0, 1, np.abs(ordered[0]))
-    return np.where(inner > 0, inner, np.where(whole > 0, whole, constant))
-
-
-def _folded(X: Any, weights: NDArray[np.float32] | None, width: int) -> Array:
-    """Column j, times its weight, is added to column j mod `width`."""
-    if weights is None:
-        return dense(X)
-    n = X.shape[0]
-    if is_sparse(X):
-        cells = np.repeat(np.arange(n) * width, np.diff(X.indptr)) + X.indices % width
-        values = X.data * weights[X.indices % len(weights)]
-        return np.bincount(cells, values, n * width).reshape(n, width).astype(float)
-    weighted = dense(X) * np.resize(weights, X.shape[1])
-    padded = np.pad(weighted, ((0, 0), (0, -X.shape[1] % width)))
-    return np.asarray(padded.reshape(n, -1, width).sum(axis=1))
-
-
-def _clusters(Z: Array, rng: Rng) -> tuple[Array, Codes]:
-    """The centres, and each row's own, after a few rounds of k-means that drop tiny clusters."""
-    centres = rng.permutation(Z)[: np.clip(len(Z) // _ROWS_PER_CENTRE, 1, _CENTRES)]
-    for _ in range(6):
-        distances = squared_distances(Z, centres)
-        sizes = np.bincount(distances.argmin(axis=1), minlength=len(centres))
-        member = distances[:, sizes >= _FEWEST_ROWS].argmin(axis=1)
-        centres = np.stack([Z[member == k].mean(axis=0) for k in range(member.max() + 1)])
-    return centres, member
