@@ -77,12 +77,13 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         sample_domain: Any = None,
         pairs: Any = None,
+        shares: Any = None,
     ) -> Self:
         """`X` and `y` are the source; `sample_domain` names each row's, if there are several.
 
         As in skada, rows of a negative domain are the target, and their labels are not read. In a
         `Pipeline`, list `X_target` and `X_shots` under `transform_input`, so that they pass through
-        the earlier steps too. `pairs` is as for `tlkit.fit`.
+        the earlier steps too. `pairs` and `shares` are as for `tlkit.fit`.
         """
         if sample_domain is not None and (is_target := _negative(sample_domain)).any():
             if X_target is not None:
@@ -100,6 +101,7 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         given = {"weights": sample_weight, "domain": sample_domain, "pairs": pairs}
+        given["shares"] = getattr(self, "shares", None) if shares is None else shares
         arguments: dict[str, Any] = {"source": (X, y)}
         arguments |= {"source": X, "label": y} if isinstance(y, str) else {}
         arguments |= {name: value for name, value in given.items() if value is not None}
@@ -222,14 +224,20 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
 
     Its parameters appear as `solver__NAME`. After `fit`, `model_` is the `tlkit.Model`. With
     `transductive`, each call of `predict` adapts to the rows that it is given, which is what
-    cross-validation by domain needs.
+    cross-validation by domain needs. `shares` is as for `tlkit.fit`.
     """
 
     _response, _role = "classes", "solver:classifier"
 
     def __init__(
-        self, solver: Any = None, random_state: Any = 0, *, transductive: bool = False
+        self,
+        solver: Any = None,
+        random_state: Any = 0,
+        *,
+        transductive: bool = False,
+        shares: Any = None,
     ) -> None:
+        self.shares = shares
         self.solver = solver
         self.random_state = random_state
         self.transductive = transductive

@@ -48,7 +48,7 @@ class TargetOnly(_Baseline):
     """No transfer: a classifier or regressor trained on the shots alone."""
 
     name = "target-only"
-    needs = attrs.evolve(_ANY_ROWS, shots="required", same_features=False)
+    needs = attrs.evolve(_ANY_ROWS, shots="required", same_features=False, new_classes=True)
 
     classifier: tlkit.Classifier = tlkit.param(
         "linear", "As for source-only.", search=("logistic", "lda", "1nn")
@@ -64,7 +64,7 @@ class Pooled(_Baseline):
     """One model trained on the source and the shots, with the two domains weighing the same."""
 
     name = "pooled"
-    needs = attrs.evolve(_ANY_ROWS, shots="required")
+    needs = attrs.evolve(_ANY_ROWS, shots="required", new_classes=True)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         import numpy as np
@@ -135,6 +135,7 @@ class PriorEm(_SimpleRemedy):
     """
 
     name = "prior-em"
+    needs = tlkit.Needs(shares=True)
     papers = (
         tlkit.Paper(
             authors="Marco Saerens and Patrice Latinne and Christine Decaestecker",

@@ -120,7 +120,6 @@ def test_a_missing_column_is_named():
         ({"source": (Xs, [*["a"] * 149, np.nan])}, "row 149 has no usable label"),
         ({"source": (Xs, ["a", *ys[1:]])}, "mix text and numbers"),
         ({"shots": PROBLEM.shots}, "does not use labelled target rows.*em-slgmm"),
-        ({"shots": (Xt[:2], [0, 9])}, "no label 9"),
         ({"shots": (Xt[:2, :3], [0, 1])}, "shots have 3 features"),
         ({"strenght": 1}, "Did you mean 'strength'"),
         ({"strength": -1}, "'strength' must be >= 0"),

@@ -92,6 +92,12 @@ Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Unlabelled ta
 Shots = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Labelled target rows. Repeatable.")
 ]
+Shares = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A=0.1,B=0.9", help="The target's class shares, roughly; or source, or equal."
+    ),
+]
 Label = Annotated[
     list[str] | None,
     typer.Option(

@@ -18,6 +18,7 @@ Rng: TypeAlias = np.random.Generator
 
 # Squares of larger values, summed over rows, overflow.
 _LARGEST_VALUE = 1e150
+_HASHED_CELLS = 2**16  # At once, which stay in the cache.
 _KEPT_FROM_CELLS = 2**22  # A smaller float32 table is widened at once, which costs 32 MiB.
 
 
@@ -54,6 +55,29 @@ def stacked(tables: Sequence[Any]) -> Array:
 
     rows: Any = scipy.sparse.vstack([scipy.sparse.csr_array(X) for X in tables], format="csr")
     return rows  # type: ignore[no-any-return]
+
+
+def row_hashes(X: Array) -> NDArray[np.uint64]:
+    """Σⱼ mix(xⱼ) · (mix(j + 1) | 1) mod 2⁶⁴, where mix scrambles the bits and keeps 0 at 0.
+
+    So equal rows hash alike, whether dense or sparse. Stored models hold these: never change them.
+    """
+    weights = _mixed(np.arange(1.0, X.shape[1] + 1)) | 1
+    if is_sparse(X):
+        rows: Any = X
+        terms = _mixed(rows.data) * weights[rows.indices]
+        sums: NDArray[np.uint64] = np.r_[np.uint64(0), terms.cumsum()][rows.indptr]
+        return np.diff(sums)
+    blocks = np.array_split(X, X.size // _HASHED_CELLS + 1)
+    return np.concatenate([_mixed(block) @ weights for block in blocks])
+
+
+def _mixed(values: Array) -> NDArray[np.uint64]:
+    """MurmurHash3's finaliser. Adding 0 makes −0 and 0 one."""
+    bits: Any = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
+    for factor in 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53:
+        bits = (bits ^ bits >> 33) * np.uint64(factor)
+    return np.asarray(bits ^ bits >> 33, np.uint64)
 
 
 def as_matrix(

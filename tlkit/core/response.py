@@ -1,6 +1,9 @@
 """What is predicted, classes or values: where labels are checked and turned into codes."""
 
+import contextlib
+import difflib
 import numbers
+import re
 from typing import Any, ClassVar, TypeAlias, get_args
 
 import attrs
@@ -81,6 +84,7 @@ def _typed(items: list[Any], where: str, what: str) -> Labels:
     return np.array(items)
 
 
+_ROUNDING = 0.03  # How far from 1 the shares that a user has rounded may sum.
 _FEW_CLASSES = 10  # So few distinct whole numbers are classes, however few the rows.
 
 
@@ -104,6 +108,56 @@ class Classes:
 
     def decode(self, codes: Codes) -> Labels:
         return self.labels[codes]
+
+    def including(self, labels: Labels) -> "Classes":
+        """With the classes that only the shots' labels have, unless those look like mistakes."""
+        if not (new := self.encode(labels, "shots")[1]):
+            return self
+        known = [str(label).casefold().strip() for label in self.labels.tolist()]
+
+        def is_slip(label: Any) -> bool:
+            text, is_alone = str(label).casefold().strip(), (labels == label).sum() == 1
+            is_near = text.isalpha() and difflib.get_close_matches(text, known, cutoff=0.75)
+            is_fraction = isinstance(label, float) and label % 1
+            return bool(text in known or (is_alone and is_near) or is_fraction)
+
+        is_other_kind = (labels.dtype.kind in "US") != (self.labels.dtype.kind in "US")
+        is_other_set = len(new) > 1 and np.isin(labels, new).all()
+        if is_other_kind or is_other_set or any(map(is_slip, new)):
+            raise InputError(
+                f"shots: the source has no label {listing(map(repr, new))}. "
+                f"Its labels are {listing(map(repr, self.labels.tolist()))}."
+            )
+        return Classes(sealed(np.union1d(self.labels, new)))
+
+    def shares(self, given: Any, in_source: NDArray[Any]) -> Array:
+        """By code, from `"source"`, `"equal"`, a mapping by label, or text such as `a=0.1,b=90%`.
+
+        Classes that are not named divide the rest as they do `in_source`, which counts their rows.
+        """
+        if isinstance(given, str) and given in ("source", "equal"):
+            if given == "source" and not in_source.all():
+                raise InputError("shares: the source does not tell every class's. Give figures.")
+            return in_source if given == "source" else np.ones(self.size)
+        shares = np.full(self.size, np.nan)
+        for label, share in _shares_by_label(given):
+            if not np.isnan(shares[code := self._code(label)]):
+                raise InputError(f"shares: {label!r} is given twice.")
+            shares[code] = share
+        rest, total = np.isnan(shares), np.nansum(shares)
+        if total > 1 + _ROUNDING or (total < 1 - _ROUNDING and not rest.any()):
+            raise InputError(f"shares: they must sum to 1, not to {total:g}.")
+        others = in_source[rest] if in_source[rest].all() else np.ones(rest.sum())
+        shares[rest] = max(1 - total, 0) * others / others.sum()
+        return shares
+
+    def _code(self, label: Any) -> int:
+        """A label may be spelled, as in the shell."""
+        labels: list[Any] = self.labels.tolist()
+        text, *spelled = (str(each).casefold().removesuffix(".0") for each in [label, *labels])
+        if label not in labels and text not in spelled:
+            raise InputError(f"shares: {unknown('class', str(label), map(str, labels))}")
+        return labels.index(label) if label in labels else spelled.index(text)
 
     def trivial(self, codes: Codes) -> Codes:
         """The best answer that ignores the rows: the commonest class for each."""
@@ -172,6 +226,27 @@ def response_of(
             f"({listing(classes, most=3)}). Are they classes or values? {_SAY_WHICH}"
         )
     return Classes(classes)
+
+
+def _shares_by_label(given: Any) -> list[tuple[Any, float]]:
+    entry = r"\s*(.+?)\s*=([^=,]*)(?:,|$)"  # A label may hold a comma or an equals sign.
+    if isinstance(given, str) and given and not re.sub(entry, "", given):
+        pairs = re.findall(entry, given)
+    elif hasattr(given, "items") and len(given):
+        pairs = list(given.items())
+    else:
+        raise InputError(
+            f'shares: expected "source", "equal" or a share by label, as in ill=0.1, not {given!r}.'
+        )
+    return [(label, _share(label, share)) for label, share in pairs]
+
+
+def _share(label: Any, given: Any) -> float:
+    text = str(given).strip()
+    with contextlib.suppress(ValueError):
+        if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
+            return share
+    raise InputError(f"shares: that of {label!r} must lie from 0 to 1, not be {text!r}.")
 
 
 _SAY_WHICH = 'Say so with response="values" or "classes"; in the shell, with --response.'

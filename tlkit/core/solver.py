@@ -10,7 +10,7 @@ import attrs
 from attrs.validators import deep_iterable, in_
 
 from tlkit.core.component import Component
-from tlkit.core.errors import InputError, UnsuitableTask
+from tlkit.core.errors import InputError, UnsuitableTask, listing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,7 +34,8 @@ class Needs:
 
     `responses` holds `"classes"`, `"values"` or both. Rows are dense float64 and unweighted, unless
     the solver takes them as they come: `sparse` (a `csr_array`, in `predict` too), large ones in
-    `float32`, and with the user's `weights`, by which they are otherwise resampled.
+    `float32`, and with the user's `weights`, by which they are otherwise resampled. Only a solver
+    that says so is given the target's known `shares`, or `new_classes` that only the shots have.
     """
 
     shots: Use = attrs.field(default="unused", validator=_is_use)
@@ -47,18 +48,21 @@ class Needs:
     sparse: bool = False
     float32: bool = False
     weights: bool = False
+    shares: bool = False
+    new_classes: bool = False
 
     def relevant(self, task: Task) -> Task:
-        """Without the shots and the pairs, if the solver does not use them."""
+        """Without the shots, the pairs and the shares, if the solver does not use them."""
         unused = [name for name in ("shots", "pairs") if getattr(self, name) == "unused"]
+        unused += [] if self.shares else ["shares"]
         hidden: dict[str, Any] = {name: None for name in unused if getattr(task, name) is not None}
         return attrs.evolve(task, **hidden) if hidden else task
 
     def visible(self, task: Task) -> Task:
         """The task as the solver gets it: only what it uses, in the form that it takes."""
         task = self.relevant(task).anonymous()
-        if not self.weights and task.source.weights is not None:
-            task = attrs.evolve(task, source=task.source.resampled())
+        source = task.source.distinct() if self.weights else task.source.unweighted()
+        task = attrs.evolve(task, source=source, shots=task.shots and task.shots.without_repeats())
         if self.unlabelled == "unused" and not self._takes(task.target.X):  # Spares a large copy.
             task = attrs.evolve(task, target=task.target.take(slice(0)))  # type: ignore[arg-type]
         parts = task.source, task.target, task.shots
@@ -95,6 +99,11 @@ class Needs:
                 return f"needs {what}"
             if use == "unused" and rows is not None:
                 return f"does not use {what} with these settings"
+        if task.shares is not None and not self.shares:
+            return "does not use the target's class shares"
+        if not self.new_classes and len(new := task.new_classes):
+            labels = listing(map(repr, task.response.decode(new).tolist()))  # type: ignore[arg-type]
+            return f"cannot learn {labels} from the shots, as the source has no such label"
         if self.unlabelled == "required" and not len(task.target):
             return "needs unlabelled target rows"
         if self.same_features and (mismatch := task.feature_mismatch()):

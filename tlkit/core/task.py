@@ -1,5 +1,6 @@
 """What a solver sees: read-only rows with all that they carry, and labels only where allowed."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -7,13 +8,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes, Rng, sealed
+from tlkit.core.arrays import Array, Codes, Rng, dense, row_hashes, sealed
 from tlkit.core.columns import Columns, locate
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes, Response, Values
 
 _BOOKKEEPING = "samples", "positions"
 _MOST_REPEATS = 10  # Whole weights repeat their rows, unless that makes this many times the rows.
+_FEW_REPEATS = 0.1  # So small a share of repeated source rows is left as it is.
 
 
 def _per_row(*, kw_only: bool = True) -> Any:
@@ -85,12 +87,42 @@ class Labelled(_Rows):
         """The same rows without their labels or their groups, which could betray labels."""
         return Unlabelled(self.X, self.columns, samples=self.samples, positions=self.positions)
 
+    def distinct(self) -> Self:
+        """With each repeated row once, and its weights summed. Weights get mean 1, or become None.
+
+        So neither repeats nor large weights count as evidence.
+        """
+        rows, weights = self, self.weights
+        if (originals := self._originals(_FEW_REPEATS)) is not None:
+            firsts, places = np.unique(originals, return_inverse=True)
+            rows, weights = self.take(firsts), np.bincount(places, weights)
+        if weights is None:
+            return rows
+        return rows._with({"weights": weights / weights.mean() if np.ptp(weights) else None})
+
+    def unweighted(self) -> Self:
+        """As `distinct`, but for a solver that takes no weights. Copies of a row share a group."""
+        originals = self._originals(_FEW_REPEATS) if self.weights is None else None
+        if originals is not None and 1 in np.bincount(originals):  # No fewer copies would do.
+            return self if self.groups is not None else self._with({"groups": originals})
+        return self if originals is None and self.weights is None else self.distinct().resampled()
+
+    def without_repeats(self) -> Self:
+        """For shots, each of which is one piece of evidence, whichever file it came in."""
+        originals = self._with({"origins": None})._originals(0)
+        return self if originals is None else self.take(np.unique(originals))
+
     def resampled(self) -> Self:
-        """Without weights: rows are repeated in proportion to them, and no class is lost."""
+        """Without weights: rows are repeated in proportion to them, and no class is lost.
+
+        Copies of a row share a group, so that no fold is tested on what it has learnt.
+        """
         if (weights := self.weights) is None:
             return self
-        if (weights % 1).any() or weights.mean() > _MOST_REPEATS:
-            weights = weights / weights.mean()
+        least = weights[weights > 0].min()
+        is_whole = np.allclose(weights / least, np.rint(weights / least))
+        is_short = weights.mean() / least <= _MOST_REPEATS
+        weights = weights / (least if is_whole and is_short else weights.mean())
         # Rounding the running sum class by class keeps each class's total.
         order = np.arange(len(self)) if self.y.ndim == 2 else np.argsort(self.y, kind="stable")
         counts = np.empty(len(self), np.intp)
@@ -98,7 +130,34 @@ class Labelled(_Rows):
         if self.y.ndim == 1:
             for code in np.setdiff1d(self.y, self.y[counts > 0]):
                 counts[np.where(self.y == code, weights, -1).argmax()] = 1
-        return self._with({"weights": None}).take(np.repeat(np.arange(len(self)), counts))
+        groups = np.arange(len(self)) if self.groups is None else self.groups
+        rows = self._with({"weights": None, "groups": groups})
+        return rows.take(np.repeat(np.arange(len(self)), counts))
+
+    def _originals(self, tolerated: float) -> Codes | None:
+        """For each row the first that equals it, label and origin included.
+
+        None if no more than a `tolerated` share are repeats, or if they may be coincidences.
+        """
+        n, X = len(self), self.X
+        if n < 2 or len(np.unique(row_hashes(X[:, :4]))) >= (1 - tolerated) * n:  # A quick look.
+            return None
+        labels = self.y.reshape(n, -1)
+        origins = np.zeros(n) if self.origins is None else np.unique_inverse(self.origins)[1]
+        keys = row_hashes(X) ^ 3 * row_hashes(np.column_stack([origins, labels]))
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        if len(firsts) >= (1 - tolerated) * n:
+            return None
+        sample = firsts[:200]
+        cells = np.column_stack([dense(X[sample][:, :5000]), labels[sample]])
+        return firsts[places] if _coincidences(cells, len(firsts)) < 0.1 else None
+
+
+def _coincidences(sample: Array, n_rows: int) -> float:
+    """How many pairs among `n_rows` like these would be equal, were the columns independent."""
+    ties = sum((sample[gap:] == sample[:-gap]).sum(axis=0) for gap in range(1, len(sample)))
+    chances = (ties + 1) / (math.comb(len(sample), 2) + 1)
+    return math.comb(n_rows, 2) * float(np.exp(np.log(chances).sum()))
 
 
 @attrs.frozen(eq=False)
@@ -141,10 +200,10 @@ def _summing_to_one(shares: Any) -> Array | None:
 class Task:
     """One transfer problem. Change it only by `map_rows` or `attrs.evolve`, which drop nothing.
 
-    Every class code 0..c−1 occurs in `source`, which pools all sources. `target` has no rows when
-    there are no unlabelled ones. `shots` are the few labelled target rows, and `pairs` are samples
-    that were measured in both domains. `shares` are the target's class shares by code, as far as
-    the user knows them: they sum to 1, and are approximate.
+    Every class code 0..c−1 but the `new_classes` occurs in `source`, which pools all sources.
+    `target` has no rows when there are no unlabelled ones. `shots` are the few labelled target
+    rows, and `pairs` are samples that were measured in both domains. `shares` are the target's
+    class shares by code, as far as the user knows them: they sum to 1, and are approximate.
 
     A solver that defines `adopt` may get a `pretrained` model, and then `source` has no rows.
     """
@@ -162,13 +221,27 @@ class Task:
         if self.pretrained:
             return self.pretrained.response
         y = self.source.y
-        return Values.numbered(y.shape[1]) if y.ndim == 2 else Classes(np.arange(self.n_classes))
+        return (
+            Values.numbered(y.shape[1])
+            if y.ndim == 2
+            else Classes(np.arange(y.max(initial=-1) + 1))
+        )
 
     @property
     def n_classes(self) -> int:
-        if self.pretrained:
-            return self.pretrained.response.size
-        return int(self.source.y.max(initial=-1)) + 1
+        return self.response.size
+
+    @property
+    def new_classes(self) -> Codes:
+        """The codes of the classes that only the shots have."""
+        model = self.pretrained
+        if not isinstance(self.response, Classes) or (
+            model and model.response.size == self.n_classes
+        ):
+            return np.empty(0, np.intp)
+        if model and model.classes is not None:
+            return np.flatnonzero(~np.isin(self.response.labels, model.classes))
+        return np.flatnonzero(np.bincount(self.source.y, minlength=self.n_classes) == 0)
 
     @property
     def sources(self) -> dict[str, Labelled]:

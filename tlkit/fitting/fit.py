@@ -30,6 +30,7 @@ def fit(
     shots: Any = None,
     *,
     pairs: Any = None,
+    shares: Any = None,
     response: str | None = None,
     label: Any = None,
     group: Any = None,
@@ -51,6 +52,9 @@ def fit(
     `target` is unlabelled target rows, and `shots` are the few that have labels. `pairs` is
     `(on_source, on_target)`, where row i of each is one sample. Columns are matched by name.
 
+    `shares` is what you know, roughly, of the target's class shares: `"source"`, `"equal"`, or a
+    mapping by label, in which classes that are left out divide the rest as in the source.
+
     `group`, `ignore`, `domain`, `task` and `pair_by` are as in the shell, and `files` holds any
     other option of `tlkit show files`. `weights` and `domain` name a column of the source, or give
     a value for each of its rows.
@@ -63,7 +67,8 @@ def fit(
     solver = registry.resolve(method, "solver")
     given = {"pairs": pairs, "response": response, "label": label, "group": group, "task": task}
     given |= {"ignore": ignore, "domain": domain, "pair_by": pair_by, "weights": weights}
-    given = {key: value for key, value in (given | {"files": files}).items() if value is not None}
+    given |= {"files": files, "shares": shares}
+    given = {key: value for key, value in given.items() if value is not None}
     # A method's own parameter goes before a keyword of the same name.
     parameters |= {key: given.pop(key) for key in given.keys() & solver.settings().keys()}
     solver, trained = solver.configured(parameters), None if _is_rows(source) else source
@@ -74,7 +79,8 @@ def fit(
     whole = inputs.task
     scorer = None if tune is None else scorer_named(tune, registry, whole.response.kind)
     # Shots that only the scorer uses are no mistake.
-    offered = solver.needs.relevant(whole) if scorer and scorer.needs_shots else whole
+    is_scorers = scorer and scorer.needs_shots and solver.needs.shots == "unused"
+    offered = attrs.evolve(whole, shots=None) if is_scorers else whole
     if reason := solver.unmet(offered):
         able = [name for name in registry.solvers_for(whole) if _adopts(registry, name, trained)]
         others = f" These methods can take this task: {listing(able, most=12)}." if able else ""

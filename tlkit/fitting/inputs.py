@@ -51,6 +51,7 @@ def read_inputs(
     shots: Any = None,
     *,
     pairs: Any = None,
+    shares: Any = None,
     response: str | None = None,
     task: str | None = None,
     label: Any = None,
@@ -101,7 +102,7 @@ def read_inputs(
         source = Domain.of(source, "source").marked(*marks)
     elif isinstance(source, Domain) and source.weights is not None:
         source = source.marked()
-    found = task_of(source, target, shots, pairs=pairs, response=response)
+    found = task_of(source, target, shots, pairs=pairs, response=response, shares=shares)
     by_role = {"source": [*views.sources.values()], "shots": views.shots, "target": views.target}
     if encoded:
         return Inputs(found, encoded[0].schema, encoded[1].schema, by_role, was_read=True)

@@ -1,5 +1,6 @@
 """From matrices and domains to a validated task."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,10 @@ from tlkit.core.arrays import Array, as_matrix, dense, require_finite, stacked
 from tlkit.core.columns import Columns, positions
 from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
-from tlkit.core.response import Classes, Response
+from tlkit.core.response import Classes
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
+
+_log = logging.getLogger(__name__)
 
 
 @attrs.frozen(eq=False)
@@ -34,21 +37,31 @@ def task_of(
     *,
     pairs: Any = None,
     response: str | None = None,
+    shares: Any = None,
 ) -> Task:
     pretrained = source if isinstance(source, Pretrained) else None
     if pretrained:
-        found = pretrained.response
+        found, columns = pretrained.response, pretrained.columns
         if response not in (None, found.kind):
             raise InputError(f"source: the model predicts {found.kind}, not {response}.")
-        no_labels = found.encode(np.empty(0), "source")[0]
-        rows = Labelled(np.empty((0, source.n_features)), no_labels, columns=source.columns)
     else:
         domain = _without_gaps(source, "source")
-        found = domain.response(response)
-        rows = _labelled(domain, found)
-    labelled = None
-    if shots is not None:
-        labelled = _labelled(_without_gaps(shots, "shots").ordered_like(rows.columns), found)
+        found, columns = domain.response(response), domain.columns
+    shots = None if shots is None else _without_gaps(shots, "shots").ordered_like(columns)
+    if shots and isinstance(found, Classes):
+        known, found = found.labels, found.including(shots.y)
+        if len(new := np.setdiff1d(found.labels, known)):
+            _log.warning("shots: only they have the label %s", listing(map(repr, new.tolist())))
+    if pretrained:
+        no_labels = found.encode(np.empty(0), "source")[0]
+        rows = Labelled(np.empty((0, source.n_features)), no_labels, columns=columns)
+    else:
+        rows = domain.encoded(found, anonymous=True)[0]
+    labelled = None if shots is None else shots.encoded(found, anonymous=True)[0]
+    if shares is not None:
+        if not isinstance(found, Classes):
+            raise InputError("shares are for classes, but the labels are read as values.")
+        shares = found.shares(shares, np.bincount(rows.y, rows.weights, found.size))
     # Without unlabelled rows, the shots, the pairs or the source show what target rows look like.
     seen = {} if labelled is None else {"shots": labelled.unlabelled()}
     paired = None if pairs is None else _pairs(pairs, rows, _columns(seen, rows))
@@ -60,7 +73,8 @@ def task_of(
     X = seen["target"].X if target is not None else like.X[:0]
     columns = next((part.columns for part in seen.values() if part.columns), like.columns)
     both = None if paired is None else Pairs(dense(paired[0].X), dense(paired[1].X))
-    return Task(rows, Unlabelled(X, columns), labelled, pretrained, response=found, pairs=both)
+    target = Unlabelled(X, columns)
+    return Task(rows, target, labelled, pretrained, response=found, pairs=both, shares=shares)
 
 
 def _columns(seen: dict[str, Unlabelled], source: Labelled) -> Columns:
@@ -72,16 +86,6 @@ def _without_gaps(data: Any, name: str) -> Domain:
     if not isinstance(data, tuple | list):  # Only a ready-made Domain may have let NaN through.
         require_finite(domain.X, domain.name, domain.columns)
     return domain
-
-
-def _labelled(domain: Domain, response: Response) -> Labelled:
-    rows, unseen = domain.encoded(response, anonymous=True)
-    if unseen and isinstance(response, Classes):
-        raise InputError(
-            f"shots: the source has no label {listing(map(repr, unseen))}. "
-            f"Its labels are {listing(map(repr, response.labels.tolist()))}."
-        )
-    return rows
 
 
 def _unlabelled(rows: Any, where: str, columns: Columns) -> Unlabelled:

@@ -6,9 +6,9 @@ Predicting would otherwise import scikit-learn.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.core.arrays import row_hashes as row_hashes
 from tlkit.numerics.blocks import for_each_block, row_blocks
 
 
@@ -53,36 +53,11 @@ def nearest(rows: Array, points: Array, count: int = 1) -> Codes:
     return found
 
 
-def row_hashes(X: Array) -> NDArray[np.uint64]:
-    """Σⱼ mix(xⱼ) · (mix(j + 1) | 1) mod 2⁶⁴, where mix scrambles the bits and keeps 0 at 0.
-
-    So equal rows hash alike, whether dense or sparse. Stored models hold these: never change them.
-    """
-    weights = _mixed(np.arange(1.0, X.shape[1] + 1)) | 1
-    if is_sparse(X):
-        rows: Any = X
-        terms = _mixed(rows.data) * weights[rows.indices]
-        sums: NDArray[np.uint64] = np.r_[np.uint64(0), terms.cumsum()][rows.indptr]
-        return np.diff(sums)
-    hashes = np.empty(len(X), np.uint64)
-    for block in row_blocks(*X.shape):
-        hashes[block] = _mixed(X[block]) @ weights
-    return hashes
-
-
 def equal_rows(rows: Array, among: Array) -> Codes:
     """For each row the index of the first that equals it among the others, or −1."""
     known, firsts = np.unique(row_hashes(among), return_index=True)
     hashes = row_hashes(rows)
     return np.where(np.isin(hashes, known), np.r_[firsts, -1][known.searchsorted(hashes)], -1)
-
-
-def _mixed(values: Array) -> NDArray[np.uint64]:
-    """MurmurHash3's finaliser. Adding 0 makes −0 and 0 one."""
-    bits: Any = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
-    for factor in 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53:
-        bits = (bits ^ bits >> 33) * np.uint64(factor)
-    return np.asarray(bits ^ bits >> 33, np.uint64)
 
 
 def _as_array(X: Any) -> Any:
