@@ -11,6 +11,7 @@ from .core.arrays import Rng as Rng
 from .core.arrays import dense as dense
 from .core.arrays import is_sparse as is_sparse
 from .core.arrays import stacked as stacked
+from .core.columns import spectral_axis as spectral_axis
 from .core.component import Paper as Paper
 from .core.component import ResponseKind as ResponseKind
 from .core.domain import Domain as Domain

@@ -260,17 +260,18 @@ class _Standardising(Recalibrating, tlkit.EstimatingSolver):
     @abc.abstractmethod
     def _candidates(self, standards: Standards) -> dict[str, Standardiser]: ...
 
-    def _prepared(self, standards: Standards) -> Standards:
-        return standards.with_common_columns()
+    def _standards(self, task: tlkit.Task) -> Standards:
+        from tlkit_values.standards import Standards
+
+        return Standards.of(task).with_common_columns()
 
     def _ranks(self, standards: Standards) -> list[int]:
         return [self.components] if self.components else standards.ranks()
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         from tlkit.parts import Adapted, Regression
-        from tlkit_values.standards import Standards
 
-        rows, standards = task.source, self._prepared(Standards.of(task))
+        rows, standards = task.source, self._standards(task)
         if task.pretrained:
             head = task.pretrained.model
         else:
@@ -297,8 +298,10 @@ class Ds(_Standardising):
 
     anchored: bool | None = tlkit.param(None, _ANCHORED)
 
-    def _prepared(self, standards: Standards) -> Standards:
-        return standards
+    def _standards(self, task: tlkit.Task) -> Standards:
+        from tlkit_values.standards import Standards
+
+        return Standards.of(task, any_axes=True)
 
     def _candidates(self, standards: Standards) -> dict[str, Standardiser]:
         from tlkit_values.standards import direct_maps

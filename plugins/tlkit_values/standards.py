@@ -1,14 +1,16 @@
 """The transfer standards, or pairs: choosing a standardisation by cross-validation, and EPO."""
 
-import contextlib
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
 
 import attrs
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
-from tlkit import Array, Codes, EstimatingSolver, Pairs, Rng, Task
+from tlkit import Array, Codes, EstimatingSolver, Pairs, Rng, Task, UnsuitableTask, spectral_axis
 from tlkit.numerics import (
     equal_rows,
     fit_ridge,
@@ -16,15 +18,20 @@ from tlkit.numerics import (
     is_spectral,
     principal_axes,
     regression_scaler,
+    squared_distances,
+    typical_length,
 )
-from tlkit.parts import Adapted, Chain, LowRank, Map, Regression, Scaler
+from tlkit.parts import Adapted, Chain, LowRank, Map, Regression, Scaler, Sum
 from tlkit_values import standardisation as maps
-from tlkit_values.filters import derivatives, resampling
+from tlkit_values.filters import derivatives, onto_source_axis
 from tlkit_values.standardisation import Standardiser
 
 _MOST_JUDGED = 200  # Pairs in the cross-validation.
 _CLEARLY_BETTER = 0.6  # The share of a simpler map's squared error that a richer one must beat.
 _ROWS_FOR_INTERVALS = 300
+_MOST_CHECKED = 2000  # Among more pairs, a few mix-ups do little harm.
+_FAR = 16  # In squared distance: four times as far apart as the median pair.
+_FILLING_RANK = 10
 
 
 @attrs.frozen(eq=False)
@@ -48,20 +55,36 @@ class Standards:
     pairs: Pairs
     is_spectral: bool
     has_common_columns: bool
+    reached: NDArray[np.bool_]  # The source's columns that lie within the target's range.
 
     @classmethod
-    def of(cls, task: Task) -> Self:
-        """Spectra on another grid are interpolated. Other columns keep a scale of their own."""
+    def of(cls, task: Task, any_axes: bool = False) -> Self:
+        """Spectra on another grid are interpolated. Other columns keep a scale of their own.
+
+        So do spectra whose axes cannot be matched, if the method takes `any_axes`.
+        """
         assert task.pairs is not None
         rows = task.source.X if len(task.source) else task.pairs.source
         scaler, spectral = regression_scaler(rows), is_spectral(rows)
         steps: tuple[Map, ...] = (scaler,)
-        if task.feature_mismatch() and spectral and task.pairs.target.shape[1] > 2:
-            steps = resampling(*_wavelengths(task)), scaler
-        elif task.feature_mismatch():
+        reached, is_alike = np.ones(rows.shape[1], bool), not task.feature_mismatch()
+        is_curve = not is_alike and spectral and task.pairs.target.shape[1] > 2
+        if is_curve and (matched := onto_source_axis(task)):
+            steps, reached, is_alike = (*matched[0], scaler), matched[1], True
+        elif not is_alike:
+            names = task.source.columns or (), task.target.columns or ()
+            if is_curve and not any_axes and all(map(spectral_axis, names)):
+                ours, theirs = (f"{side[0]!r} to {side[-1]!r}" for side in names)
+                raise UnsuitableTask(
+                    f"The spectral axes cannot be matched, in nm, µm or cm⁻¹: the source has "
+                    f"{ours}, and the target {theirs}. Check the headers, cut the source to the "
+                    "target's range, or use ds, which needs no axis but more pairs."
+                )
             steps = (regression_scaler(np.r_[task.pairs.target, task.target.X]),)
         pairs = Pairs(scaler(task.pairs.source), Chain(steps)(task.pairs.target))
-        return cls(scaler, steps, pairs, spectral, steps[-1] is scaler)
+        if is_alike:
+            pairs = _without_mix_ups(pairs, spectral)
+        return cls(scaler, steps, pairs, spectral, is_alike, reached)
 
     def with_common_columns(self) -> Self:
         """Columns that do not correspond are first made to, by direct standardisation."""
@@ -86,6 +109,9 @@ class Standards:
 
         It must have less than `margin` times the squared error of the best one before it.
         """
+        if not self.reached.all():
+            filled = partial(_with_gaps_filled, reached=self.reached)
+            candidates = {name: partial(filled, each) for name, each in candidates.items()}
         count, unscaler = len(self.pairs), self.scaler.inverse()
         judged = self.pairs.take(np.arange(min(count, _MOST_JUDGED)))
         name, rows = next(iter(candidates)), judged.target
@@ -108,16 +134,42 @@ class Standards:
         return Standardised(steps, pairs, f"{subject} the target by {name}.")
 
 
-def _wavelengths(task: Task) -> tuple[Array, Array]:
-    """The target's and the source's: their columns' names, or else even steps over one range."""
-    domains = task.target, task.source
-    with contextlib.suppress(ValueError):
-        theirs, ours = (np.array(rows.columns or "none", dtype=float) for rows in domains)
-        # Names in other units, or mere counters, do not say where the channels lie.
-        if np.mean((theirs.min() <= ours) & (ours <= theirs.max())) > 0.25 and ours.min() > 1:
-            return theirs, ours
-    theirs, ours = (np.linspace(0, 1, rows.X.shape[1]) for rows in domains)
-    return theirs, ours
+def _without_mix_ups(pairs: Pairs, is_spectral: bool) -> Pairs:
+    """Without repeats, and without pairs whose two rows cannot be one sample.
+
+    Each domain is standardised by itself, which no mix-up changes. Such a pair then lies far wider
+    apart than the others, and another row is much nearer, or else it is as far as a stranger's.
+    """
+    first = np.unique(np.c_[pairs.source, pairs.target], axis=0, return_index=True)[1]
+    kept = np.sort(first)
+    if not 3 <= len(kept) <= _MOST_CHECKED:
+        return pairs.take(kept)
+    slope = derivatives(pairs.source.shape[1])[0] if is_spectral else Chain(())
+    sides = [slope(X[kept]) for X in (pairs.source, pairs.target)]
+    sides = [X - X.mean(axis=0) if is_spectral else Scaler.fit(X)(X) for X in sides]
+    squares = squared_distances(*(X / typical_length(X) for X in sides)) + 1e-3  # Strangers: 2.
+    own, best = squares.diagonal(), squares[scipy.optimize.linear_sum_assignment(squares)]
+    if is_spectral and np.median(own) > max(_FAR * np.median(best), 0.5):
+        raise UnsuitableTask(
+            "The pairs are mixed up: most spectra are far more like another's twin than their "
+            "own. Check the samples' names, or the order of the rows."
+        )
+    is_wrong = (own > _FAR * np.median(own)) & (own > np.minimum(4 * squares.min(axis=1), 0.5))
+    if is_wrong.any():
+        warnings.warn(
+            "Pairs that seem to be mixed up are left out, counting from 0 in the order of the rows "
+            f"or of the sorted names: {', '.join(map(str, kept[is_wrong]))}.",
+            stacklevel=2,
+        )
+    return pairs.take(kept[~is_wrong])
+
+
+def _with_gaps_filled(standardiser: Standardiser, pairs: Pairs, reached: NDArray[np.bool_]) -> Map:
+    """First the channels beyond the target's range are regressed on the others."""
+    known = Scaler.times(1.0 * reached), Scaler.times(1.0 * ~reached)
+    regression = maps.direct(Pairs(pairs.source, known[0](pairs.target)), _FILLING_RANK, False)
+    filling = Sum([known[0], Chain([known[0], regression, known[1]])])
+    return Chain([filling, standardiser(Pairs(pairs.source, filling(pairs.target)))])
 
 
 def direct_maps(ranks: Sequence[int], anchorings: Sequence[bool]) -> dict[str, Standardiser]:

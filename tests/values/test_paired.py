@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import tlkit
-from tlkit.parts import Banded
+from tlkit.parts import Banded, Chain
 from tlkit_values.filters import resampling, savitzky_golay
 from tlkit_values.standardisation import direct, offset, piecewise, spectral_space
 from tlkit_values.standards import held_out, orthogonalisation
@@ -66,7 +66,7 @@ def test_filters_are_exact_for_a_parabola_up_to_its_ends():
     np.testing.assert_allclose(height, centres**2, atol=1e-8)
     np.testing.assert_allclose(slope / 2, 2 * centres, atol=1e-8)
     np.testing.assert_allclose(curvature / 4, 1)
-    np.testing.assert_allclose(resampling(-at, -centres)(at[None])[0], centres, atol=1e-8)
+    np.testing.assert_allclose(Chain(resampling(-at, -centres))(at[None])[0], centres, atol=1e-8)
 
 
 def test_a_banded_map_is_its_matrix():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tlkit
-from tlkit.core.columns import spectral_axis
+from tlkit import spectral_axis
 
 CONTENTS = np.random.default_rng(0).uniform(0.5, 1.5, (120, 4))
 PROTEIN, GRID = 10 * CONTENTS[:, 1], np.arange(1100, 2300, 8.0)
@@ -37,6 +37,55 @@ def test_an_axis_is_read_with_its_unit(form, unit):
 @pytest.mark.parametrize("names", [None, ("V1", "V2", "V3"), ("a5", "b7"), ("age", "1100")])
 def test_other_names_are_no_axis(names):
     assert spectral_axis(names) is None
+
+
+def transferred(method, old, new, order=range(8)):
+    return tlkit.fit(method, (old[:70], PROTEIN[:70]), pairs=(old[:8].to_numpy(), new.iloc[order]))
+
+
+WIDER, WAVENUMBERS = np.arange(900, 2500, 5.0), np.arange(4360, 9088, 24.0)
+
+
+@pytest.mark.parametrize(
+    ("form", "nanometres", "names"),
+    [
+        ("{:g}", WIDER, [f"{nm:g}" for nm in WIDER]),
+        ("X{:g}", WIDER, [f"X{nm:g}" for nm in WIDER]),
+        ("{:g} nm", WIDER, [f"{nm / 1000:g}" for nm in WIDER]),
+        ("{:g}", 1e7 / WAVENUMBERS, [f"{k:g}" for k in WAVENUMBERS]),
+        ("{:g}nm", 1e7 / WAVENUMBERS[::-1], [f"{k:g} cm-1" for k in WAVENUMBERS[::-1]]),
+        ("{:g}", GRID[:110], [f"{nm:g}" for nm in GRID[:110]]),  # It lacks the last band.
+        ("{:g}", np.linspace(2292, 1100, 200), None),
+    ],
+)
+@pytest.mark.parametrize("method", ["pds", "auto"])
+def test_another_axis_is_laid_over_the_sources(method, form, nanometres, names, tmp_path):
+    old, new = spectra(GRID, list(map(form.format, GRID))), spectra(nanometres, names, 1.1)
+    transferred(method, old, new).save(tmp_path / "model.tlkit")
+    assert error(tlkit.load(tmp_path / "model.tlkit"), new) < 0.1
+
+
+@pytest.mark.parametrize("names", [np.arange(400, 550), GRID[::-1] + 1])
+def test_axes_that_cannot_be_matched_are_left_to_ds(names):
+    old, new = spectra(GRID, GRID), spectra(GRID, names, 1.1)
+    with pytest.raises(tlkit.UnsuitableTask, match="axes cannot be matched"):
+        transferred("pds", old, new)
+    assert error(transferred("ds", old, new), new) < 0.1
+
+
+@pytest.mark.parametrize("method", ["auto", "pds", "sst", "ds"])
+@pytest.mark.parametrize(
+    ("order", "named"), [([1, 0, *range(2, 8)], "0, 1"), ([*range(7), 30], "7")]
+)
+def test_pairs_that_are_mixed_up_are_left_out(method, order, named):
+    old, new = spectra(GRID), spectra(GRID, gain=1.1)
+    with pytest.warns(UserWarning, match=f"mixed up .*: {named}\\.$"):
+        assert error(transferred(method, old, new, order), new) < 0.1
+
+
+def test_pairs_that_are_one_row_off_are_refused():
+    with pytest.raises(tlkit.UnsuitableTask, match="mixed up"):
+        transferred("auto", spectra(GRID), spectra(GRID, gain=1.1), range(1, 9))
 
 
 @pytest.mark.parametrize("numbered", [False, True])
