@@ -1,13 +1,23 @@
 """Scores for predictions against the hidden labels."""
 
 import tlkit
-from tlkit_evaluators.classes import Accuracy, BalancedAccuracy, Brier, HScore, MacroF1, RocAuc
+from tlkit_evaluators.classes import (
+    Accuracy,
+    BalancedAccuracy,
+    Brier,
+    HScore,
+    MacroF1,
+    RocAuc,
+    Sensitivity,
+    Specificity,
+)
 from tlkit_evaluators.values import R2, Bias, Mae, Rmse
 
 
 @tlkit.hookimpl
 def tlkit_evaluators() -> list[type[tlkit.Evaluator]]:
-    return [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Brier, HScore, Rmse, Mae, R2, Bias]
+    of_classes = Accuracy, BalancedAccuracy, Sensitivity, Specificity, MacroF1, RocAuc, Brier
+    return [*of_classes, HScore, Rmse, Mae, R2, Bias]
 
 
 @tlkit.hookimpl

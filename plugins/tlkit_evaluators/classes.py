@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import attrs
 
 import tlkit
@@ -33,6 +35,53 @@ class BalancedAccuracy(tlkit.Evaluator):
         from tlkit_evaluators.metrics import mean_recall
 
         return mean_recall(truth, prediction)
+
+
+@attrs.frozen(kw_only=True)
+class _AboutOneClass(tlkit.Evaluator):
+    percentage = True
+
+    positive: str | int | None = tlkit.param(
+        None, "Its label. By default the rarer of the source's two, or of equals the later."
+    )
+    _code: int | None = attrs.field(default=1, metadata={"parameter": False})
+
+    def for_task(self, task: tlkit.Task) -> tlkit.Evaluator:
+        from tlkit_evaluators.metrics import positive_code
+
+        return attrs.evolve(self, code=positive_code(task, self.positive))
+
+    def _share_right(self, truth: tlkit.Codes, prediction: tlkit.Codes, positive: bool) -> float:
+        """Among the positive rows, or among the others."""
+        if self._code is None or not (rows := (truth == self._code) == positive).any():
+            return math.nan
+        return float(((prediction[rows] == self._code) == positive).mean())
+
+
+@attrs.frozen(kw_only=True)
+class Sensitivity(_AboutOneClass):
+    """The share of the positive class's rows that are found. By default it is the rarer class.
+
+    With more than two classes it is undefined, unless `positive` names one.
+    """
+
+    name = "sensitivity"
+
+    def score(self, truth: tlkit.Codes, prediction: tlkit.Codes) -> float:
+        return self._share_right(truth, prediction, positive=True)
+
+
+@attrs.frozen(kw_only=True)
+class Specificity(_AboutOneClass):
+    """The share of the other rows that are not taken for the positive class, by default the rarer.
+
+    With more than two classes it is undefined, unless `positive` names one.
+    """
+
+    name = "specificity"
+
+    def score(self, truth: tlkit.Codes, prediction: tlkit.Codes) -> float:
+        return self._share_right(truth, prediction, positive=False)
 
 
 @attrs.frozen(kw_only=True)

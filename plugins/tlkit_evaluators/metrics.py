@@ -5,12 +5,23 @@ scikit-learn's validate their input on every call, which would be most of a boot
 
 import numpy as np
 
-from tlkit import Array, Codes
+from tlkit import Array, Classes, Codes, InputError, Task
 
 
 def mean_recall(truth: Codes, predicted: Codes) -> float:
     hits, actual, _ = _class_counts(truth, predicted)
     return float(np.mean(hits[actual > 0] / actual[actual > 0]))
+
+
+def positive_code(task: Task, label: str | int | None) -> int | None:
+    """Of the class with this label, or else of the rarer of the source's two."""
+    if label is None:
+        sizes = np.bincount(task.source.y, task.source.weights)
+        return int(sizes[1] <= sizes[0]) if len(sizes) == 2 else None
+    assert isinstance(task.response, Classes)
+    if str(label) not in (labels := list(map(str, task.response.labels.tolist()))):
+        raise InputError(f"positive is {label!r}, but the source's labels are {labels[:20]}.")
+    return labels.index(str(label))
 
 
 def mean_f1(truth: Codes, predicted: Codes) -> float:

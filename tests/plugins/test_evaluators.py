@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+import tlkit
 from tlkit_evaluators.classes import Accuracy, BalancedAccuracy, Brier, HScore, MacroF1, RocAuc
 from tlkit_evaluators.values import R2, Bias, Mae, Rmse
 
@@ -65,3 +66,22 @@ def test_the_h_score_needs_both_the_known_and_the_unknown_rows_right():
     assert [score(False), score(True), score(truth.mask)] == [0, 0, 1]
     assert score([1, 0, 0, 0, 1, 0]) == pytest.approx(2 * 0.75 * 0.5 / 1.25)
     assert np.isnan(HScore().score(truth[:4], np.ma.array(labels[:4])))
+
+
+@pytest.mark.parametrize(("named", "positive"), [(None, 7), (3, 3), ("7", 7)])
+def test_sensitivity_and_specificity_are_about_the_source_s_rarer_class(named, positive):
+
+    rng = np.random.default_rng(0)
+    ys, yt = (np.where(rng.random(200) < share, 7, 3) for share in (0.2, 0.7))
+    source, (Xt, _) = (((y + 3 * rng.normal(size=200))[:, None], y) for y in (ys, yt))
+    evaluators = [{"name": name, "positive": named} for name in ("sensitivity", "specificity")]
+    results = tlkit.compare("source-only", source=source, target=(Xt, yt), evaluators=evaluators)
+    answers = results.model(results.trials[0]).predict(Xt)
+    expected = [
+        metrics.recall_score(yt, answers, pos_label=label) for label in (positive, 10 - positive)
+    ]
+    assert list(results.trials[0].scores.values()) == pytest.approx(expected)
+    low, high = results.summary[0].interval
+    assert low < expected[0] < high
+    with pytest.raises(tlkit.InputError, match="labels are"):
+        tlkit.compare(source=source, target=(Xt, yt), evaluators=evaluators[0] | {"positive": "x"})

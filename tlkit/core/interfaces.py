@@ -122,6 +122,10 @@ class Evaluator(Component):
     padded: ClassVar[bool] = True  # Probabilities get zeros for classes that only the target has.
     open_set: ClassVar[bool] = False
 
+    def for_task(self, task: Task) -> Evaluator:
+        """As it scores one split, if that depends on the source or on the labels' names."""
+        return self
+
     @abc.abstractmethod
     def score(self, truth: NDArray[Any], prediction: NDArray[Any]) -> float:
         """Score label codes, or rows × classes if `needs_probabilities`. NaN means undefined.

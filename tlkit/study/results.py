@@ -71,7 +71,7 @@ class Results(Findings):
         plan = self._plan if self._plan and not given else self._replanned(registry, given)
         model, split, answer = refit(plan, trial)
         if split.scored is not None:
-            first = plan.evaluators[0]
+            first = plan.evaluators[0].for_task(split.inputs.task)
             score = GroundTruth(split.scored.y, model.response).score(first, answer)
             if not np.isclose(score or 0, (recorded := trial.scores.get(first.name)) or 0, 1e-6):
                 warnings.warn(

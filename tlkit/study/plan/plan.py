@@ -91,7 +91,9 @@ class Plan:
                 raise InputError(f"The {part.kind} {part.name} does not take {response}.")
 
         conditions = protocol.variants()
-        first_splits, has_shots = _first_splits(transfers, conditions, seeds, [tuner, ranker])
+        first_splits, has_shots = _first_splits(
+            transfers, conditions, seeds, [tuner, ranker, *evaluators]
+        )
         if study.baselines:
             baselines = _usual_baselines(registry, has_shots)
             solvers += resolver.add_missing_solvers([baseline] if baseline else baselines)
@@ -212,7 +214,7 @@ def _first_splits(
     transfers: Sequence[Transfer],
     conditions: Mapping[str, Protocol],
     seeds: Sequence[int],
-    scorers: Sequence[Any],
+    judges: Sequence[Any],
 ) -> tuple[list[SplitId], bool]:
     """The first split of each task under the last condition, and whether any split has shots.
 
@@ -231,9 +233,11 @@ def _first_splits(
                 continue
             ids.append(first.id)
             has_shots |= first.inputs.task.shots is not None
-            for scorer in scorers:
-                if isinstance(scorer, Scorer) and (reason := scorer.unmet(first.inputs.task)):
-                    raise InputError(f"The scorer {scorer.name} {reason}.")
+            for judge in judges:
+                if isinstance(judge, Evaluator):
+                    judge.for_task(first.inputs.task)
+                elif isinstance(judge, Scorer) and (reason := judge.unmet(first.inputs.task)):
+                    raise InputError(f"The scorer {judge.name} {reason}.")
             if name == next(iter(conditions)):
                 _warn_of_unseen_labels(first)
     return ids, has_shots

@@ -91,7 +91,8 @@ class Collector:
     def _scored(self, split: PlannedSplit, outcomes: dict[str, Outcome]) -> dict[str, Scored]:
         """An outcome that cannot be scored becomes an error."""
         assert split.scored is not None
-        split_id, evaluators, scored = split.id, self._plan.evaluators, {}
+        split_id, scored = split.id, {}
+        evaluators = [e.for_task(split.inputs.task) for e in self._plan.evaluators]
         truth, first = GroundTruth(split.scored.y, split.inputs.task.response), evaluators[0]
         jackknife = Jackknife(split, truth, first)
         noise = self._noise[split_id.condition, split_id.task]
