@@ -21,6 +21,7 @@ from tlkit_datasets.field.recipes.shaping import (
 
 _EEG_BANDS = 1, 4, 8, 13, 20, 30, 45  # Their edges, in hertz.
 _EMBEDDER = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
+_MOST_TOKENS = 96
 _BEATS = {"N": (1, 2, 3, 11, 34), "S": (4, 7, 8, 9), "V": (5, 10), "F": (6,)}  # MIT's codes.
 
 
@@ -246,22 +247,20 @@ def sentences(files: Files) -> Domains:
         for name in ("tokenizer.json", "onnx/model.onnx")
     )
     tokenizer, session = Tokenizer.from_file(vocabulary), onnxruntime.InferenceSession(network)
-    tokenizer.enable_truncation(96)
-    tokenizer.enable_padding()
 
-    def embedded(texts: list[str]) -> Any:
-        batch = tokenizer.encode_batch(texts)
-        ids, mask = np.array([t.ids for t in batch]), np.array([t.attention_mask for t in batch])
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        sums = np.sum(session.run(None, inputs)[0] * mask[..., None], axis=1)
-        return (sums / np.linalg.norm(sums, axis=1, keepdims=True)).astype(np.float16)
+    def embedded(text: str) -> Any:
+        encoding = tokenizer.encode(text)
+        *start, end = itertools.compress(encoding.ids, encoding.attention_mask)
+        ids = np.array([[*start[: _MOST_TOKENS - 1], end]], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        total = session.run(None, inputs)[0][0].sum(axis=0, dtype=float)
+        return (total / np.linalg.norm(total)).astype(np.float16)
 
     domains = {}
     for name, site in {"phones": "amazon_cells", "films": "imdb", "restaurants": "yelp"}.items():
         lines = files.path(f"{site}_labelled.txt").read_bytes().decode(errors="replace").split("\n")
         reviews = [line.strip().rsplit("\t", 1) for line in lines if "\t" in line]
-        reviews.sort(key=lambda review: len(review[0]))  # Batches then need little padding.
-        texts, ratings = map(list, zip(*reviews, strict=True))
-        X = np.vstack([embedded(texts[at : at + 32]) for at in range(0, len(texts), 32)])
-        domains[name] = Rows(X, np.where(np.array(ratings) == "1", "positive", "negative"))
+        reviews.sort(key=lambda review: len(review[0]))
+        y = [["negative", "positive"][int(rating)] for _, rating in reviews]
+        domains[name] = Rows(np.array([embedded(text) for text, _ in reviews]), y)
     return domains
