@@ -4,6 +4,7 @@ Without methods it makes every row again. It prints no score, and a run that was
 """
 
 import argparse
+from importlib import metadata
 from pathlib import Path
 
 import attrs
@@ -42,8 +43,14 @@ def publish(tier: str, protocol: str, methods: list[str], work: Path, jobs: int 
         print(f"Some trials of {', '.join(sorted(failed))} failed. See {out}")
     # Times say more of this machine than of a method.
     trials = [attrs.evolve(trial, fit_seconds=None, peak_mib=None) for trial in results.trials]
+    bridged = results.versions | {name: metadata.version(name) for name in ("skada", "POT")}
+    entries = [
+        attrs.evolve(e, versions=bridged) if e.name.startswith("skada-") and not e.published else e
+        for e in results.entries
+    ]
     (folder := HERE / "scores" / tier).mkdir(parents=True, exist_ok=True)
-    attrs.evolve(results, trials=trials).publish(folder / f"{protocol}.json.gz")
+    results = attrs.evolve(results, trials=trials, entries=entries)
+    results.publish(folder / f"{protocol}.json.gz")
     print(f"{tier}, {protocol}: published {', '.join(methods)}", flush=True)
 
 

@@ -31,7 +31,9 @@ class Bridged(tlkit.ComposedSolver):
     separates_sources: ClassVar[bool] = False
     maps_target: ClassVar[bool] = False  # Otherwise its last classifier is all that predicts.
 
-    standardise: bool = param(True, "First z-score both domains alike, which skada does not.")
+    standardise: bool = param(
+        True, "Z-score both domains alike, and give weights a mean of 1, which skada does not."
+    )
     most_rows: int = param(
         10_000, "Skip a task with more rows: time grows with their square or cube.", ge(1)
     )
@@ -113,6 +115,7 @@ class SkadaSolver(Bridged):
         from sklearn.utils.validation import has_fit_parameter
 
         from tlkit.adapt.estimators import seeded
+        from tlkit_skada.bridge import WeightsOfMeanOne
 
         arguments = {k: list(v) if isinstance(v, tuple) else v for k, v in self.arguments().items()}
         arguments |= {k: v for k, v in self.measured(task).items() if arguments.get(k) is None}
@@ -121,6 +124,8 @@ class SkadaSolver(Bridged):
             base.set_fit_request(sample_weight=True)
         elif self.weighs_rows:
             raise tlkit.InputError(f"{self.name} needs a classifier whose fit takes sample_weight.")
+        if self.factory.endswith("Reweight") and self.standardise:
+            base = WeightsOfMeanOne(base).set_fit_request(sample_weight=True)
         return seeded(getattr(skada, self.factory)(base_estimator=base, **arguments), rng)
 
     def _base_estimator(self, rng: tlkit.Rng) -> Any:

@@ -3,14 +3,15 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
 import sklearn
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from tlkit import Array, InputError, Rng, Task, UnsuitableTask, stored
+from tlkit import Array, Codes, InputError, Rng, Task, UnsuitableTask, stored
 from tlkit.numerics import unit_rows
 from tlkit.parts import Adapted, Chain, FittedClassifier, Remembered, Scaler
 
@@ -40,6 +41,18 @@ class OnTarget:
                 return method(X, sample_domain=np.full(len(X), _TARGET))
 
         return ask
+
+
+class WeightsOfMeanOne(BaseEstimator):  # type: ignore[misc]
+    """Fits an estimator. Density ratios can all be tiny, which would only raise its penalty."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Array, y: Codes, sample_weight: Array) -> Self:
+        weights = sample_weight / sample_weight.mean()
+        self.estimator_ = clone(self.estimator).fit(X, y, sample_weight=weights)
+        return self
 
 
 def fit_skada(solver: Any, task: Task, rng: Rng) -> Adapted | Remembered:
@@ -85,8 +98,9 @@ def _last_classifier(fitted: Any) -> Any:
     # Not DASVM itself, whose probabilities would come from its first classifier.
     for attribute in "estimator_", "base_estimator_":
         if type(last).__module__.startswith("skada") and getattr(last, attribute, None) is not None:
-            return getattr(last, attribute)
-    return last
+            last = getattr(last, attribute)
+            break
+    return last.estimator_ if isinstance(last, WeightsOfMeanOne) else last
 
 
 @contextlib.contextmanager

@@ -149,9 +149,8 @@ def test_each_has_a_search_space_and_its_own_paper_and_is_saved(solver, tmp_path
 def test_keeping_only_the_last_classifier_changes_no_answer(solver):
     problem = blobs(classes=2, rows=40)
     whole = type("Whole", (solver,), {"maps_target": True})
-    found = [
-        problem.fit(s(classifier="logistic")).predict_proba(problem.target) for s in (solver, whole)
-    ]
+    settings = {"classifier": "logistic", "standardise": False}
+    found = [problem.fit(s(**settings)).predict_proba(problem.target) for s in (solver, whole)]
     np.testing.assert_allclose(*found)
 
 
@@ -205,3 +204,13 @@ def test_own_rows_can_keep_the_labels_that_they_received(method):
     share = model.predict_proba(X[y == 0][:60]).mean(axis=0)[0]
     assert share > 2 / 3 if method == "skada-jcpot" else share == pytest.approx(1 / 3)
     assert model.predict(X[y == 0][60:]).shape == (40,)
+
+
+def test_weights_that_are_all_tiny_do_not_silence_the_classifier():
+    """A new column puts the target far from every source row."""
+    problem = blobs(classes=2, shift=0, rows=300)
+    (X, y), noise = problem.source, np.random.default_rng(0).normal(size=(300, 1))
+    source, target = np.c_[X, noise], np.c_[problem.target, noise[::-1] + 12]
+    for standardise in True, False:
+        model = tlkit.fit("skada-gaussian", (source, y), target, standardise=standardise)
+        assert (model.predict_proba(source).std() > 0.2) == standardise
