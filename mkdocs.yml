@@ -43,6 +43,7 @@ nav:
       - classic.md
   - Results:
       - benchmark.md
+      - field-results.md
       - results.md
   - Reference:
       - cli.md
