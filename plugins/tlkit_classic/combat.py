@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit import Array, Task, stored
 from tlkit.adapt.scaling import applied, too_few_rows
@@ -59,9 +60,10 @@ def harmonisers(batches: Sequence[Array], shrink: bool = True) -> list[Scaler]:
     sizes = np.array([len(rows) for rows in batches])
     means, spreads = np.stack([np.array(robust_moments(rows)) for rows in batches], axis=1)
     grand, within = sizes @ means / sizes.sum(), np.sqrt(sizes @ spreads**2 / sizes.sum())
-    varies, scalers = within > 0, []
+    is_measured = ~_two_valued(batches)
+    varies, scalers = (within > 0) & is_measured, []
     for size, mean, spread in zip(sizes, means, spreads, strict=True):
-        offset, gain = mean - grand, np.ones(len(mean))
+        offset, gain = (mean - grand) * is_measured, np.ones(len(mean))
         gamma = offset[varies] / within[varies]
         variances = (spread[varies] / within[varies]) ** 2 * size / max(size - 1, 1)
         if shrink and len(gamma) > 1:
@@ -70,6 +72,13 @@ def harmonisers(batches: Sequence[Array], shrink: bool = True) -> list[Scaler]:
         gain[varies] = np.sqrt(np.where(variances > _LEAST_VARIANCE, variances, 1))
         scalers.append(Scaler(grand + offset - gain * grand, gain))
     return scalers
+
+
+def _two_valued(batches: Sequence[Array]) -> NDArray[np.bool_]:
+    """The columns that hold just two numbers, as categories do. A site cannot have bent those."""
+    low = np.min([rows.min(axis=0) for rows in batches], axis=0)
+    high = np.max([rows.max(axis=0) for rows in batches], axis=0)
+    return np.asarray(np.all([((low == X) | (high == X)).all(axis=0) for X in batches], axis=0))
 
 
 def _posterior(means: Array, variances: Array, size: int) -> tuple[Array, Array]:

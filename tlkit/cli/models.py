@@ -167,7 +167,9 @@ def predict(
             checked.extend(marks := model.unfamiliar(rows).tolist())
             yield "unfamiliar", ["true" if mark else "false" for mark in marks]
         elif model.familiarity:
-            sample = attrs.evolve(rows, X=rows.X[:: max(rows.X.shape[0] // _CHECKED_ROWS, 1)])
+            sample = attrs.evolve(
+                rows, sites=None, X=rows.X[:: max(rows.X.shape[0] // _CHECKED_ROWS, 1)]
+            )
             checked.extend(model.unfamiliar(sample).tolist())
 
     given = shared.file_settings(settings, label=label, ignore=ignore)
@@ -196,9 +198,13 @@ def transform(
     model_file: ModelFile,
     file: RowsFile,
     domain: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="Whose rows these are: target, source, or one source."),
-    ] = "target",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Whose rows these are: target, source, or one source. By default the file's "
+            "domain column says, or else they are the target's.",
+        ),
+    ] = None,
     out: OutFile = None,
     identifier: shared.Identifier = None,
     label: UnusedLabel = None,
@@ -210,14 +216,25 @@ def transform(
     model = tlkit.load(model_file, shared.load_registry(plugin))
 
     def columns(rows: NamedRows) -> Output:
-        values = model.transform(rows, domain).T.tolist()
-        in_source_space = getattr(model.fitted, "maps_to_source", False)
-        in_source_space |= bool(getattr(model.fitted, "source_maps", None))
-        names = model.source_schema.columns if in_source_space else None
-        return zip(names or (f"x{n + 1}" for n in range(len(values))), values, strict=True)
+        found, schema = model.transform(rows, domain), model.source_schema
+        if model.sites and rows.sites is not None and identifier != model.sites.column:
+            yield model.sites.column, [*map(spreadsheet_cell, rows.sites.tolist())]
+        if not (model.keeps_columns and schema.columns):
+            yield from ((f"x{n + 1}", values) for n, values in enumerate(found.T.tolist()))
+            return
+        at = 0
+        for name in schema.features:
+            levels = ["", *map(spreadsheet_cell, schema.levels.get(name, ()))]
+            if len(levels) == 1:
+                yield name, found[:, at].tolist()
+            else:  # A row in which no level has a 1 had a gap.
+                own = found[:, at : at + len(levels) - 1]
+                codes = (own.argmax(axis=1) + 1) * own.any(axis=1)
+                yield name, [levels[code] for code in codes.tolist()]
+            at += max(len(levels) - 1, 1)
 
     given = shared.file_settings(settings, label=label, ignore=ignore)
-    _write(model, file, out, given, identifier, columns, domain)
+    _write(model, file, out, given, identifier, columns, domain or "target")
 
 
 def _write(

@@ -18,6 +18,7 @@ from tlkit.core.task import Task
 from tlkit.fitting.inputs import read_inputs
 from tlkit.fitting.model import Model
 from tlkit.fitting.solvers import EstimatingSolver
+from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.reading import is_pair, needs_reading
 
@@ -92,7 +93,23 @@ def fit(
         solver = choose(candidates, scorer, whole, rng_for(seed, "fit"))
     fitted = solver.fit(solver.needs.visible(whole), rng_for(seed, "fit"))
     schema = inputs.schema if inputs.was_read else None
-    return Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier).among(registry)
+    model = Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier).among(registry)
+    return _with_sites(model, inputs.sites, whole, registry, seed) if inputs.sites else model
+
+
+def _with_sites(model: Model, sites: Sites, task: Task, registry: Registry, seed: int) -> Model:
+    """If it adapts at all. Source rows that it has no map for get an unadapted model."""
+    seen, own = model.solver.needs.relevant(task), model.solver.settings()
+    is_used = len(task.target) and model.solver.needs.unlabelled != "unused"
+    if task.feature_mismatch() or not (is_used or seen.shots or seen.pairs):
+        return model
+    if not all(source_model(model.fitted, site) for site in sites.sources):
+        plain = registry.resolve(registry.role("solver:unadapted")[0], "solver")
+        heads = {k: own[k] for k in ("classifier", "regressor") if own.get(k) is not None}
+        plain = plain.configured({k: v for k, v in heads.items() if k in plain.settings()})
+        fitted = plain.fit(plain.needs.visible(task), rng_for(seed, "fit"))
+        sites = attrs.evolve(sites, unadapted=fitted)
+    return attrs.evolve(model, sites=sites)
 
 
 def fit_task(solver: Solver, task: Task, seed: int) -> Model:

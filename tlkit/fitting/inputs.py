@@ -13,7 +13,9 @@ from tlkit.core.task import Pairs, Pretrained, Task
 from tlkit.fitting.matrices import GivenRows, rows_of
 from tlkit.fitting.model import Model
 from tlkit.fitting.task import task_of
+from tlkit.parts.sites import Sites
 from tlkit.registry import Registry
+from tlkit.tables.cells import names_in
 from tlkit.tables.domains import groups_of
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
 from tlkit.tables.reading import ViewReader, is_pair, needs_reading
@@ -34,6 +36,7 @@ class Inputs:
     schema: Schema
     views: Mapping[str, Sequence[View]]
     was_read: bool
+    sites: Sites | None = None
 
     @property
     def target_groups(self) -> Labels | None:
@@ -105,10 +108,19 @@ def read_inputs(
     found = task_of(source, target, shots, pairs=pairs, response=response, shares=shares)
     by_role = {"source": [*views.sources.values()], "shots": views.shots, "target": views.target}
     if encoded:
-        return Inputs(found, encoded[0].schema, encoded[1].schema, by_role, was_read=True)
+        return Inputs(found, encoded[0].schema, encoded[1].schema, by_role, True, _sites(views))
     ours = old or Schema.of_numbers(found.source.columns, found.source.X.shape[1])
     theirs = Schema.of_numbers(found.target.columns, found.target.X.shape[1])
     return Inputs(found, ours, theirs, by_role, was_read=False)
+
+
+def _sites(views: GivenRows) -> Sites | None:
+    if not (column := next((v.keys.get("domain") for v in views.sources.values()), None)):
+        return None
+    named = [view.keys["domain"] for view in (*views.target, *views.shots) if "domain" in view.keys]
+    targets = sorted({name for cells in named for name in names_in(cells).tolist()} - {""})
+    # A site that is in both domains, as before and after a change, is the target's from now on.
+    return Sites(column.name, tuple(n for n in views.sources if n not in targets), tuple(targets))
 
 
 def _matched_by_index(ours: Any, theirs: Any) -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
 """A fitted model as users see it: raw rows in, their own labels out."""
 
 import functools
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -26,10 +27,13 @@ from tlkit.core.solver import Solver
 from tlkit.core.task import Task
 from tlkit.fitting.saving import few_rows_of, read_model, write_model
 from tlkit.fitting.task import NamedRows, joined
+from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
 from tlkit.tables.reading import needs_reading, plain_rows, read_rows
 from tlkit.tables.schema import Schema
+
+_log = logging.getLogger(__name__)
 
 
 @attrs.frozen(eq=False)
@@ -38,7 +42,8 @@ class Model:
 
     `fitted` is the solver's own model, which takes checked arrays of `n_features` named `columns`,
     and gives what the `response` decodes. A model that was fitted on files or frames has the
-    `schema` that made those arrays. Rows are given as an array, a frame or a path.
+    `schema` that made those arrays. Rows are given as an array, a frame or a path. If it was
+    fitted by a domain column, each row of a table that has the column is treated as its site's.
     """
 
     solver: Solver
@@ -51,6 +56,7 @@ class Model:
     familiarity: Familiarity | None = attrs.field(default=None, repr=False)
     had_shots: bool = attrs.field(default=False, repr=False)
     few_rows: tuple[str, ...] = attrs.field(default=(), repr=False)
+    sites: Sites | None = attrs.field(default=None, repr=False)
     readers: tuple[type[Reader], ...] = attrs.field(default=(), repr=False)
 
     @classmethod
@@ -108,7 +114,7 @@ class Model:
 
     def unfamiliar(self, X: Any) -> NDArray[np.bool_]:
         """A mask of the target rows that are like nothing that the model has seen."""
-        rows = NamedRows(self._rows(X), self.columns)
+        rows = attrs.evolve(self._rows(X), sites=None)
         masks = [self.familiarity.unfamiliar(rows.X)] if self.familiarity else []
         if hasattr(self.fitted, "unfamiliar"):
             masks.append(self._ask(predict_unfamiliar, rows))
@@ -119,23 +125,36 @@ class Model:
             )
         return np.asarray(np.any(masks, axis=0))
 
-    def transform(self, X: Any, domain: str = "target") -> Array:
-        """Rows of the `"target"`, the `"source"` or a named source, in the model's one space."""
-        maps = dict(getattr(self.fitted, "source_maps", None) or {})
-        if domain not in ("source", "target", *maps):
-            raise unknown("domain", str(domain), ("source", "target", *maps))
+    def transform(self, X: Any, domain: str | None = None) -> Array:
+        """Rows of the `"target"`, the `"source"` or a named source, in the model's one space.
+
+        By default they are of their own site, if they have the domain column, or else the target's.
+        """
+        names = getattr(self.fitted, "source_maps", None) or getattr(self.sites, "sources", ())
+        if domain not in (None, "source", "target", *names):
+            raise unknown("domain", str(domain), ("source", "target", *names))
         self._require("transform", "learns no transformation")
-        if domain == "target":
-            return self.solver.needs.apply(self.fitted.transform, self._rows(X))
-        rows = self._rows(X, domain)
-        if domain in maps:
-            return self.solver.needs.apply(maps[domain], rows)
-        if getattr(self.fitted, "maps_to_source", False):
-            return np.array(dense(rows))
-        if maps and not hasattr(self.fitted, "transform_source"):
-            raise InputError(f"Each source has its own transformation. Name one: {listing(maps)}.")
-        self._require("transform_source", "keeps no transformation of source rows")
-        return self.solver.needs.apply(self.fitted.transform_source, rows)
+        rows = self._rows(X, domain or "target")
+        if domain or rows.sites is None or self.sites is None:
+            found = self._transformed(rows.X, domain or "target")
+        elif strangers := self.sites.strangers(rows.sites):
+            raise InputError(
+                f"{strangers} Fit it with those rows too, or say whose they are with --domain "
+                "(domain= in Python)."
+            )
+        else:
+            found = self.sites.by_site(
+                lambda site, X: self._transformed(X, site or "target"), rows.X, rows.sites
+            )
+        schema = self.source_schema
+        if self.keeps_columns and schema.levels and schema.columns == self.input_schema.columns:
+            found = np.where(np.isin(schema.origins, list(schema.levels)), rows.X, found)
+        return found
+
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether `transform` gives the source's own columns, in their units."""
+        return any(getattr(self.fitted, key, None) for key in ("maps_to_source", "source_maps"))
 
     def batches(
         self, X: Any, options: FileOptions, domain: str = "target", identifier: str | None = None
@@ -179,27 +198,51 @@ class Model:
             raise InputError(f"{self.solver.name} {lack}.")
 
     def _ask(self, question: Callable[..., Any], X: Any, *details: Any) -> NDArray[Any]:
-        return self.solver.needs.apply(lambda r: question(self.fitted, r, *details), self._rows(X))
+        def answers(site: str | None, X: Array) -> NDArray[Any]:
+            fitted = source_model(self.fitted, site) or sites.unadapted if site else self.fitted
+            return self.solver.needs.apply(lambda rows: question(fitted, rows, *details), X)
+
+        if (rows := self._rows(X)).sites is None or self.sites is None:
+            return answers(None, rows.X)
+        if strangers := (sites := self.sites).strangers(rows.sites):
+            _log.warning("%s Those rows are taken for the target's.", strangers)
+        return sites.by_site(answers, rows.X, rows.sites)
+
+    def _transformed(self, X: Array, domain: str) -> Array:
+        maps = getattr(self.fitted, "source_maps", None) or {}
+        if domain == "target":
+            return self.solver.needs.apply(self.fitted.transform, X)
+        if domain in maps:
+            return self.solver.needs.apply(maps[domain], X)
+        if getattr(self.fitted, "maps_to_source", False):
+            return np.array(dense(X))
+        if maps and not hasattr(self.fitted, "transform_source"):
+            raise InputError(f"Each source has its own transformation. Name one: {listing(maps)}.")
+        self._require("transform_source", "keeps no transformation of source rows")
+        return self.solver.needs.apply(self.fitted.transform_source, X)
 
     def _schema_of(self, domain: str) -> Schema:
         return self.input_schema if domain == "target" else self.source_schema
 
-    def _rows(self, X: Any, domain: str = "target") -> Array:
+    def _rows(self, X: Any, domain: str = "target") -> NamedRows:
         if isinstance(X, NamedRows):
-            return X.X
+            return X
         if hasattr(X, "iloc") and X.ndim == 1:  # A row of a frame, whose index has the names.
             X = X.to_frame().T.infer_objects()
         if needs_reading(X) or (self.schema and not (is_sparse(X) and self.schema.indices is None)):
             if (plain := plain_rows(X, self._schema_of(domain))) is not None:
-                return plain
-            return joined([rows.X for rows, _ in self.batches(X, DEFAULT_OPTIONS, domain)])
+                return NamedRows(plain, self.columns)
+            parts = [rows for rows, _ in self.batches(X, DEFAULT_OPTIONS, domain)]
+            sites = [rows.sites for rows in parts if rows.sites is not None]
+            whole = joined([rows.X for rows in parts])
+            return NamedRows(whole, self.columns, np.concatenate(sites) if sites else None)
         width = self.n_features if domain == "target" else self.source_schema.width
         rows = as_matrix(X[None] if isinstance(X, np.ndarray) and X.shape == (width,) else X, "X")
         if rows.shape[1] != width:
             raise InputError(
                 f"X has {rows.shape[1]} features, but the model takes {domain} rows with {width}."
             )
-        return rows
+        return NamedRows(rows, self.columns)
 
 
 def load(path: str | os.PathLike[str], registry: Registry | None = None) -> Model:

@@ -11,7 +11,7 @@ from tlkit.core.arrays import Array, as_matrix, dense, require_finite, stacked
 from tlkit.core.columns import Columns, positions
 from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
-from tlkit.core.response import Classes
+from tlkit.core.response import Classes, Labels
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
 
 _log = logging.getLogger(__name__)
@@ -19,10 +19,14 @@ _log = logging.getLogger(__name__)
 
 @attrs.frozen(eq=False)
 class NamedRows:
-    """Rows that a schema has already made a matrix of, with the names of its columns."""
+    """Rows that a schema has already made a matrix of, with the names of its columns.
+
+    `sites` are each row's cell in the model's domain column, if the table has it.
+    """
 
     X: Array
     names: Columns
+    sites: Labels | None = None
 
 
 def joined(matrices: Sequence[Array]) -> Array:
