@@ -166,7 +166,7 @@ def _without_mix_ups(pairs: Pairs, is_spectral: bool) -> Pairs:
 
 def _with_gaps_filled(standardiser: Standardiser, pairs: Pairs, reached: NDArray[np.bool_]) -> Map:
     """First the channels beyond the target's range are regressed on the others."""
-    known = Scaler.times(1.0 * reached), Scaler.times(1.0 * ~reached)
+    known = [Scaler.times(mask.astype(float)) for mask in (reached, ~reached)]
     regression = maps.direct(Pairs(pairs.source, known[0](pairs.target)), _FILLING_RANK, False)
     filling = Sum([known[0], Chain([known[0], regression, known[1]])])
     return Chain([filling, standardiser(Pairs(pairs.source, filling(pairs.target)))])

@@ -190,3 +190,18 @@ def test_the_units_of_the_values_change_nothing(lab, method):
     (Xs, ys), _, X, _ = lab.problem()
     plain, scaled = (tlkit.fit(method, (Xs, ys * unit), X).predict(X) for unit in (1, 1e-6))
     np.testing.assert_allclose(scaled * 1e6, plain, rtol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["auto", "slope-bias"])
+@pytest.mark.parametrize(("codes", "count"), [([-999], 1), ([99.9], 20), ([-9999, -777], 6)])
+def test_a_code_for_missing_among_the_values_is_left_out(method, codes, count):
+    (Xs, ys), (X, y) = table(100), table(60, 1)
+    ys[:count], labels = np.resize(codes, count), np.r_[codes[0], y[1:8]]
+    with pytest.warns(UserWarning, match="taken to mean missing") as said:
+        assert error(tlkit.fit(method, (Xs, ys), shots=(X[:8], labels)), X, y) < 0.2
+    assert f"{count} of 100 rows" in str(said[0].message)
+
+
+def test_a_long_tail_of_whole_values_is_no_code():
+    X, y = table(300)
+    tlkit.fit("source-only", (X, np.exp(y).round()), response="values")  # A warning would fail.

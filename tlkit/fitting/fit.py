@@ -18,6 +18,7 @@ from tlkit.core.task import Task
 from tlkit.fitting.inputs import read_inputs
 from tlkit.fitting.model import Model
 from tlkit.fitting.solvers import EstimatingSolver
+from tlkit.fitting.task import without_missing_codes
 from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.reading import is_pair, needs_reading
@@ -77,7 +78,7 @@ def fit(
         source = solver.adopt(trained)
     earlier = trained if isinstance(trained, Model) else None
     inputs = read_inputs(source, target, shots, earlier=earlier, registry=registry, **given)
-    whole = inputs.task
+    whole = without_missing_codes(inputs.task)
     scorer = None if tune is None else scorer_named(tune, registry, whole.response.kind)
     # Shots that only the scorer uses are no mistake.
     is_scorers = scorer and scorer.needs_shots and solver.needs.shots == "unused"

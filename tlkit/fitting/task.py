@@ -1,6 +1,8 @@
 """From matrices and domains to a validated task."""
 
 import logging
+import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +17,7 @@ from tlkit.core.response import Classes, Labels
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
 
 _log = logging.getLogger(__name__)
+_FEWEST_VALUES = 8  # Fewer distinct values have no range to lie beyond.
 
 
 @attrs.frozen(eq=False)
@@ -79,6 +82,40 @@ def task_of(
     both = None if paired is None else Pairs(dense(paired[0].X), dense(paired[1].X))
     target = Unlabelled(X, columns)
     return Task(rows, target, labelled, pretrained, response=found, pairs=both, shares=shares)
+
+
+def without_missing_codes(task: Task) -> Task:
+    """Without the labelled rows whose value is a code for "missing", such as −999. It warns."""
+    parts = {name: rows for name in ("source", "shots") if (rows := getattr(task, name))}
+    if task.response.kind != "values" or not parts:
+        return task
+    codes = [_missing_codes(y) for y in np.concatenate([rows.y for rows in parts.values()]).T]
+    for name, rows in parts.items():
+        is_code = np.column_stack([np.isin(y, own) for y, own in zip(rows.y.T, codes, strict=True)])
+        if (gaps := is_code.any(axis=1)).any() and not gaps.all():
+            found = listing(f"{value:g}" for value in np.unique(rows.y[is_code]))
+            warnings.warn(
+                f"{name}: {found} lies far from all other values, and is taken to mean missing. "
+                f"{gaps.sum()} of {len(rows)} rows are left out.",
+                stacklevel=3,
+            )
+            task = attrs.evolve(task, **{name: rows.take(~gaps)})
+    return task
+
+
+def _missing_codes(y: Array) -> list[float]:
+    """Whole numbers beyond the others: by half their range if all nines, or else ten times it."""
+    values, codes = np.unique(y).tolist(), []
+    while len(values) > _FEWEST_VALUES:
+        for end, rest in (values[0], values[1:]), (values[-1], values[:-1]):
+            gap, span = min(abs(end - rest[0]), abs(end - rest[-1])), rest[-1] - rest[0]
+            is_nines = re.fullmatch(r"-?99+(\.9+|\.0)", repr(end))
+            if gap > span / 2 if is_nines else gap > 10 * span and not end % 1:
+                break
+        else:
+            break
+        values, codes = rest, [*codes, end]
+    return codes
 
 
 def _columns(seen: dict[str, Unlabelled], source: Labelled) -> Columns:
