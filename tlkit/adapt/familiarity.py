@@ -4,18 +4,19 @@ A row outside the region of each of the model's domains is unfamiliar. Probabili
 most models grow surer far from their data.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.adapt.summary import FEWEST_ROWS, Region, Sketch, SourceSummary, clusters
+from tlkit.adapt.summary import Region, Sketch, SourceSummary, clusters
 from tlkit.core.arrays import Array, is_sparse, stacked
 from tlkit.core.stored import stored
 from tlkit.core.task import Labelled, Task
 from tlkit.numerics import ranks_in_class, row_blocks
+from tlkit.parts import FEWEST_ROWS
 
 _FEWEST_SAMPLED, _MOST_SAMPLED, _SAMPLED_CELLS = 400, 2000, 2**20  # Of each domain.
 _MOST_SHOTS = 1000
@@ -26,10 +27,11 @@ _MARGIN = 0.8  # Later rows vary more than those of one sitting, so a target's r
 
 @attrs.frozen(eq=False)
 class _Sample:
-    """Weighted rows that represent a domain. A source's has the `sizes`: its rows and groups."""
+    """Weighted rows that represent a domain of these `sizes`: its rows and its groups."""
 
     rows: Labelled
-    sizes: tuple[int, int] | None = None
+    sizes: tuple[int, int]
+    is_source: bool
 
     @classmethod
     def of_source(cls, source: Labelled) -> Self:
@@ -41,12 +43,13 @@ class _Sample:
         rows, weights = source.take(chosen), np.maximum(counts / quotas, 1)[classes[chosen]]
         weights *= 1 if rows.weights is None else rows.weights
         units = len(source if source.groups is None else np.unique(source.groups))
-        return cls(attrs.evolve(rows, weights=weights), (len(source), units))
+        return cls(attrs.evolve(rows, weights=weights), (len(source), units), True)
 
     @classmethod
     def of_tables(cls, tables: list[Array]) -> Self:
         X = stacked([X[np.sort(_keys(X.shape[0]).argsort()[: _sample_size(X)])] for X in tables])
-        return cls(Labelled(X, np.zeros(X.shape[0], np.intp)))
+        n, total = X.shape[0], sum(table.shape[0] for table in tables)
+        return cls(Labelled(X, np.zeros(n, np.intp), weights=np.ones(n)), (total, total), False)
 
 
 @stored("familiarity")
@@ -64,9 +67,9 @@ class Familiarity:
         regions: Sequence[Region | _Sample],
         shots: NDArray[np.uint16],
         is_update: bool = False,
-        source: SourceSummary | None = None,
+        summaries: Mapping[str, SourceSummary] | None = None,
     ) -> None:
-        self._state = sketch, tuple(regions), source
+        self._state = sketch, tuple(regions), dict(summaries or {})
         self._shots, self._is_update = shots, is_update
 
     @classmethod
@@ -75,10 +78,10 @@ class Familiarity:
 
         `earlier` belongs to the model that the task recalibrates, whose source it keeps.
         """
-        sketch, summary, shots = None, None, np.empty(0, np.uint16)
+        sketch, summaries, shots = None, None, np.empty(0, np.uint16)
         regions: list[Region | _Sample] = []
         if earlier and not task.feature_mismatch():
-            (sketch, old, summary), shots = earlier._state, earlier._shots
+            (sketch, old, summaries), shots = earlier._state, earlier._shots
             regions += old[:-1] if earlier._is_update else old
         elif len(task.source) >= FEWEST_ROWS and not task.feature_mismatch():
             regions.append(_Sample.of_source(task.source))
@@ -90,12 +93,17 @@ class Familiarity:
             regions.append(_Sample.of_tables([X for X in target if X.shape[0]]))
         del regions[1 : 1 - _MOST_REGIONS]
         is_update = bool(earlier and is_new) and task.shots is None
-        return cls(sketch, regions, shots, is_update, summary) if regions else None
+        return cls(sketch, regions, shots, is_update, summaries) if regions else None
 
     @property
     def source(self) -> SourceSummary | None:
         """None if the source was large and sparse, had other features, or is of an old file."""
-        return self._fitted()[2]
+        return self._fitted()[2].get("source")
+
+    @property
+    def target(self) -> SourceSummary | None:
+        """Of the latest target's rows, as one class."""
+        return self._fitted()[2].get("target")
 
     def unfamiliar(self, X: Array) -> NDArray[np.bool_]:
         sketch, regions, _ = self._fitted()
@@ -110,8 +118,8 @@ class Familiarity:
         return np.isin(_checksums(X), self._shots)
 
     def to_stored(self) -> dict[str, Any]:
-        sketch, regions, source = self._fitted()
-        rest = {"shots": self._shots, "is_update": self._is_update, "source": source}
+        sketch, regions, summaries = self._fitted()
+        rest = {"shots": self._shots, "is_update": self._is_update, "summaries": summaries}
         return {"sketch": sketch, "regions": regions, **rest}
 
     @classmethod
@@ -121,8 +129,8 @@ class Familiarity:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.to_stored().values())
 
-    def _fitted(self) -> tuple[Sketch, list[Region], SourceSummary | None]:
-        sketch, parts, source = self._state
+    def _fitted(self) -> tuple[Sketch, list[Region], dict[str, SourceSummary]]:
+        sketch, parts, summaries = self._state
         regions: list[Region] = []
         for part in parts:
             if isinstance(part, Region):
@@ -132,12 +140,14 @@ class Familiarity:
             sketch = sketch or Sketch.fit(rows.X, rng)
             Z, classes = sketch(rows.X), rows.y if rows.y.ndim == 1 else np.zeros(len(rows), int)
             member = clusters(Z, classes, rng)
-            regions.append(Region.fit(Z, member, rows.groups, 0 if part.sizes else _MARGIN, rng))
-            if part.sizes and sketch.weights is None:
-                source = SourceSummary.of(rows, part.sizes, Z, member, regions[-1])
+            side, margin = ("source", 0.0) if part.is_source else ("target", _MARGIN)
+            regions.append(Region.fit(Z, member, rows.groups, margin, rng))
+            if sketch.weights is None:
+                summary = SourceSummary.of(rows, part.sizes, Z, member, regions[-1])
+                summaries = summaries | {side: summary}
         assert sketch
-        self._state = sketch, tuple(regions), source
-        return sketch, regions, source
+        self._state = sketch, tuple(regions), summaries
+        return sketch, regions, summaries
 
 
 def _sample_size(X: Array) -> int:

@@ -28,8 +28,8 @@ from tlkit.numerics import (
     squared_distances,
     stays_sparse,
 )
+from tlkit.parts import FEWEST_ROWS
 
-FEWEST_ROWS = 3
 _MOST_CENTRES, _ROWS_PER_CENTRE = 16, 25
 _MOST_AXES = 64
 _SIGNS = np.array([-1, 1], np.float32)
@@ -106,7 +106,7 @@ class Region:
         centres = class_means(Z, one_hot(member, member.max() + 1))
         freedom = max(n - len(centres), 1)
         residuals = (Z - centres[member]) / np.sqrt(freedom)
-        axes, singular = sketched_axes(residuals, min(max(n // FEWEST_ROWS, 1), _MOST_AXES), rng)
+        axes, singular = sketched_axes(residuals, min(max(n // 3, 1), _MOST_AXES), rng)
         total, variances = np.vdot(residuals, residuals), singular**2
         others = max(width - len(variances), 1)
         rest = np.full(others, (total - variances.sum()) / others)
@@ -237,7 +237,7 @@ def _quantiles(X: Array) -> tuple[Array, NDArray[np.bool_]]:
     edges = np.arange(count + 1) * len(X) // count
     middles = (edges[:-1] + edges[1:]) // 2
     values = ordered[middles]
-    tied = ordered[middles - 1] == ordered[middles + 1]
+    tied = ordered[middles - FEWEST_ROWS // 2] == ordered[middles + FEWEST_ROWS // 2]
     means = np.add.reduceat(ordered, edges[:-1]) / np.diff(edges)[:, None]
     is_whole = (ordered % 1 == 0).all(axis=0)
     return np.where(tied, values, np.where(is_whole, means.round(), means)), tied | is_whole
