@@ -115,6 +115,33 @@ class Matlab(tlkit.Reader):
         return read_matlab(file)
 
 
+class AnnData(tlkit.Reader):
+    """AnnData's .h5ad, whose `obs` has the labels. It needs the extra `anndata`."""
+
+    name = "anndata-reader"
+    suffixes = (".h5ad",)
+    parts = "arrays"
+
+    def read(self, file: tlkit.File) -> Any:
+        from tlkit_readers.binary import read_anndata
+
+        return read_anndata(file)
+
+
+class R(tlkit.Reader):
+    """R's .rds and .RData. It needs the extra `r`."""
+
+    name = "r-reader"
+    suffixes = ".rds", ".rdata", ".rda"
+    parts = "arrays"
+    first_class = 1
+
+    def read(self, file: tlkit.File) -> Any:
+        from tlkit_readers.binary import read_r
+
+        return read_r(file)
+
+
 @tlkit.hookimpl
 def tlkit_readers() -> list[type[tlkit.Reader]]:
-    return [Delimited, Workbook, Parquet, Feather, Json, Arff, Svmlight, Numpy, Matlab]
+    return [Delimited, Workbook, Parquet, Feather, Json, Arff, Svmlight, Numpy, Matlab, AnnData, R]

@@ -1,7 +1,8 @@
-"""The files of Arrow and NumPy. Arrow's go through arro3, which is a quarter of pyarrow's size."""
+"""The files of Arrow (through arro3, a quarter of pyarrow's size), NumPy, AnnData and R."""
 
 import math
 import os
+import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -62,3 +63,65 @@ def _declared_cells(stream: Any) -> float:
     if kind.hasobject:
         raise ValueError("it holds Python objects, and tlkit reads only plain arrays.")
     return math.prod(shape) * max(kind.itemsize / 8, 1)
+
+
+def read_anndata(file: tlkit.File) -> Any:
+    """Its `X`, or as a part one of its layers, an embedding such as `X_pca`, or `raw`."""
+    with tlkit.optional_import("anndata", f"read {file.path}"):
+        import anndata
+        import h5py
+    sizes: list[int] = []
+    with h5py.File(file.path, "r") as root:
+        root.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
+    file.require_cells(sum(sizes))
+    with warnings.catch_warnings(action="ignore"):  # They are about AnnData's own older layouts.
+        found = anndata.read_h5ad(file.path)
+        parts = {"X": found, "raw": found.raw, **found.layers, **found.obsm}
+        if (part := parts.get(name := file.part or "X")) is None or (
+            X := getattr(part, "X", part)
+        ) is None:
+            raise ValueError(f"it has no {name!r}. Choose from: {', '.join(map(str, parts))}.")
+    if name in found.obsm:
+        X, names = np.asarray(X), [f"{name}[{n}]" for n in range(X.shape[1])]
+    else:
+        names = list(getattr(part, "var_names", found.var_names))
+    obs = found.obs if "id" in found.obs else found.obs.assign(id=found.obs_names)
+    return tlkit.Contents(X, names, beside=obs)
+
+
+def read_r(file: tlkit.File) -> Any:
+    """The data frame that is named or is the only one, or else the matrices and vectors by name."""
+    with tlkit.optional_import("rdata", f"read {file.path}"):
+        import rdata
+    dates: Any = {"Date": lambda days, _: np.asarray(days).astype("datetime64[D]")}
+    with file.open_bytes() as stream, warnings.catch_warnings(action="ignore"):
+        parsed = rdata.parser.parse_data(stream.read(), extension=file.path.suffix.lower())
+        found = rdata.conversion.convert(parsed, {**rdata.conversion.DEFAULT_CLASS_MAP, **dates})
+    objects = dict(_r_objects(file, found if isinstance(found, dict) else {"X": found}, "", 1))
+    frames = [name for name, value in objects.items() if hasattr(value, "columns")]
+    if not file.part and len(frames) > 1:
+        raise ValueError(f"name one of {', '.join(frames)}, as in {file}:{frames[0]}.")
+    name = file.part or (frames or [*objects, ""])[0]
+    if name in frames or (len(objects) == 1 and hasattr(objects.get(name), "coords")):
+        return _with_row_names(objects[name])
+    return {name: value for name, value in objects.items() if name not in frames}
+
+
+def _r_objects(
+    file: tlkit.File, values: dict[str, Any], prefix: str, depth: int
+) -> Iterator[tuple[str, Any]]:
+    """The members of a list are `list.member`. Functions, models and the like are passed over."""
+    file.require_depth(depth)
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _r_objects(file, value, f"{prefix}{name}.", depth + 1)
+        elif np.ma.isMaskedArray(value):
+            yield f"{prefix}{name}", np.ma.filled(value.astype(float), np.nan)
+        elif hasattr(value, "shape"):
+            yield f"{prefix}{name}", value if value.ndim > 1 else np.asarray(value)
+
+
+def _with_row_names(table: Any) -> Any:
+    """As a first column without a name, as `write.csv` has them."""
+    frame = table.to_pandas() if hasattr(table, "coords") else table
+    return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="")

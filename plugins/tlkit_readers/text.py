@@ -10,23 +10,36 @@ import numpy as np
 import tlkit
 
 _WORD = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}%]+"""
+_WEIGHT = re.compile(r",\s*\{\s*([\d.eE+-]+)\s*\}\s*(%.*)?$")
+_NUMBER = re.compile(r"[-+]?(?!0\d)\d{1,15}(\.\d*)?")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_WORD})\s*(.*)", re.IGNORECASE)
 
 
-def read_json(file: tlkit.File) -> list[dict[str, Any]]:
+def read_json(file: tlkit.File) -> list[Any]:
     with file.open_text() as stream:
         values = list(_values(stream.read().removeprefix("\ufeff")))
     match values:  # As pandas writes them, with orient "split", "table" and "records".
         case [{"columns": list(columns), "data": list(rows)}]:
-            values = [dict(zip(map(str, columns), row, strict=True)) for row in rows]
+            return [dict(zip(map(str, columns), row, strict=True)) for row in rows]
         case [{"schema": dict(), "data": list(rows)}] | [list(rows)]:
-            values = rows
+            return rows
+        case [dict(outer)] if all(isinstance(inner, dict | list) for inner in outer.values()):
+            return _by_keys(file, outer)
     if not all(isinstance(value, dict) for value in values):
         raise ValueError("expected a JSON object for each row.")
-    if len(values) == 1 and all(isinstance(v, dict | list) for v in values[0].values()):
-        grid = {k: [*v.values()] if isinstance(v, dict) else v for k, v in values[0].items()}
-        values = [dict(zip(grid, row, strict=True)) for row in zip(*grid.values(), strict=True)]
     return values
+
+
+def _by_keys(file: tlkit.File, outer: dict[str, Any]) -> list[Any]:
+    """From {column: {row: cell}}, {column: [cell]} or {row: {column: cell}}."""
+    if len({len(inner) for inner in outer.values() if isinstance(inner, list)}) > 1:
+        raise ValueError("its columns differ in length.")
+    grid = {k: v if isinstance(v, dict) else dict(enumerate(v)) for k, v in outer.items()}
+    keys = dict.fromkeys(key for inner in grid.values() for key in inner)
+    if file.count_expected(list(map(str, keys))) > file.count_expected(list(grid)):
+        return list(grid.values())
+    file.require_cells(len(keys) * len(grid))
+    return [{name: cells.get(key) for name, cells in grid.items()} for key in keys]
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -38,34 +51,45 @@ def _values(text: str) -> Iterator[Any]:
 
 def read_arff(file: tlkit.File) -> tlkit.Contents:
     """SciPy's reader refuses text attributes, sparse rows and accented names."""
-    names: list[str] = []
-    levels: list[list[str]] = []
-    rows = []
-    with file.open_text() as lines:
-        for line in (line.strip().removeprefix("\ufeff") for line in lines):
-            if attribute := _ATTRIBUTE.match(line):
-                names += _words(attribute[1])
-                levels.append(_words(attribute[2]) if attribute[2].startswith("{") else [])
-            elif line.startswith("{"):  # Positions and values; the rest are 0, or the first level.
-                given = dict(zip(map(int, (words := _words(line))[::2]), words[1::2], strict=True))
-                rows.append([given.get(n, [*own, "0"][0]) for n, own in enumerate(levels)])
-            elif line and line[0] not in "%@":
-                rows.append(_words(line))
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(names):
-            raise ValueError(f"data row {number} has {len(row)} cells, not {len(names)}.")
-    cells = np.array(rows, object).reshape(len(rows), len(names))
-    for column in (n for n, own in enumerate(levels) if not own):
-        cells[:, column] = list(map(_typed, cells[:, column]))
+    with file.open_text() as stream:
+        lines = [line.strip().removeprefix("\ufeff") for line in stream]
+    names, levels = [], []
+    for attribute in filter(None, map(_ATTRIBUTE.match, lines)):
+        names += _words(attribute[1])
+        levels.append(_words(attribute[2]) if attribute[2].startswith("{") else [])
+    cells = _arff_cells(file, [line for line in lines if line[:1] not in "%@"], levels)
     nominal = [name for name, own in zip(names, levels, strict=True) if own]
     # Unless told otherwise, Weka takes the last attribute for the class.
     is_class = any(levels[-1:]) and not file.count_expected(names)
     return tlkit.Contents(cells, names, nominal, label=names[-1] if is_class else None)
 
 
+def _arff_cells(file: tlkit.File, lines: list[str], levels: list[list[str]]) -> Any:
+    file.require_cells(len(lines) * len(levels))
+    cells, weights = np.empty((len(lines), len(levels)), object), set()
+    for number, line in enumerate(lines):
+        weight = _WEIGHT.search(line)
+        weights.add(float(weight[1]) if weight else 1)
+        row = _arff_row(line[: weight.start()] if weight else line, levels)
+        if len(row) != len(levels):
+            raise ValueError(f"data row {number + 1} has {len(row)} cells, not {len(levels)}.")
+        cells[number] = [c if own else _typed(c) for c, own in zip(row, levels, strict=True)]
+    if len(weights) > 1:
+        raise ValueError("its rows have weights. Make those an attribute, and give files.weights.")
+    return cells
+
+
+def _arff_row(line: str, levels: list[list[str]]) -> list[str]:
+    """A sparse row has positions and values. Its other cells are 0, or the first level."""
+    if not line.startswith("{"):
+        return _words(line)
+    given = dict(zip(map(int, (words := _words(line))[::2]), words[1::2], strict=True))
+    return [given.get(n, [*own, "0"][0]) for n, own in enumerate(levels)]
+
+
 def _typed(cell: str) -> float | str:
     """ARFF's decimal mark is always the point."""
-    return float(cell) if re.fullmatch(r"[-+]?\d+\.\d{3}", cell) else cell
+    return float(cell) if _NUMBER.fullmatch(cell) else cell
 
 
 def _words(text: str) -> list[str]:

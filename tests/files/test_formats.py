@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import rdata
 import scipy.io
 import scipy.sparse
 from hypothesis import given, settings
@@ -72,6 +73,11 @@ def write_arff(path, X, y):
     path.write_text(f"% Made up\n@relation r\n{head}@attribute kind {{-1, 0, 1}}\n@data\n{body}")
 
 
+def write_anndata(path, X, y):
+    obs = pd.DataFrame({"label": y}, [f"cell{n}" for n in range(len(y))])
+    pytest.importorskip("anndata").AnnData(X, obs).write_h5ad(path)
+
+
 WRITERS = {
     "it's [1].csv": lambda path, X, y: frame(X, y).to_csv(path),
     "a.tsv.gz": lambda path, X, y: frame(X, y).to_csv(path, sep="\t", index=False),
@@ -85,6 +91,13 @@ WRITERS = {
     "split.json": lambda path, X, y: write_records(path, [frame(X, y).to_dict("split")]),
     "spaced.txt": lambda path, X, y: np.savetxt(path, np.c_[X, y], "%26.17e", header="a b c y"),
     "a.arff": write_arff,
+    "index.json": lambda path, X, y: write_records(path, [frame(X, y).to_dict("index")]),
+    "a.h5ad": write_anndata,
+    "sparse.h5ad": lambda path, X, y: write_anndata(path, scipy.sparse.csr_matrix(X), y),
+    "a.rds": lambda path, X, y: rdata.write_rds(path, frame(X, y)),
+    "a.RData": lambda path, X, y: rdata.write_rda(path, {"table": frame(X, y), "n": 3}),
+    "matrix.rda": lambda path, X, y: rdata.write_rda(path, {"x": X, "y": y.astype(float)}),
+    "turned.tsv": lambda path, X, y: frame(X, y).T.to_csv(path, sep="\t"),
     "fields.npy": lambda path, X, y: np.save(path, frame(X, y).to_records(index=False)),
     "own.npz": lambda path, X, y: np.savez(path, spectra=X, grade=y, axis=[4, 5, 6]),
     "struct.mat": lambda path, X, y: scipy.io.savemat(path, {"cal": {"A": X, "b": y}}),
@@ -114,7 +127,7 @@ def test_every_format_gives_the_same_domain(tmp_path_factory, name, seed):
     X, y = rng.normal(size=(6, 3)) * 10.0 ** rng.integers(-8, 8, 3), rng.integers(-1, 2, 6)
     X[0, 2] = 0
     WRITERS[name](path, X, y)
-    domain = read_path(path)
+    domain = read_path(path, transpose="turned" in name)
     np.testing.assert_allclose(tlkit.dense(domain.X), X, rtol=1e-15)
     assert domain.y.tolist() == y.tolist()
 
@@ -135,7 +148,12 @@ def test_a_decimal_comma_in_a_workbook_leaves_its_real_numbers_alone(tmp_path, d
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in WRITERS if n.endswith(("gz", "et", "mat", "x", "npz", "zst", "npy", "zip"))]
+    "name",
+    [
+        n
+        for n in WRITERS
+        if n.endswith(("gz", "et", "mat", "x", "npz", "zst", "npy", "zip", "ad", "rds"))
+    ],
 )
 def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
     path = tmp_path / name
@@ -225,11 +243,17 @@ def test_labels_in_a_file_of_their_own(write, header):
         assert (domain.X.tolist(), domain.y.tolist()) == (X.tolist(), NAMES.tolist())
 
 
-def test_labels_in_another_order_or_number_are_refused():
+def test_labels_are_joined_by_their_ids_and_a_missing_one_is_refused():
     table = frame(X, NAMES).assign(key=[*"abcdefg"]).set_index("key")
     table.drop(columns="label").to_csv("X.csv")
-    for labels, message in (table[::-1], "one order"), (table[1:], "7 rows, but y.csv has 6"):
-        labels["label"].to_csv("y.csv")
+    table["label"][::-1].to_csv("y.csv")
+    assert read_path("X.csv+y.csv").y.tolist() == NAMES.tolist()
+    for labels, index, message in [
+        (table[1:], True, "'a', but y.csv has 0 rows with that id"),
+        (table.iloc[[0, *range(7)]], True, "'a', but y.csv has 2 rows with that id"),
+        (table[1:], False, "7 rows, but y.csv has 6"),
+    ]:
+        labels["label"].to_csv("y.csv", index=index)
         with pytest.raises(tlkit.InputError, match=message):
             read_path("X.csv+y.csv")
 

@@ -1,5 +1,6 @@
 """Python takes what the shell takes, and `fit` builds the features that `compare` does."""
 
+import json
 from pathlib import Path
 
 import attrs
@@ -182,8 +183,9 @@ def test_one_row_of_a_frame_is_matched_by_name():
     model = tlkit.fit("source-only", table, label="state")
     rows = [table.iloc[n][["marker", "age"]].astype(float) for n in range(4)]
     assert [model.predict(row)[0] for row in rows] == table["state"][:4].tolist()
-    with pytest.raises(tlkit.InputError, match="not a dict"):
-        model.predict([rows[0].to_dict()])
+    records = [row.to_dict() for row in rows]
+    assert model.predict(records).tolist() == table["state"][:4].tolist()
+    assert model.predict(records[1]).tolist() == ["well"]
 
 
 def test_labels_in_another_order_than_the_rows_are_noted(caplog):
@@ -197,7 +199,7 @@ def test_labels_in_another_order_than_the_rows_are_noted(caplog):
 @pytest.mark.parametrize("cells", [[1, None, 3], [0.5, None, -2], ["a", None, "b"]])
 def test_nulls_stay_in_place_in_a_slice_of_an_arrow_array(cells):
     found = to_numpy(Array.from_arrow(pa.array(cells * 9)).slice(10, 15)).tolist()
-    assert [cell if cell == cell and cell != "" else None for cell in found] == (cells * 9)[10:25]
+    assert [cell if cell == cell else None for cell in found] == (cells * 9)[10:25]
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])
@@ -222,3 +224,63 @@ def test_a_parameter_of_the_method_goes_before_a_keyword_of_the_same_name():
             return self
 
     assert tlkit.fit(Own, patients(), label="state", weights="far").solver.weights == "far"
+
+
+def declaring():
+    return patients().assign(
+        ward=pd.Categorical(["1", "2", "10", None] * 10),
+        grade=pd.Categorical([3, 1] * 20),
+        day=pd.to_datetime(["2024-01-01", "2024-02-01 12:30"] * 20, format="ISO8601"),
+        dose=np.float32([0.1, 0.2] * 20),
+        code=[b"a", b"b"] * 20,
+        state=pd.Categorical([None, "1", "2", "1"] * 10),
+    )
+
+
+@pytest.mark.parametrize("library", [*LIBRARIES, "parquet"])
+def test_what_a_frame_declares_is_believed(library):
+    table = declaring().set_axis(pd.Index(np.arange(40) ** 2, name="visit"))
+    table.to_parquet("a.parquet")
+    source = LIBRARIES.get(library, lambda _: "a.parquet")(table)
+    model = tlkit.fit("source-only", source, label="state", files={"categorical": "dose"})
+    expected = [
+        "ward=1",
+        "ward=10",
+        "ward=2",
+        "day=2024-01-01",
+        "dose=0.1",
+        "dose=0.2",
+        "code=a",
+        "code=b",
+    ]
+    assert {*expected, "day=2024-02-01 12:30:00"} < set(model.columns)
+    assert ("visit" in model.columns, model.classes.tolist()) == (False, ["1", "2"])
+    assert ("grade=3" in model.columns) == (library != "polars")  # It converts those to numbers.
+    table.assign(code=table["code"].str.decode("ascii")).to_csv("a.csv")
+    for rows in "a.parquet", "a.csv":
+        np.testing.assert_allclose(model.predict_proba(rows), model.predict_proba(table), atol=1e-6)
+
+
+def test_the_fields_of_a_struct_are_matched_by_name():
+    table = pl.from_pandas(patients().dropna())
+    source, new = (
+        table.select(pl.struct(*order).alias("m"), "state")
+        for order in (["age", "marker"], ["marker", "age"])
+    )
+    model = tlkit.fit("source-only", source, label="state")
+    assert model.columns == ("m.age", "m.marker")
+    assert model.predict(new).tolist() == table["state"].to_list()
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_large_whole_numbers_stay_distinct_beside_a_null(library):
+    table = pd.DataFrame({"a": 0.5, "label": pd.array([None, 2**60, 2**60 + 1], "Int64")})
+    labels = tlkit.make_task(LIBRARIES[library](table)).response.labels
+    assert labels.tolist() == [str(2**60), str(2**60 + 1)]
+
+
+def test_the_cells_of_json_columns_belong_together_by_their_keys():
+    columns = {"a": {"p": 1, "q": 2, "r": 4}, "label": {"r": "z", "p": "x"}}
+    Path("a.json").write_text(json.dumps(columns))
+    task = tlkit.make_task("a.json")
+    assert (task.source.X.tolist(), task.source.y.tolist()) == ([[1], [4]], [0, 1])

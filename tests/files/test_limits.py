@@ -1,5 +1,12 @@
-"""The memory limit is the smallest of the machine's, `ulimit`'s and the control groups'."""
+"""The memory limit, and quick refusals of small files that would take all of it."""
 
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
 import pytest
 
 import tlkit
@@ -36,3 +43,40 @@ def test_a_control_group_or_one_above_it(tmp_path, line, files):
 def test_ulimit(monkeypatch):
     monkeypatch.setattr(pytest.importorskip("resource"), "getrlimit", lambda _: (GIB // 2, -1))
     assert errors.usable_bytes() == GIB // 2
+
+
+CAPPED = """
+import resource, sys, tlkit
+resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+for name in sys.argv[1:]:
+    try:
+        print(tlkit.make_task(name).source.X.shape)
+    except tlkit.InputError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It caps the address space.")
+def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatch):
+    for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
+        monkeypatch.setenv(name, "1")
+    files = {
+        "packed.json.gz": (gzip.compress(b" " * 2**24) * 512, "300 times its size"),
+        "line.csv": (b"a,label\n1," + b"x" * (2**26 + 2**24), "67,108,864 letters"),
+        "wide.csv": (b"1," * 3_000_000, "2,000,000 columns"),
+        "deep.json": (b"[" * 100_000, "nested over 32 deep"),
+        "deep.jsonl": (b'{"a":' * 40 + b"1" + b"}" * 40, "nested over 32 deep"),
+        "keys.json": (json.dumps([{n: 1} for n in range(50_000)]).encode(), "2,000,000,000 cells"),
+        "hashed.svm": (b"0 1:1\n1 2000000000:1\n", "1,073,741,824"),
+        "below.svm": (b"0 1:1\n1 1000000000:1\n", "(2, 2)"),
+    }
+    for name, (content, _) in files.items():
+        Path(name).write_bytes(content)
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save("stray.xlsx")
+    command = [sys.executable, "-c", CAPPED, *files, "stray.xlsx"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    for line, expected in zip(said, [*(m for _, m in files.values()), "XFD1048576"], strict=True):
+        assert expected in line

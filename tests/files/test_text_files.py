@@ -283,7 +283,7 @@ def test_a_column_that_is_mostly_missing_in_either_file_is_left_out(tmp_path, ca
         (CLEAN.replace(",y", ",、").encode("shift-jis"), "files.encoding"),
         (CLEAN + CLEAN, "data row 4, column 'a' is 'a'.*repeats the header"),
         (CLEAN + BODY + "End of run,12:30,\n", "'End of run'.*row of notes"),
-        ("a,label\n$1.50,x\n$2.25,y\n$9.00,x\n", "without a unit or currency"),
+        ("a,label\n$1.50,x\n€2.25,y\n$9.00,x\n", "one of 3 different texts"),
         (CLEAN.replace("2.25", "(2.25)"), "Write it as a plain number"),
         ("nm,s1,s2\n400,1.5,2\n402,2.5,3\n404,1,2\nlabel,x,y\n", "transpose"),
         ("n,a,y\n" + "".join(f"p{n},1,x\n" for n in range(11)) + "Mean,1,\nSD,0,\n", "'Mean'"),

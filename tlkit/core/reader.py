@@ -4,6 +4,7 @@ import abc
 import importlib
 import io
 import logging
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +17,15 @@ from tlkit.core.errors import InputError, require_table_size
 
 _log = logging.getLogger(__name__)
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_UNPACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
+_PACKED = ".gz", ".bz2", ".xz", ".zst", ".zip"
+_UNPACKERS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh\d1AY": "bz2",
+    rb"\xfd7zXZ": "lzma",
+    rb"\x28\xb5\x2f\xfd": _ZSTD,
+}
+_FREELY_UNPACKED, _MOST_PACKING = 2**26, 300  # Real tables shrink 3 to 100 times.
+_MOST_NESTING = 32
 # A table has too few words to tell code pages apart: given them all, chardet reads niño as nińo.
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**24
@@ -40,20 +49,19 @@ class File:
     @property
     def plain_name(self) -> Path:
         """The file's name without its suffix of compression."""
-        is_packed = self.path.suffix.lower() in (*_UNPACKERS, ".zip")
-        return Path(self.path.stem if is_packed else self.path.name)
+        return Path(self.path.stem if self.path.suffix.lower() in _PACKED else self.path.name)
 
     def open_bytes(self) -> IO[bytes]:
         """Unpacked, if the file is compressed."""
-        if (suffix := self.path.suffix.lower()) != ".zip":
-            return importlib.import_module(_UNPACKERS.get(suffix, "io")).open(self.path, "rb")  # type: ignore[no-any-return]
-        import zipfile
-
-        with zipfile.ZipFile(self.path) as archive:
-            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-            if len(names) != 1:
-                raise InputError(f"{self.path} holds {len(names)} files. Unpack it first.")
-            return archive.open(names[0])
+        if self.path.suffix.lower() == ".zip":
+            return self._only_member()
+        start = (raw := self.path.open("rb")).peek(8)
+        for magic, module in _UNPACKERS.items():
+            if re.match(magic, start):
+                return io.BufferedReader(
+                    _Unpacked(self, raw, importlib.import_module(module).open(raw))
+                )
+        return raw
 
     def open_text(self) -> IO[str]:
         """Unpacked and decoded, whichever way its lines end."""
@@ -64,17 +72,66 @@ class File:
         """Refuse a table that is over tlkit's limit or the memory. Call it before allocating."""
         require_table_size(count, self)
 
+    def require_unpacked(self, size: int, packed: int) -> None:
+        """Refuse data that takes `size` bytes, if that is out of all proportion to its `packed`."""
+        if size > max(_FREELY_UNPACKED, _MOST_PACKING * packed):
+            raise InputError(
+                f"{self.path} unpacks to over {_MOST_PACKING} times its size, which is tlkit's "
+                "limit. If that is right, save it without compression."
+            )
+
+    def require_depth(self, depth: int) -> None:
+        """Refuse a structure that lies within too many others."""
+        if depth > _MOST_NESTING:
+            raise InputError(f"{self} is nested over {_MOST_NESTING} deep, which is tlkit's limit.")
+
+    def _only_member(self) -> IO[bytes]:
+        import zipfile
+
+        with zipfile.ZipFile(self.path) as archive:
+            files = [m for m in archive.infolist() if not (m.is_dir() or "__MACOSX" in m.filename)]
+            if len(files) != 1:
+                raise InputError(f"{self.path} holds {len(files)} files. Unpack it first.")
+            self.require_unpacked(files[0].file_size, files[0].compress_size)
+            return archive.open(files[0])
+
     def _detected_encoding(self) -> str:
         with self.open_bytes() as stream:
             head = stream.read(_HEAD_BYTES)
-        if head.isascii() and 0 not in head:  # Loading chardet would add half to a prediction.
+        if head.isascii() and 0 not in head:  # Loading chardet would add a tenth of a second.
             return "utf-8"
         import chardet
 
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        if found["encoding"] is None:
+            raise InputError(
+                f"{self.path} is a binary file ({found['mime_type']}) of a kind that tlkit cannot "
+                "read. Save it as CSV or Parquet. If its suffix is wrong, give one that `tlkit "
+                "list readers` shows, as in --set files.format=xlsx."
+            )
         if found["encoding"] == "Windows-1252":
             _log.warning("%s: read as Windows-1252. If it is not, give files.encoding.", self)
-        return found["encoding"] or "utf-8"
+        return found["encoding"]
+
+
+class _Unpacked(io.RawIOBase):
+    """A compressed stream that is refused as soon as it grows out of proportion."""
+
+    def __init__(self, file: File, packed: IO[bytes], stream: io.BufferedIOBase) -> None:
+        self._file, self._packed, self._stream = file, packed, stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self._file.require_unpacked(self._stream.tell(), self._packed.tell())
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+        self._packed.close()
+        super().close()
 
 
 @attrs.frozen(eq=False)
@@ -113,7 +170,8 @@ class Reader(Component):
 
         - a frame, a matrix, a list of records, or `Contents` that holds one;
         - an iterator of those, which `predict` takes a batch at a time;
-        - a dict of arrays by name, among which tlkit finds the features and the labels;
+        - a dict of arrays by name, among which tlkit finds the features and the labels, with
+          None for one that is there but cannot be read;
         - a list of rows of cells, in which it finds the header;
         - an open stream of delimited text.
         """

@@ -1,47 +1,68 @@
-"""Arrow's arrays as NumPy's."""
+"""The columns of whatever has Arrow's C stream: Polars, pyarrow, DuckDB, Parquet and Feather."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from arro3 import compute
-from arro3.core import (
-    Array,
-    DataType,
-    dictionary_dictionary,
-    dictionary_indices,
-    list_flatten,
-    list_offsets,
-)
+from arro3 import compute, core
+from arro3.core import Array, DataType
 from numpy.typing import NDArray
 
+from tlkit.tables.table import Typed
+
 _IS_TEXT = DataType.is_string, DataType.is_large_string, DataType.is_string_view
+
+
+def arrow_columns(frame: Any) -> Iterator[Typed]:
+    table = core.Table.from_arrow(frame)
+    index = json.loads(table.schema.metadata.get(b"pandas", "{}")).get("index_columns", ())
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        is_dictionary = DataType.is_dictionary(array.type)
+        yield (
+            name,
+            to_numpy(array),
+            "index" if name in index else "categories" if is_dictionary else None,
+        )
 
 
 def to_numpy(array: Array) -> NDArray[Any]:
     """Numbers with NaN for nulls, rows × length for vectors of one length, or else objects."""
     kind = array.type
-    if DataType.is_floating(kind) or DataType.is_integer(kind):
-        return _with_nans(array) if array.null_count else np.asarray(array)
     if any(test(kind) for test in _IS_TEXT):  # Each distinct text is converted once.
-        array = array.cast(DataType.dictionary(DataType.int32(), DataType.large_string()))
-        texts = np.array([*dictionary_dictionary(array).to_pylist(), ""], object)
-        return texts[np.nan_to_num(to_numpy(dictionary_indices(array)), nan=-1).astype(np.intp)]
+        return _decoded(array.cast(DataType.dictionary(DataType.int32(), DataType.large_string())))
+    if DataType.is_dictionary(kind):
+        return _decoded(array)
+    if DataType.is_floating(kind) or DataType.is_integer(kind):
+        return _with_gaps(array) if array.null_count else np.asarray(array)
     if not array.null_count and DataType.is_boolean(kind):
         return np.asarray(array)
     if not array.null_count and _holds_equal_vectors(array):
-        return to_numpy(list_flatten(array)).reshape(len(array), -1)
+        return to_numpy(core.list_flatten(array)).reshape(len(array), -1)
+    return _objects(array)
+
+
+def _objects(array: Array) -> NDArray[Any]:
     return np.fromiter(array.to_pylist(), object, len(array))
 
 
-def _with_nans(array: Array) -> NDArray[np.float64]:
-    is_known = compute.is_not_null(array)
-    values = np.full(len(array), np.nan)
-    values[np.asarray(is_known)] = np.asarray(compute.filter(array, is_known))
+def _decoded(array: Array) -> NDArray[Any]:
+    codes = np.nan_to_num(to_numpy(core.dictionary_indices(array)), nan=-1).astype(np.intp)
+    return np.concatenate([_objects(core.dictionary_dictionary(array)), np.array([None])])[codes]
+
+
+def _with_gaps(array: Array) -> NDArray[Any]:
+    known = np.asarray(compute.filter(array, is_known := compute.is_not_null(array)))
+    if known.dtype.kind != "f" and (np.abs(known) >= 2**53).any():
+        return _objects(array)
+    values = np.full(len(array), np.nan, np.float32 if known.dtype == np.float32 else float)
+    values[np.asarray(is_known)] = known
     return values
 
 
 def _holds_equal_vectors(array: Array) -> bool:
     if DataType.is_list(array.type) or DataType.is_large_list(array.type):
-        lengths = np.unique(np.diff(np.asarray(list_offsets(array))))
+        lengths = np.unique(np.diff(np.asarray(core.list_offsets(array))))
         return len(lengths) == 1 and bool(lengths[0])
     return DataType.is_fixed_size_list(array.type) and len(array) > 0

@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -23,6 +23,11 @@ _SPELLINGS = {
     "comma": re.compile(_NUMBER.format(".", ",")).fullmatch,
 }
 _FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
+_AMOUNT = re.compile(
+    r"(?P<bound>[<>≤≥]=?)?\s*(?P<sign>[-+−]?)(?P<currency>[$€£¥]?)\s?"
+    r"(?P<digits>[.,]?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?)"
+    r"(?P<unit>\s*(?:[^\W\d_]|[°$€£¥])(?:[^\W\d_]|[-/·^%.]){0,11}[123]?)?"
+).fullmatch
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -110,19 +115,13 @@ class Notation:
 
     def typed_columns(self, grid: Sequence[Sequence[Any]]) -> list[Column]:
         """For cells of any type, of which only the text is in a notation."""
-        typed = [np.fromiter(map(_typed_number, cells), float, len(cells)) for cells in grid]
-        texts = {
-            position: ["" if n == n or c is None or c != c else str(c) for c, n in pairs]
-            for position, cells in enumerate(grid)
-            if np.isnan(typed[position]).any()
-            for pairs in [zip(cells, typed[position].tolist(), strict=True)]
-        }
-        columns = [Column("", values) for values in typed]
-        for position, column in zip(texts, self.columns(list(texts.values())), strict=True):
+        columns = [Column("", np.fromiter(map(_typed_number, c), float, len(c))) for c in grid]
+        mixed = [n for n, column in enumerate(columns) if column.n_blank]
+        texts = [np.where(columns[n].blank, _texts(grid[n]), "").tolist() for n in mixed]
+        for position, column in zip(mixed, self.columns(texts), strict=True):
             if column.texts is not None and column.words:
-                known = ~np.isnan(values := typed[position])
-                column.numbers[known] = values[known]
-                column.texts[known] = list(map(number_text, values[known].tolist()))
+                known = columns[position].take(is_known := ~columns[position].blank)
+                column.numbers[is_known], column.texts[is_known] = known.numbers, known.cells()
                 columns[position] = Column("", column.numbers, column.texts, column.style)
         return columns
 
@@ -145,6 +144,36 @@ class Notation:
         return Column("", values[words.codes], words.texts[words.codes], style)
 
 
+def is_amount(text: str) -> bool:
+    """Whether it is a number, perhaps with a unit or a bound, such as `63 kg`, `$5` or `<0.05`."""
+    return bool(_AMOUNT(text))
+
+
+def with_amounts(column: Column, notation: Notation, censored: str | None) -> Column:
+    """With numbers for `63 kg` if the column has one unit, and for `<0.05` as `censored` says."""
+    if column.texts is None or column.declared:
+        return column
+    found = {word: match for word in column.words if (match := _AMOUNT(word))}
+    if 2 * len(found) <= len(column.words) or not column.non_numeric.any():
+        return column
+    if (unit := _only_unit(found.values())) is None:
+        return column
+    read = {w: m["sign"] + m["digits"] for w, m in found.items() if censored or not m["bound"]}
+    [plain] = notation.columns([column.mapped(lambda cell: read.get(cell, ""), object).tolist()])
+    is_halved = column.mapped(lambda cell: censored == "half" and cell[:1] in ("<", "≤"), bool)
+    numbers = np.where(column.non_numeric, plain.numbers / (1 + is_halved), column.numbers)
+    return Column(column.name, numbers, column.texts, plain.style, unit=unit)
+
+
+def _only_unit(amounts: Iterable[re.Match[str]]) -> str | None:
+    """Beside plain numbers, the letter of `4a` or `12k` is no unit."""
+    written = {match["currency"] + (match["unit"] or "") for match in amounts}
+    if "" in written and any(len(unit) == 1 and unit.isalpha() for unit in written):
+        return None
+    units = {unit.strip() for unit in written} - {""}
+    return None if len(units) > 1 else "".join(units)
+
+
 def _typed_number(cell: Any) -> float:
     """Truths, and whole numbers too large for a float, are kept as text."""
     if type(cell) is float:
@@ -152,3 +181,18 @@ def _typed_number(cell: Any) -> float:
     if isinstance(cell, str | bool) or not isinstance(cell, numbers.Real | decimal.Decimal):
         return np.nan
     return np.nan if isinstance(cell, numbers.Integral) and abs(int(cell)) >= 2**53 else float(cell)
+
+
+def _texts(cells: Sequence[Any]) -> NDArray[np.object_]:
+    return np.fromiter(map(cell_text, cells), object, len(cells))
+
+
+def cell_text(cell: Any) -> str:
+    """A cell of any type as text, in one way whichever library it came from."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, float):
+        return number_text(float(cell))
+    return cell.decode() if isinstance(cell, bytes) else str(cell).removesuffix(" 00:00:00")

@@ -19,21 +19,21 @@ from typing import IO, Any
 import attrs
 import numpy as np
 
-from tlkit.core.errors import InputError
+from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.tables.cells import Mark, Notation, is_number
 from tlkit.tables.grid import (
     HEAD_ROWS,
-    MOST_TITLE_ROWS,
     Hints,
     Row,
     assemble,
     find_start,
     used_span,
 )
-from tlkit.tables.table import MISSING, Column, Table
+from tlkit.tables.table import MISSING, Column, Table, first_verdict, numbered
 
 _log = logging.getLogger(__name__)
 _LINES_FOR_HEAD = 1000
+_LONGEST_LINE, _MOST_COLUMNS = 2**26, 2_000_000
 _BATCH_LETTERS = 2**24
 _WIDE_LETTERS, _FEW_LINES = 5000, 12  # Of lines so long, only a few are looked at.
 _SAMPLE_CELLS, _SAMPLE_ROWS = 50_000, 200
@@ -52,9 +52,12 @@ _ARROW_BATCH_CELLS = 2**17  # So many stay in the cache.
 
 def tables_of_text(where: str, file: IO[str], hints: Hints) -> Iterator[Table]:
     with file:
-        batches = _batches(file, hints.options.comment)
-        first = next(batches, "").removeprefix("\ufeff")
-        *head, rest = first.split("\n", _LINES_FOR_HEAD)
+        batches = _batches(where, file)
+        first = _without_skipped(next(batches, "").removeprefix("\ufeff"), hints)
+        batches = itertools.chain([first], batches)
+        if comment := hints.options.comment:
+            batches = (re.sub(rf"(?m)^{re.escape(comment)}.*\n", "", text) for text in batches)
+        *head, rest = next(batches).split("\n", _LINES_FOR_HEAD)
         if not (head := [line + "\n" for line in head if line.strip()]):
             return
         parser, skipped = _Parser.of(where, head, hints)
@@ -65,19 +68,33 @@ def tables_of_text(where: str, file: IO[str], hints: Hints) -> Iterator[Table]:
                 count += len(table.rows)
                 has_commas = parser.notation.seen == {"comma"}
                 yield attrs.evolve(table, delimiter=parser.delimiter, decimal_comma=has_commas)
+        if parser.notes:
+            _log.info("%s: skipped the notes %s", where, listing(map(repr, parser.notes), most=3))
 
 
-def _batches(file: IO[str], comment: str | None) -> Iterator[str]:
+def _batches(where: str, file: IO[str]) -> Iterator[str]:
     """Whole lines. A batch ends outside quotes, unless one stays open for very long."""
+
+    def next_line() -> str:
+        if len(line := file.readline(_LONGEST_LINE + 1)) > _LONGEST_LINE:
+            raise InputError(f"{where} has a line over tlkit's limit of {_LONGEST_LINE:,} letters.")
+        return line
+
     while text := file.read(_BATCH_LETTERS):
-        parts = [text, file.readline()]
+        parts = [text, next_line()]
         quotes = sum(part.count('"') for part in parts if '"' in part)
-        while quotes % 2 and len(parts) < _LINES_FOR_HEAD and (line := file.readline()):
+        while quotes % 2 and len(parts) < _LINES_FOR_HEAD and (line := next_line()):
             parts.append(line)
             quotes += line.count('"')
         text = "".join(parts)
-        text += "" if text.endswith("\n") else "\n"
-        yield re.sub(rf"(?m)^\ufeff?{re.escape(comment)}.*\n", "", text) if comment else text
+        yield text if text.endswith("\n") else text + "\n"
+
+
+def _without_skipped(text: str, hints: Hints) -> str:
+    if not hints.options.skip_rows:
+        return text
+    first = re.split(f"[{_DELIMITERS}]", text[: text.find("\n")].replace('"', ""))
+    return text.split("\n", hints.skipped_rows(first))[-1]
 
 
 def _head(where: str, lines: Sequence[str], hints: Hints) -> tuple[int, list[str], str]:
@@ -85,32 +102,36 @@ def _head(where: str, lines: Sequence[str], hints: Hints) -> tuple[int, list[str
 
     The last comment may be the header.
     """
+    longest = max(lines, key=len)
+    if len(longest) > _MOST_COLUMNS < max(map(longest.count, f"{_DELIMITERS} ")):
+        raise InputError(f"{where} has over {_MOST_COLUMNS:,} columns, which is tlkit's limit.")
     above = next((n for n, line in enumerate(lines) if line[0] not in "#%"), 0)
     count = HEAD_ROWS if len(lines[-1]) < _WIDE_LETTERS else _FEW_LINES
     # The later lines show the table best, since whatever else the file holds comes first.
     later = lines[above + 1 :][-min(count, max((len(lines) - above) // 2, _FEW_LINES)) :]
-    delimiter = delimiter_of([lines[above], *later], hints)
-
-    def cells(line: str) -> Row:
-        return next(split([line], delimiter))
-
-    widths = [len(cells(line)) for line in lines[-_FEW_LINES:]]
-    usual = max(widths, key=widths.count)
-    rows = ((n, cells(lines[n])) for n in range(above, len(lines)))
-    full = next((n for n, row in rows if 2 * len(row) > usual or is_number(row[0].strip())), above)
-    if full - above > MOST_TITLE_ROWS // 2:  # Fewer are left to `find_start`, which sees more.
-        _log.info("%s: skipped %d lines above the table", where, full)
-        above = full
-    head = list(lines[above : full + count])
+    delimiter = first_verdict(DELIMITER_RULES, _Lines([lines[above], *later], hints)) or ","
+    settings = _short_lines(lines[above:], delimiter)
+    head = list(lines[above : above + settings + count])
+    if settings > _FEW_LINES:  # Fewer are left to `find_start`, which sees more.
+        _log.info("%s: skipped %d lines above the table", where, settings)
+        return above + settings, head[settings:], delimiter
     comment = re.sub("^[#%] ", "", lines[above - 1])
-    if above and lines[above - 1][0] in "#%" and len(cells(comment)) == len(cells(head[0])):
+    if above and len(_cells(comment, delimiter)) == len(_cells(head[0], delimiter)):
         return above - 1, [comment, *head], delimiter
     return above, head, delimiter
 
 
+def _short_lines(lines: Sequence[str], delimiter: str) -> int:
+    """How many at the top start with a word, and have at most half the usual cells."""
+    widths = [len(_cells(line, delimiter)) for line in lines[-_FEW_LINES:]]
+    usual = max(widths, key=widths.count)
+    rows = enumerate(_cells(line, delimiter) for line in lines)
+    return next((n for n, row in rows if 2 * len(row) > usual or is_number(row[0].strip())), 0)
+
+
 @attrs.frozen
 class _Parser:
-    """Rows of `width` cells, of which those in the `span` are used."""
+    """Rows of `width` cells, of which those in the `span` are used. It collects their `notes`."""
 
     where: str
     delimiter: str
@@ -119,6 +140,7 @@ class _Parser:
     header: Row | None
     verbatim: set[int]
     notation: Notation
+    notes: list[str] = attrs.Factory(list)
 
     @classmethod
     def of(cls, where: str, lines: Sequence[str], hints: Hints) -> tuple["_Parser", int]:
@@ -129,15 +151,9 @@ class _Parser:
         start, header = find_start(where, [row for row, _ in found], hints)
         if not (rows := [row for row, _ in found[start:]]):
             raise InputError(f"{where}: there are no data rows.")
-        width = max(map(len, rows), key=[len(row) for row in rows].count)
-        span = used_span([*rows, *filter(None, [header])])
-        if header:
-            row_names = {row[0] for row in rows if len(row) == len(header) + 1}
-            if len(row_names) == len(rows) and span.stop > len(header):  # As R writes them.
-                header = ["", *header]
-            span = slice(span.start, min(span.stop, len(header)))
-            header = header[span]
-        names = header or [str(n + 1) for n in range(span.stop - span.start)]
+        [(width, _)] = Counter(map(len, rows)).most_common(1)
+        header, span = _named_span(header, rows) if header else (None, used_span(rows))
+        names = header or numbered(span.stop - span.start)
         verbatim = {span.start + position for position in hints.verbatim_positions(names)}
         notation = Notation(hints.options.decimal, semicolons=delimiter == ";")
         parser = cls(where, delimiter, max(width, span.stop), span, header, verbatim, notation)
@@ -152,62 +168,86 @@ class _Parser:
     def _grid(self, lines: list[str], before: int) -> list[tuple[str, ...]]:
         """The cells of each column. Short rows are padded, where that cannot shift cells."""
         rows, stop = list[Row](), self.span.stop
+        require_table_size(len(lines) * stop, self.where)
         for row in split((line + "\n" for line in lines), self.delimiter):
-            problem = None
             if len(row) == 1 < stop - 1 and not is_number(row[0].strip()) and "\n" not in row[0]:
-                _log.info("%s: skipped the note %r", self.where, row[0].strip())
-                continue
-            if len(row) != stop and (self.delimiter == " " or "".join(row[stop:]).strip()):
-                problem = f"has {len(row)} cells, but the table has {stop} columns"
-            elif "".join(row[: self.span.start]).strip():
-                problem = "has a cell in a column without a name"
-            elif any(self._holds_rows(cell) for cell in row if "\n" in cell):
-                problem = "opens a quote that takes in the rows below it"
-            if problem:
+                self.notes.append(row[0].strip())
+            elif problem := self._problem(row):
                 raise InputError(
                     f"{self.where}: data row {before + len(rows) + 1} {problem}. Look for a stray "
-                    "separator or quote, or give --set files.delimiter."
+                    "separator or quote, or give --set files.delimiter, or files.skip_rows for "
+                    "lines above the table."
                 )
-            rows.append((row + [""] * (stop - len(row)))[self.span])
+            else:
+                rows.append((row + [""] * (stop - len(row)))[self.span])
         return list(zip(*rows, strict=True))
 
-    def _holds_rows(self, cell: str) -> bool:
-        return any(
-            line.count(self.delimiter) >= self.width - 1 > 0 for line in cell.split("\n")[1:]
-        )
+    def _problem(self, row: Row) -> str | None:
+        stop = self.span.stop
+        if len(row) != stop and (self.delimiter == " " or "".join(row[stop:]).strip()):
+            return f"has {len(row)} cells, but the table has {stop} columns"
+        if "".join(row[: self.span.start]).strip():
+            return "has a cell in a column without a name"
+        lines = (line for cell in row if "\n" in cell for line in cell.split("\n")[1:])
+        if any(line.count(self.delimiter) >= self.width - 1 > 0 for line in lines):
+            return "opens a quote that takes in the rows below it"
+        return None
 
     def _quickly(self, text: str) -> list[Column]:
         """A sample shows which columns are plain numbers. `ValueError` if the rest disagrees."""
-        count = min(max(_SAMPLE_CELLS // self.width, 5), _SAMPLE_ROWS)
-        starts = {text.rfind("\n", 0, at) + 1 for at in range(0, len(text), len(text) // count + 1)}
-        lines = filled_lines(
-            "".join(text[n : text.index("\n", n) + 1] for n in starts), self.delimiter
-        )
-        cells = ["\n".join(c) + "\n" for c in zip(*split(lines, self.delimiter), strict=True)]
-        if len(cells) != self.width:
-            raise ValueError
-        mark: Mark = "point"
-        if self.delimiter != "," and sum(t.count(",") - t.count(".") for t in cells) > 0:
-            mark, cells = "comma", list(map(swap_marks, cells))
-        used = set(range(self.width)[self.span]) - self.verbatim
-        # A column that the sample shows empty may hold a few remarks.
-        numeric = [n in used and bool(t.strip() and _all_plain(t)) for n, t in enumerate(cells)]
-        if any(map(_shows_decimals, itertools.compress(cells, numeric))):
-            self.notation.seen.add(mark)
-        if not (is_sure := self.notation.seen == {mark} and self.notation.given in (None, mark)):
-            numeric = [plain and "." not in t for plain, t in zip(numeric, cells, strict=True)]
+        mark, numeric, is_sure = self._plain_columns(self._sample(text))
         values = parse(text, self.delimiter, mark, numeric)
         texts = {n: values[n] for n, plain in enumerate(numeric) if not plain}
         found = dict(zip(texts, self.notation.columns(list(texts.values())), strict=True))
         columns = [found.get(n) or Column("", values[n]) for n in range(self.width)]
         if not is_sure and any(c.has_fractions for c in itertools.compress(columns, numeric)):
             raise ValueError
-        for position, column in found.items():
-            # Neither parser sees a quote that follows a space, or one that is never closed.
-            is_unused = position not in range(self.width)[self.span]
-            if any(is_unused or word[0] == '"' or "\n" in word for word in column.words):
-                raise ValueError
+        if any(itertools.starmap(self._is_misread, found.items())):
+            raise ValueError
         return columns[self.span]
+
+    def _is_misread(self, position: int, column: Column) -> bool:
+        """Neither parser sees a quote that follows a space, or one that is never closed."""
+        is_unused = position not in range(self.width)[self.span]
+        return any(is_unused or word[0] == '"' or "\n" in word for word in column.words)
+
+    def _sample(self, text: str) -> list[str]:
+        """For each column, the cells of evenly spread rows, one to a line."""
+        count = min(max(_SAMPLE_CELLS // self.width, 5), _SAMPLE_ROWS)
+        starts = {text.rfind("\n", 0, at) + 1 for at in range(0, len(text), len(text) // count + 1)}
+        chosen = "".join(text[n : text.index("\n", n) + 1] for n in starts)
+        rows = split(filled_lines(chosen, self.delimiter), self.delimiter)
+        if len(cells := ["\n".join(c) + "\n" for c in zip(*rows, strict=True)]) != self.width:
+            raise ValueError
+        return cells
+
+    def _plain_columns(self, cells: list[str]) -> tuple[Mark, list[bool], bool]:
+        """The decimal mark, the columns of plain numbers, and whether the mark is beyond doubt."""
+        mark: Mark = "point"
+        if self.delimiter != "," and (joined := "".join(cells)).count(",") > joined.count("."):
+            mark, cells = "comma", [swap_marks(text.encode()).decode() for text in cells]
+        used = set(range(self.width)[self.span]) - self.verbatim
+        # A column that the sample shows empty may hold a few remarks.
+        numeric = [n in used and bool(t.strip() and _all_plain(t)) for n, t in enumerate(cells)]
+        if any(map(_shows_decimals, itertools.compress(cells, numeric))):
+            self.notation.seen.add(mark)
+        if self.notation.seen == {mark} and self.notation.given in (None, mark):
+            return mark, numeric, True
+        return (
+            mark,
+            [plain and "." not in t for plain, t in zip(numeric, cells, strict=True)],
+            False,
+        )
+
+
+def _named_span(header: Row, rows: Sequence[Row]) -> tuple[Row, slice]:
+    """The names of the columns that are used, and where those lie."""
+    span = used_span([*rows, header])
+    row_names = {row[0] for row in rows if len(row) == len(header) + 1}
+    if len(row_names) == len(rows) and span.stop > len(header):  # As R writes them.
+        header = ["", *header]
+    span = slice(span.start, min(span.stop, len(header)))
+    return header[span], span
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -217,48 +257,93 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def delimiter_of(lines: Sequence[str], hints: Hints) -> str:
-    """The one that parts most lines into equally many cells."""
-    if given := hints.options.separator:
-        return given
-    votes = {mark: _agreement(lines, mark) for mark in _DELIMITERS}
-    best, words = max(votes, key=votes.__getitem__), lines[-1].split()
-    if best == "," and all(re.fullmatch(r"[^,]*|-?\d+,\d+\s*", line) for line in lines):
-        return "," if "," in lines[0] else ";"  # One named column, with decimal commas.
-    if 2 * votes[best] >= len(lines):
-        uneven_tabs = best == "\t" and votes[best] < sum(best in line for line in lines)
-        decimals = [is_number(word) for word in words if "," in word]
-        decimal_commas = best == "," and len(decimals) > ("," in lines[0]) and all(decimals)
-        is_spaced = (uneven_tabs or decimal_commas) and _agreement(lines, " ") == len(lines)
-        return " " if is_spaced else best
-    # One column of names such as `Iris setosa` is not two.
-    are_cells = len(words) > 2 or is_number(words[0]) or hints.known_names(lines[0].split()) > 1
-    is_spaced = are_cells and 2 * _agreement(lines, " ") >= len(lines)
-    return " " if is_spaced else best if votes[best] > 1 else ","
+def _cells(line: str, delimiter: str) -> Row:
+    return next(split([line], delimiter))
 
 
-def _agreement(lines: Sequence[str], delimiter: str) -> int:
-    if not any(delimiter in line for line in lines) and delimiter != " ":
-        return 0
-    widths = Counter(len(row) for line in lines for row in split([line], delimiter))
-    return max((count for width, count in widths.items() if width > 1), default=0)
+@attrs.frozen(slots=False)
+class _Lines:
+    """Some of a file's lines, from which to tell its delimiter."""
+
+    lines: Sequence[str]
+    hints: Hints
+
+    @functools.cached_property
+    def best(self) -> tuple[str, int]:
+        """The mark that parts most lines into equally many cells, and how many those are."""
+        found = ((mark, self.votes(mark)) for mark in _DELIMITERS)
+        return max(found, key=lambda pair: pair[1])
+
+    def votes(self, mark: str) -> int:
+        if mark != " " and not any(mark in line for line in self.lines):
+            return 0
+        widths = Counter(len(row) for line in self.lines for row in split([line], mark))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def is_given(sample: _Lines) -> str | None:
+    return sample.hints.options.separator
+
+
+def has_one_column_with_decimal_commas(sample: _Lines) -> str | None:
+    """Below a name without a comma, 1,5 is one cell."""
+    is_one = all(re.fullmatch(r"[^,]*|-?\d+,\d+\s*", line) for line in sample.lines)
+    return ";" if is_one and sample.best[0] == "," and "," not in sample.lines[0] else None
+
+
+def is_padded_with_spaces(sample: _Lines) -> str | None:
+    """Spaces part every line alike, where tabs are uneven or commas mark decimals."""
+    (best, votes), lines = sample.best, sample.lines
+    uneven_tabs = best == "\t" and votes < sum(best in line for line in lines)
+    decimals = [is_number(word) for word in lines[-1].split() if "," in word]
+    decimal_commas = best == "," and len(decimals) > ("," in lines[0]) and all(decimals)
+    return " " if (uneven_tabs or decimal_commas) and sample.votes(" ") == len(lines) else None
+
+
+def parts_most_lines_alike(sample: _Lines) -> str | None:
+    return sample.best[0] if 2 * sample.best[1] >= len(sample.lines) else None
+
+
+def has_cells_between_spaces(sample: _Lines) -> str | None:
+    """One column of names such as `Iris setosa` is not two."""
+    first, last = sample.lines[0].split(), sample.lines[-1].split()
+    are_cells = len(last) > 2 or is_number(last[0]) or sample.hints.known_names(first) > 1
+    return " " if are_cells and 2 * sample.votes(" ") >= len(sample.lines) else None
+
+
+def parts_some_lines_alike(sample: _Lines) -> str | None:
+    return sample.best[0] if sample.best[1] > 1 else None
+
+
+DELIMITER_RULES = (
+    is_given,
+    has_one_column_with_decimal_commas,
+    is_padded_with_spaces,
+    parts_most_lines_alike,
+    has_cells_between_spaces,
+    parts_some_lines_alike,
+)
 
 
 def parse(text: str, delimiter: str, mark: Mark, numeric: Sequence[bool]) -> list[Any]:
     """An array for each numeric column, with NaN for gaps, and a list of text for each other."""
-    if mark == "comma":
-        columns = parse(swap_marks(text), delimiter, "point", numeric)
-        return [swap_marks("\r".join(c)).split("\r") if type(c) is list else c for c in columns]
+    data, columns = swap_marks(text.encode()) if mark == "comma" else None, None
     suits_arrow = delimiter != " " and any(numeric) and len(numeric) <= _ARROW_UP_TO_COLUMNS
     if suits_arrow and len(text) >= _ARROW_FROM_LETTERS:
         with contextlib.suppress(ValueError):
-            return _with_arrow(text, delimiter, numeric)
-    return _with_numpy(text, delimiter, numeric)
+            columns = _with_arrow(data or text.encode(), delimiter, numeric)
+    columns = columns or _with_numpy(data.decode() if data else text, delimiter, numeric)
+    return list(map(_swapped_back, columns)) if data else columns
 
 
-def swap_marks(text: str) -> str:
+def swap_marks(data: bytes) -> bytes:
     """With commas for points, and points for commas."""
-    return text.encode().translate(_SWAP_MARKS).decode()
+    return data.translate(_SWAP_MARKS)
+
+
+def _swapped_back(cells: Any) -> Any:
+    is_text = type(cells) is list
+    return swap_marks("\r".join(cells).encode()).decode().split("\r") if is_text else cells
 
 
 def filled_lines(text: str, delimiter: str) -> list[str]:
@@ -275,8 +360,8 @@ class _Gaps(dict[str, float]):
 
 def _with_numpy(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
     lines = filled_lines(text, delimiter)
-    runs = [(float if plain else object, len([*run])) for plain, run in itertools.groupby(numeric)]
-    kinds = [(str(n), kind, (size,)) for n, (kind, size) in enumerate(runs)]
+    runs = enumerate(itertools.groupby(numeric))
+    kinds = [(str(n), float if plain else object, (len([*run]),)) for n, (plain, run) in runs]
     load = functools.partial(
         np.loadtxt,
         lines,
@@ -300,7 +385,7 @@ def _with_numpy(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
     return [c for block in blocks for c in (block.tolist() if block.dtype == object else block)]
 
 
-def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
+def _with_arrow(data: bytes, delimiter: str, numeric: Sequence[bool]) -> list[Any]:
     from arro3.core import DataType, Field, Schema
     from arro3.io import read_csv
 
@@ -310,7 +395,7 @@ def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
         """Arrow knows only the empty cell as a gap, so other gaps come as text."""
         values = to_numpy(array.cast(DataType.float64()))
         gaps: Any = [] if array.type == DataType.float64() else np.flatnonzero(np.isnan(values))
-        if len(gaps) and not MISSING.issuperset(to_numpy(array.take(gaps))):
+        if len(gaps) and not {None, *MISSING}.issuperset(to_numpy(array.take(gaps))):
             raise ValueError
         return values
 
@@ -319,7 +404,7 @@ def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
         schema = Schema([Field("", kinds[plain]) for plain in as_numbers])
         options: Any = {"delimiter": delimiter, "batch_size": _ARROW_BATCH_CELLS // len(numeric)}
         try:
-            return [b.columns for b in read_csv(text.encode(), schema, has_header=False, **options)]
+            return [b.columns for b in read_csv(data, schema, has_header=False, **options)]
         except Exception:  # It raises no narrower type.
             return []
 
@@ -333,4 +418,4 @@ def _with_arrow(text: str, delimiter: str, numeric: Sequence[bool]) -> list[Any]
     empty = np.flatnonzero(np.isnan(found[0]))
     if np.isnan([values[empty] for values in found]).all(axis=0).any():
         raise ValueError
-    return [column.tolist() if column.dtype == object else column for column in columns]
+    return [np.where(c, c, "").tolist() if c.dtype == object else c for c in columns]

@@ -59,31 +59,45 @@ def read_domains(
     """As `read_suite`, with each domain's schema. Arrays need none."""
     options, schemas = options or FileOptions(), dict[str, Schema]()
     sources = named_parts(source, "source")
-    is_alone = target is None and len(sources) == 1 and options.domain is None
-    if is_alone:
-        [target] = sources.values()  # One file of arrays may hold both domains.
-        if not is_path(target) or reader_for(locations_of(target)[0], options).parts != "arrays":
-            raise InputError("Give a target too, or name the source's domain column with --domain.")
+    if is_alone := target is None and len(sources) == 1 and options.domain is None:
+        target = _both_domains(*sources.values(), options=options)
     if needs_reading(source) or needs_reading(target):
         domains, schemas = _read(source, target, options, response)
     else:
-        domains = {name: Domain.of(part, name) for name, part in sources.items()}
-        if target is not None:
-            domains[_target_name(domains)] = _target_of_arrays(target)
-    *others, last = domains
+        domains = _of_arrays(sources, target)
     if is_alone and _have_same_rows(*domains.values()):
         raise InputError(f"{target} holds one domain. Give a target too.")
-    has_gaps = any(
-        not is_sparse(part.X) and np.isnan(part.X).any()
-        for domain in domains.values()
-        for part in filter(None, [domain, domain.spare])
-    )
-    steps = [FillMedians()] * (has_gaps and bool(schemas))
+    steps = [FillMedians()] * (bool(schemas) and any(map(_has_gaps, domains.values())))
     suite = Suite(domains, preprocessing=steps, response=response)
+    return attrs.evolve(suite, tasks=_tasks(domains, target is not None) or suite.tasks), schemas
+
+
+def _both_domains(source: Any, *, options: FileOptions) -> Any:
+    """One file of arrays may hold the target too."""
+    if not is_path(source) or reader_for(locations_of(source)[0], options).parts != "arrays":
+        raise InputError("Give a target too, or name the source's domain column with --domain.")
+    return source
+
+
+def _of_arrays(sources: Mapping[str, Any], target: Any) -> dict[str, Domain]:
+    domains = {name: Domain.of(part, name) for name, part in sources.items()}
+    return (
+        domains if target is None else domains | {_target_name(domains): _target_of_arrays(target)}
+    )
+
+
+def _has_gaps(domain: Domain) -> bool:
+    parts = filter(None, [domain, domain.spare])
+    return any(not is_sparse(part.X) and np.isnan(part.X).any() for part in parts)
+
+
+def _tasks(domains: Mapping[str, Domain], has_target: bool) -> list[tuple[str, str]]:
+    """From all the sources to the target, or from each domain with labels to each without."""
+    *others, last = domains
+    if has_target:
+        return [("+".join(others), last)]
     known = [name for name, domain in domains.items() if len(domain.y)]
-    tasks = list(itertools.product(known, [name for name in domains if name not in known]))
-    tasks = tasks if target is None else [("+".join(others), last)]
-    return attrs.evolve(suite, tasks=tasks or suite.tasks), schemas
+    return list(itertools.product(known, [name for name in domains if name not in known]))
 
 
 def _target_name(sources: Mapping[str, Any]) -> str:
@@ -111,7 +125,8 @@ def _read(
     later = [] if target is None else [reader.view(target, "target")]
     first = next(iter(pool.values()))
     for view in (*pool.values(), *later):
-        _require_labels_or_nothing_new(view, first)
+        if not options.shared_columns:
+            _require_labels_or_nothing_new(view, first)
     schemas, schema = schemas_for(pool, later, options)
     views = dict(pool)
     for view in later:
@@ -132,7 +147,8 @@ def _require_labels_or_nothing_new(view: View, first: View) -> None:
         raise InputError(
             f"{view.table.where} has no column {first.labels[0].name!r}. If its labels have "
             "another name, rename it. A domain without labels may have no columns but the "
-            f"source's, so --ignore {listing(map(repr, sorted(new)))}."
+            f"source's, so --ignore {listing(map(repr, sorted(new)))}, or give --set "
+            "files.shared_columns=true."
         )
 
 
@@ -145,15 +161,17 @@ def labels_of(
     """The labels of each view that has some: from its columns, or as they were given."""
     given = {view: view.table.y for view in views if view.table.y is not None}
     written = [view for view in views if view.labels and view.labelled.any()]
-    if like is None and not given and not written:
-        raise InputError(
-            f"{views[0].table.where}: column {views[0].labels[0].name!r} has no labels."
-        )
-    if like is None and written and views[0] in given:
-        y = given[views[0]]
-        like = np.unique(y.y if isinstance(y, Domain) else np.asarray(y).tolist())
-    found = read_labels(written, options, response, like) if written else []
-    return given | dict(zip(written, found, strict=True))
+    if not written:
+        if like is None and not given:
+            name = views[0].labels[0].name
+            raise InputError(f"{views[0].table.where}: column {name!r} has no labels.")
+        return given
+    like = _distinct(given[views[0]]) if like is None and views[0] in given else like
+    return given | dict(zip(written, read_labels(written, options, response, like), strict=True))
+
+
+def _distinct(y: Any) -> Labels:
+    return np.unique(y.y if isinstance(y, Domain) else np.asarray(y).tolist())
 
 
 def domain_of(view: View, schema: Schema, X: Array, labels: Any) -> Domain:
@@ -196,29 +214,36 @@ def report(view: View, schema: Schema, labels: Any, without_label: str) -> None:
     level = logging.WARNING if view.bookkeeping else logging.INFO  # Python shows only warnings.
     if not _log.isEnabledFor(level):
         return
-    table, used = view.table, set(schema.features)
-    facts = [f"{len(table.rows)} rows", f"{len(used) or schema.width} features"]
+    facts = [f"{len(view.table.rows)} rows", f"{len(schema.features) or schema.width} features"]
     notes = [without_label] if labels is None and view.labels and view.labelled.any() else []
     if labels is not None and view.labels:
-        count = len(np.unique(labels))
-        kind = "values" if labels.dtype.kind == "f" else f"{count} class{'es' * (count != 1)}"
-        facts.append(f"{kind} in column {listing(repr(column.name) for column in view.labels)}")
+        facts.append(_label_fact(view, labels))
         if blank := np.count_nonzero(~view.labelled):
             notes.append(f"{blank} rows without a label {without_label}")
     if group := view.keys.get("group"):
         facts.append(f"{len(group.words)} groups in column {group.name!r}")
-    roles = {column.name for column in (*view.labels, *view.keys.values())}
-    unused = [column.name for column in view.features if column.name not in used]
-    left_out = len(table.names) > len(view.features) + len(roles)
-    names = roles | {column.name for column in view.features}
-    extras = set(beside_wavelengths(schema.features))
+    parts = [", ".join(facts), *_column_facts(view, schema), *notes]
+    _log.log(level, "%s: %s", view.table.where, "; ".join(parts))
+
+
+def _label_fact(view: View, labels: Labels) -> str:
+    count = len(np.unique(labels))
+    kind = "values" if labels.dtype.kind == "f" else f"{count} class{'es' * (count != 1)}"
+    return f"{kind} in column {listing(map(repr, view.layout.labels))}"
+
+
+def _column_facts(view: View, schema: Schema) -> list[str]:
+    features = set(schema.features)
+    used = features | {column.name for column in (*view.labels, *view.keys.values())}
     lists = {
-        "ignored": [*(name for name in table.names if left_out and name not in names), *unused],
+        "ignored": [name for name in view.table.names if name not in used],
         "categorical": list(schema.levels),
-        "with missing cells": [c.name for c in view.features if c.name in used and c.n_blank],
-        "features that may need --group or --ignore": [
-            name for name in schema.features if name in extras or _IDENTIFIES.fullmatch(name)
-        ],
+        "with missing cells": [c.name for c in view.features if c.n_blank and c.name in features],
+        "features that may need --group or --ignore": _doubtful(schema.features),
     }
-    listed = [f"{what}: {listing(map(repr, names))}" for what, names in lists.items() if names]
-    _log.log(level, "%s: %s", table.where, "; ".join([", ".join(facts), *listed, *notes]))
+    return [f"{what}: {listing(map(repr, names))}" for what, names in lists.items() if names]
+
+
+def _doubtful(features: Sequence[str]) -> list[str]:
+    extras = set(beside_wavelengths(features))
+    return [name for name in features if name in extras or _IDENTIFIES.fullmatch(name)]

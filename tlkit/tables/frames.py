@@ -1,7 +1,12 @@
-"""Typed columns: arrays, and frames of pandas, Polars and Arrow."""
+"""Typed columns: matrices, records and frames. What they declare about a column is believed.
+
+Every frame comes in through Arrow's C stream but that of pandas, whose stream needs pyarrow and
+fails on a column of mixed types.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -10,96 +15,145 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import is_sparse, sealed
 from tlkit.core.columns import column_keys, spell_name
-from tlkit.core.errors import InputError
-from tlkit.tables.cells import Notation, tidy
-from tlkit.tables.table import Column, Table
+from tlkit.core.errors import InputError, require_table_size
+from tlkit.core.reader import Contents, File
+from tlkit.tables.cells import Notation, cell_text, tidy
+from tlkit.tables.table import Column, Declared, Table, Typed, numbered
+
+_MOST_SPARSE_INDEX = 2**30
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(type(data), "columns") and hasattr(data, "shape")
+    """Whether its columns can have names: a frame, records, an AnnData or an xarray matrix."""
+    if isinstance(data, list):
+        return bool(data) and isinstance(data[0], Mapping)
+    marks = "__arrow_c_stream__", "column_names", "iloc", "var_names", "coords"
+    return any(hasattr(type(data), m) for m in marks) and len(getattr(data, "shape", "nd")) == 2
 
 
-def table_of_frame(where: str, frame: Any, notation: Notation) -> Table:
-    if hasattr(frame, "iloc"):
-        return table_of_columns(where, column_keys(frame), _pandas_columns(frame), notation)
-    from arro3.core import Table as ArrowTable
+def table_of_contents(where: str, data: Any, notation: Notation) -> Table:
+    """For a matrix or whatever `is_frame`, alone or in `Contents`."""
+    if isinstance(data, Contents):
+        return _as_declared(table_of_contents(where, data.table, notation), data, notation)
+    if not is_frame(data):
+        return _table_of_matrix(where, data, notation)
+    if isinstance(data, list):
+        return Table(where, columns_of(_fields(where, data), notation), named=True)
+    if hasattr(type(data), "var_names"):
+        obs = data.obs if "id" in data.obs else data.obs.assign(id=data.obs_names)
+        return table_of_contents(where, Contents(data.X, [*data.var_names], beside=obs), notation)
+    if hasattr(type(data), "coords"):
+        data = data.to_pandas()
+    if hasattr(type(data), "iloc"):
+        return _table_of_typed(where, _pandas_columns(data), notation)
+    from tlkit.tables.arrow import arrow_columns
 
-    from tlkit.tables.arrow import to_numpy
-
-    table = ArrowTable.from_arrow(frame)
-    values = [to_numpy(column.combine_chunks()) for column in table.columns]
-    return table_of_columns(where, table.column_names, values, notation)
-
-
-def table_of_records(where: str, records: Sequence[Mapping[str, Any]], notation: Notation) -> Table:
-    """The keys of a record within a record become `outer.inner`."""
-    flat = [dict(_flat(record)) for record in records]
-    names = dict.fromkeys(name for record in flat for name in record)
-    cells = ((tidy(n), np.fromiter((r.get(n) for r in flat), object)) for n in names)
-    return Table(where, columns_of(cells, notation), named=True)
-
-
-def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+    return _table_of_typed(where, list(arrow_columns(data)), notation)
 
 
-def table_of_columns(
-    where: str, keys: Sequence[Any], values: Sequence[NDArray[Any]], notation: Notation
-) -> Table:
+def _as_declared(table: Table, contents: Contents, notation: Notation) -> Table:
+    if contents.names is not None and table.sparse is not None:
+        table = attrs.evolve(table, named=True, sparse_names=tuple(map(tidy, contents.names)))
+    elif contents.names is not None:
+        table = attrs.evolve(table.renamed(list(map(tidy, contents.names))), named=True)
+    columns = [
+        attrs.evolve(column, declared="categories", is_text=False)
+        if column.name in contents.categorical
+        else column
+        for column in table.columns
+    ]
+    table = attrs.evolve(table, columns=columns, open_ended=contents.open_ended)
+    beside = None if contents.beside is None else table_of_contents("", contents.beside, notation)
+    return table.beside(
+        beside.columns if beside else [], [contents.label] if contents.label else []
+    )
+
+
+def _table_of_matrix(where: str, X: Any, notation: Notation) -> Table:
+    if is_sparse(X):
+        if max(X.shape) > _MOST_SPARSE_INDEX:
+            raise InputError(f"{where} has an index over tlkit's limit of {_MOST_SPARSE_INDEX:,}.")
+        require_table_size(X.shape[0], where)
+        return Table(where, [], named=False, sparse=sealed(X))
+    if X.dtype.names:
+        return _table_of_typed(where, [(name, X[name], None) for name in X.dtype.names], notation)
+    if X.ndim != 2 or X.dtype.kind in "cmMV":
+        raise InputError(f"{where}: expected real rows × features, not {X.dtype} {X.shape}.")
+    return _table_of_typed(where, [(n, values, None) for n, values in enumerate(X.T)], notation)
+
+
+def _table_of_typed(where: str, typed: Sequence[Typed], notation: Notation) -> Table:
     """Columns whose keys are 0, 1, 2, … have no names."""
-    if all(type(key) is int for key in keys) and sorted(keys) == list(range(len(keys))):
-        numbered = ((str(n + 1), values[position]) for n, position in enumerate(np.argsort(keys)))
-        return Table(where, columns_of(numbered, notation), named=False)
-    pairs = zip((tidy(spell_name(key)) for key in keys), values, strict=True)
-    return Table(where, columns_of(pairs, notation), named=True)
+    keys = [key for key, _, _ in typed]
+    named = not all(type(key) is int for key in keys) or sorted(keys) != list(range(len(keys)))
+    if named:
+        names = [tidy(spell_name(key)) for key in keys]
+    else:
+        names, typed = numbered(len(keys)), sorted(typed, key=lambda column: column[0])
+    renamed = ((name, *column[1:]) for name, column in zip(names, typed, strict=True))
+    return Table(where, columns_of(renamed, notation), named)
 
 
-def _pandas_columns(frame: Any) -> list[NDArray[Any]]:
+def _pandas_columns(frame: Any) -> list[Typed]:
     """Numbers are taken a type at a time, since taking thousands of columns one by one is slow."""
-    positions, columns = defaultdict(list), dict[int, NDArray[Any]]()
+    positions, columns, keys = defaultdict(list), dict[int, Typed](), column_keys(frame)
     for position, dtype in enumerate(frame.dtypes.tolist()):
         positions[dtype].append(position)
     for dtype, own in positions.items():
         block = frame if len(positions) == 1 else frame.iloc[:, own]
         is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         values = block.to_numpy().T if is_numeric else [_plain(part) for _, part in block.items()]
-        columns.update(zip(own, values, strict=True))
+        declared: Declared = "categories" if dtype.name == "category" else None
+        columns |= {n: (keys[n], cells, declared) for n, cells in zip(own, values, strict=True)}
     return [columns[position] for position in range(len(columns))]
 
 
 def _plain(series: Any) -> NDArray[Any]:
-    """With None for pandas' own markers of missing cells."""
+    """With None for pandas' own markers of missing cells, and with large whole numbers intact."""
     values = np.asarray(series)
+    if values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+        values = np.asarray(series.astype(object))
     return np.where(series.isna(), None, values) if values.dtype == object else values  # type: ignore[call-overload]
 
 
-def table_of_matrix(where: str, X: Any, notation: Notation) -> Table:
-    if is_sparse(X):
-        return Table(where, [], named=False, sparse=sealed(X))
-    if X.dtype.names:
-        fields = ((name, X[name]) for name in X.dtype.names)
-        return Table(where, columns_of(fields, notation), named=True)
-    if X.ndim != 2 or X.dtype.kind in "cmMV":
-        raise InputError(f"{where}: expected real rows × features, not {X.dtype} {X.shape}.")
-    numbered = ((str(n + 1), values) for n, values in enumerate(X.T))
-    return Table(where, columns_of(numbered, notation), named=False)
+def _fields(where: str, records: Iterable[Any]) -> Iterator[Typed]:
+    """The keys of a record within a record become `outer.inner`."""
+    flat = [dict(_flat(File(Path(where)), record or {}, "", 1)) for record in records]
+    names = dict.fromkeys(name for record in flat for name in record)
+    require_table_size(len(flat) * len(names), where)
+    outer = {name.rpartition(".")[0] for name in names}  # Where one is null, its fields are.
+    for name in names:
+        cells = np.fromiter((record.get(name) for record in flat), object, len(flat))
+        if name not in outer or any(cell is not None for cell in cells):
+            yield tidy(name), cells, None
 
 
-def columns_of(named: Iterable[tuple[str, NDArray[Any]]], notation: Notation) -> list[Column]:
-    """A column of vectors, such as embeddings, becomes `name[0]`, `name[1]`, …"""
+def _flat(file: File, record: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    file.require_depth(depth)
+    if not isinstance(record, Mapping):
+        raise InputError(f"{file}: expected a record for each row, not {record!r:.40}.")
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(file, value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield f"{prefix}{key}", value
+
+
+def columns_of(typed: Iterable[Typed], notation: Notation) -> list[Column]:
+    """A column of vectors becomes `name[0]`, `name[1]`, …, and one of structs `name.field`."""
     columns = []
-    for name, values in named:
-        if values.dtype.hasobject and any(isinstance(c, list | np.ndarray) for c in values[:100]):
+    for name, values, declared in typed:
+        first = next((c for c in values if c is not None), None) if values.dtype.hasobject else None
+        if isinstance(first, list | np.ndarray):
             values = _stacked(values)
-        if values.ndim == 2:
-            parts = ((f"{name}[{n}]", part) for n, part in enumerate(values.T))
+        if isinstance(first, dict):
+            columns += columns_of(_fields(name, ({name: cell} for cell in values)), notation)
+        elif values.ndim == 2:
+            parts = ((f"{name}[{n}]", part, None) for n, part in enumerate(values.T))
             columns += columns_of(parts, notation)
         else:
-            columns.append(_column(name, values, notation))
+            column = _column(name, values, notation)
+            columns.append(attrs.evolve(column, declared=declared) if declared else column)
     return columns
 
 
@@ -110,14 +164,11 @@ def _column(name: str, values: NDArray[Any], notation: Notation) -> Column:
         return Column(name, values if is_single else values.astype(float, copy=False))
     if kind == "b":  # Numbers as features, and words as labels.
         return Column(name, values * 1.0, np.array(["False", "True"], object)[values * 1])
-    if kind in "mM":
-        values = np.where(np.isnat(values), "", values.astype(str))
-    cells = (values.astype(str) if kind == "S" else values).tolist()
-    if set(map(type, cells)) <= {str, type(None)}:
-        [column] = notation.columns([[cell or "" for cell in cells]])
-        style = "text" if column.style == "plain" else column.style
-        return attrs.evolve(column, name=name, style=style)
-    return notation.typed_columns([cells])[0].named(name)
+    cells = (values.astype(f"{kind}8[us]") if kind in "mM" else values).tolist()
+    if not (types := set(map(type, cells))) <= {str, bytes, type(None)}:
+        return notation.typed_columns([cells])[0].named(name)
+    [column] = notation.columns([cells if types == {str} else list(map(cell_text, cells))])
+    return attrs.evolve(column, name=name, is_text=True)
 
 
 def _stacked(cells: NDArray[Any]) -> NDArray[Any]:

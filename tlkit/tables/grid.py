@@ -1,16 +1,17 @@
 """Finding the table in a grid of cells, as text files and spreadsheets hold it."""
 
+import functools
 import logging
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
 from tlkit.core.columns import locate
 from tlkit.core.errors import InputError
-from tlkit.tables.cells import Notation, as_number, is_number, tidy
+from tlkit.tables.cells import Notation, as_number, cell_text, is_number, tidy
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
 from tlkit.tables.table import (
     GROUP_NAMES,
@@ -18,19 +19,21 @@ from tlkit.tables.table import (
     MISSING,
     Column,
     Table,
-    number_text,
+    first_verdict,
+    numbered,
     referred_to,
 )
 
 _log = logging.getLogger(__name__)
 HEAD_ROWS = 100
-MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS = 30
 _ENDS = 20  # A wide row is judged by this many cells at each end.
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
 _SUMMARY_ROWS = 6  # Such as the mean, the deviation, the least and the most.
 
 Row = list[str]
+Verdict = Literal["header", "data", "unclear"] | None
 
 
 @attrs.frozen
@@ -60,93 +63,171 @@ class Hints:
         found = {position for reference in given for position in referred_to(reference, names)}
         return found | set(locate([*LABEL_NAMES, *GROUP_NAMES], names).values())
 
+    def skipped_rows(self, first: Sequence[str]) -> int:
+        """The option `skip_rows`, unless this later file has its header in its `first` row."""
+        is_header = 2 * self.known_names(first) > len(self.columns) > 0
+        return 0 if is_header else self.options.skip_rows
+
+
+@attrs.frozen(slots=False)
+class Candidate:
+    """A `row` that may be the header, with the rows `below` it."""
+
+    row: Row
+    below: Sequence[Row]
+    hints: Hints
+
+    @functools.cached_property
+    def columns(self) -> list[tuple[str, list[str]]]:
+        """Each filled cell with those below it. R writes no name above its row names."""
+        row, missing = self.row, {*MISSING, *self.hints.options.missing}
+        shift = all(len(other) == len(row) + 1 and other[-1] for other in self.below)
+        ends = sorted({*range(len(row))[:_ENDS], *range(len(row))[-_ENDS:]})
+        # Files may have been joined with their headers.
+        is_joined = len(row) > 1 and row in self.below and self.hints.known_names(row)
+        others = [other for other in self.below if other != row] if is_joined else self.below
+
+        def under(n: int) -> list[str]:
+            cells = (tidy(other[n + shift]) for other in others or self.below if n < len(other))
+            return [cell for cell in cells if cell not in missing]
+
+        return [(row[n], under(n)) for n in ends if row[n] not in missing]
+
+    @functools.cached_property
+    def words(self) -> list[tuple[str, list[str]]]:
+        return [(cell, cells) for cell, cells in self.columns if not is_number(cell)]
+
+    @functools.cached_property
+    def numbers(self) -> list[tuple[float, list[float]]]:
+        return [(_number(c), list(map(_number, cs))) for c, cs in self.columns if is_number(c)]
+
+    @property
+    def recurs(self) -> bool:
+        """Whether one of its words is also a cell of its column."""
+        return any(cell in cells for cell, cells in self.words)
+
+    @property
+    def words_over_numbers(self) -> int:
+        new = (cells for cell, cells in self.words if cell not in cells)
+        return sum(sum(map(is_number, cells)) >= 0.6 * len(cells) for cells in new)
+
+    @property
+    def words_over_categories(self) -> int:
+        return sum(cell not in cs and 2 * len(set(cs)) < len(cs) for cell, cs in self.words)
+
+    @property
+    def numbers_apart(self) -> int:
+        """How many are further from those below them than those are from each other."""
+        return sum(_is_apart(number, others) for number, others in self.numbers)
+
+    @property
+    def is_axis(self) -> bool:
+        steps = np.diff([number for number, _ in self.numbers])
+        return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def names_expected_columns(first: Candidate) -> Verdict:
+    """It has a name from the options, an earlier file, or the usual ones for labels."""
+    return "header" if first.hints.known_names(first.row) and not first.recurs else None
+
+
+def has_a_blank_corner(first: Candidate) -> Verdict:
+    """Its words follow an empty cell, above the rows' names."""
+    has_index = not first.row[0] and all(other[0] for other in first.below)
+    return "header" if has_index and not (first.numbers or first.recurs) else None
+
+
+def counts_the_columns(first: Candidate) -> Verdict:
+    """It is 0, 1, 2 as pandas writes, or has 1, 2, 3 above fractions or beside a name."""
+    counts = [cell for cell in first.row if is_number(cell)]
+    if len(counts) < 3 or counts not in (numbered(len(counts)), ["0", *numbered(len(counts) - 1)]):
+        return None
+    over_fractions = any(number % 1 > 0 for _, others in first.numbers for number in others)
+    is_plain = counts[0] == "0" and not first.words
+    return "header" if is_plain or over_fractions or first.words_over_categories else None
+
+
+def has_only_words(first: Candidate) -> Verdict:
+    """Words are names if one stands over numbers, or if none is among its column's categories."""
+    if first.numbers:
+        return None
+    are_new = first.words_over_categories == len(first.words) > 1
+    return "header" if first.words_over_numbers or are_new else "data"
+
+
+def is_an_axis(first: Candidate) -> Verdict:
+    """Its numbers rise or fall as wavelengths do, and it is unlike the rows below."""
+    is_sure = len(first.numbers) > 2 and len(first.below) >= 5
+    is_apart = is_sure and first.numbers_apart == len(first.numbers)
+    return "header" if first.is_axis and (is_apart or first.words_over_numbers) else None
+
+
+def has_words_over_numbers(first: Candidate) -> Verdict:
+    """Beside ordinary numbers, a few such words may as well be the faulty cells of a data row."""
+    if not (words := first.words_over_numbers):
+        return None
+    is_sure = words >= len(first.numbers) or 2 * first.numbers_apart > len(first.numbers)
+    return "header" if is_sure else "unclear"
+
+
+HEADER_RULES = (
+    names_expected_columns,
+    has_a_blank_corner,
+    counts_the_columns,
+    has_only_words,
+    is_an_axis,
+    has_words_over_numbers,
+)
+
 
 def find_start(where: str, rows: Sequence[Row], hints: Hints) -> tuple[int, Row | None]:
     """From the first rows, none of them empty: where the data starts, and the header if any."""
     if not rows:
         raise InputError(f"{where}: there are no data rows.")
-    filled = [sum(map(bool, row)) for row in rows]
-    start, options = 0, hints.options
-    while start < len(rows) - 1 and filled[start] == 1 and max(filled) > 1:
-        cell, is_beside_index = tidy(max(rows[start])), max(filled) == 2 and not rows[start][0]
-        if is_number(cell) or cell in MISSING or is_beside_index:
-            break
-        start += 1
-    header = None
-    if options.header is not False:
-        start, is_header = _best_header(where, rows, start, hints)
-        if is_header or options.header:
-            header = list(map(tidy, rows[start]))
-    if start:
+    options, fullest = hints.options, max(map(_filled, rows))
+    start = next((n for n, row in enumerate(rows) if not _is_title(row, fullest)), 0)
+    found = None if options.header is False else _best_header(where, rows, start, hints)
+    if start := found or start:
         _log.info("%s: skipped the title %r", where, tidy(next(filter(None, rows[0]))))
-    if header is None:
+    if found is None and not options.header:
         return start, None
     units = rows[start + 1 : start + 1 + options.unit_rows]
     # A model remembers the option, but a later file may have no such rows.
-    return start + 1 + sum(2 * sum(map(is_number, row)) < len(row) for row in units), header
+    count = sum(2 * sum(map(is_number, row)) < len(row) for row in units)
+    return start + 1 + count, list(map(tidy, rows[start]))
 
 
-def _best_header(where: str, rows: Sequence[Row], start: int, hints: Hints) -> tuple[int, bool]:
-    """Of the rows above the data, the one with most known names, and then the fullest."""
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _is_title(row: Row, fullest: int) -> bool:
+    """Whether it is one text alone, other than the name of the only column beside an index."""
+    if _filled(row) > 1 or fullest == 1 or (fullest == 2 and not row[0]):
+        return False
+    return not (is_number(cell := tidy(max(row))) or cell in MISSING)
+
+
+def _best_header(where: str, rows: Sequence[Row], start: int, hints: Hints) -> int | None:
+    """Of the headers above the data, the one with most expected names, and then the fullest."""
     scores: dict[int, tuple[int, int]] = {}
-    fullest = max(sum(map(bool, row)) for row in rows)
-    for index in range(start, min(start + MOST_TITLE_ROWS, len(rows))):
-        row, below = list(map(tidy, rows[index])), rows[index + 1 :]
-        filled, names = sum(map(bool, row)), hints.known_names(row)
-        if names and rows[index] in below:  # Files may have been joined with their headers.
-            others = [other for other in below if other != rows[index]]
-            below = others if others and _is_header(row, _columns(row, others, {""})) else below
-        columns = _columns(row, below, {*MISSING, *hints.options.missing})
-        recurs = any(cell in cells for cell, cells in columns if not is_number(cell))
-        has_index = not row[0] and all(other[0] for other in below) and not any(map(is_number, row))
-        verdict = True if (names or has_index) and not recurs else _is_header(row, columns)
-        is_full = 2 * filled > fullest or (fullest == 2 and not row[0])
-        if scores and any(map(is_number, row)) and names <= max(scores.values())[0]:
-            verdict = verdict and not names and filled > max(scores.values())[1] + 1
-        if verdict and (is_full or names):
-            scores[index] = names, filled
-            if names > 1:
-                break
-        elif verdict is None and not scores and is_full and hints.options.header is None:
+    fullest = max(_filled(row[1:]) for row in rows)
+    for index, row in enumerate(rows[start : start + _MOST_TITLE_ROWS], start):
+        first = Candidate(list(map(tidy, row)), rows[index + 1 :], hints)
+        verdict, names = first_verdict(HEADER_RULES, first), hints.known_names(first.row)
+        if 2 * _filled(row[1:]) < fullest and not names:
+            continue
+        if verdict == "header":
+            scores[index] = names, _filled(row[1:])
+        elif verdict == "unclear" and not scores and hints.options.header is None:
             raise InputError(
                 f"{where}: the first row has words where the others have numbers, but numbers "
-                "too. If it names the columns, give --set files.header=true, and otherwise false."
+                "too. If it names the columns, give --set files.header=true, and otherwise false. "
+                "To pass over lines above the table, give files.skip_rows."
             )
-        elif is_full and (scores or any(map(is_number, row)) or recurs):
+        if any([names > 1, first.numbers, first.recurs]):
             break
-    return (max(scores, key=scores.__getitem__), True) if scores else (start, False)
-
-
-def _columns(row: Row, below: Sequence[Row], missing: set[str]) -> list[tuple[str, list[str]]]:
-    """Each of a row's cells with the cells below it. R writes no name above its row names."""
-    shift = int(bool(below) and all(len(other) == len(row) + 1 and other[-1] for other in below))
-    positions = sorted({*range(len(row))[:_ENDS], *range(len(row))[-_ENDS:]})
-    return [
-        (row[n], [c for r in below if n < len(r) and (c := tidy(r[n + shift])) not in missing])
-        for n in positions
-        if row[n] not in missing
-    ]
-
-
-def _is_header(row: Row, columns: Sequence[tuple[str, list[str]]]) -> bool | None:
-    """By its cells alone. None if it could as well be a data row with a faulty cell."""
-    numbered = [cell for cell in row if cell]  # As pandas writes unnamed columns.
-    if len(numbered) > 2 and all(cell == str(n) for n, cell in enumerate(numbered)):
-        return True
-    words = [(cell, cells) for cell, cells in columns if not is_number(cell)]
-    new = [cells for cell, cells in words if cell not in cells]
-    over_numbers = sum(sum(map(is_number, cells)) >= 0.6 * len(cells) for cells in new)
-    if len(words) == len(columns):
-        repeats = all(2 * len(set(cells)) < len(cells) for cells in new)
-        return bool(over_numbers) or (len(new) == len(columns) > 1 and repeats)
-    numeric = [(_number(c), list(map(_number, cs))) for c, cs in columns if is_number(c)]
-    steps = np.diff([number for number, _ in numeric])
-    is_axis = len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
-    apart = [_is_apart(number, others) for number, others in numeric]
-    if over_numbers:
-        return is_axis or over_numbers >= len(numeric) or 2 * sum(apart) > len(apart) or None
-    enough_rows = max(len(others) for _, others in numeric) >= 5
-    return is_axis and len(steps) > 1 and enough_rows and all(apart)  # Such as wavelengths.
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def _number(cell: str) -> float:
@@ -160,11 +241,9 @@ def _is_apart(number: float, others: Sequence[float]) -> bool:
 
 
 def table_of_grid(where: str, rows: Sequence[Sequence[Any]], hints: Hints) -> Table:
-    """For rows of one length, whose cells may have any type."""
-    if comment := hints.options.comment:
-        rows = [row for row in rows if not str(row[0]).startswith(comment)]
-    head = [[number_text(c) if type(c) is float else str(c) for c in r] for r in rows[:HEAD_ROWS]]
-    start, header = find_start(where, head, hints)
+    """For rows whose cells may have any type."""
+    rows = _filled_rows(rows, hints)
+    start, header = find_start(where, [[*map(cell_text, row)] for row in rows[:HEAD_ROWS]], hints)
     if not rows[start:]:
         raise InputError(f"{where}: there are no data rows.")
     columns = Notation(hints.options.decimal).typed_columns(list(zip(*rows[start:], strict=True)))
@@ -173,20 +252,48 @@ def table_of_grid(where: str, rows: Sequence[Sequence[Any]], hints: Hints) -> Ta
     return assemble(where, columns[span], header and header[span])
 
 
+def _filled_rows(rows: Sequence[Sequence[Any]], hints: Hints) -> list[list[Any]]:
+    """Those that are not skipped, empty or comments, all as long as the longest."""
+    width, comment = max(map(len, rows), default=0), hints.options.comment
+    skipped = hints.skipped_rows(list(map(cell_text, rows[0]))) if rows else 0
+    filled = [[*r, *[""] * (width - len(r))] for r in rows[skipped:] if r.count("") < len(r)]
+    return [row for row in filled if not (comment and str(row[0]).startswith(comment))]
+
+
 def assemble(where: str, columns: Sequence[Column], header: Row | None, before: int = 0) -> Table:
     """Name the columns. A row of totals is refused, as it would pass for one more sample."""
-    names = header or [str(n + 1) for n in range(len(columns))]
-    named = [column.named(name) for column, name in zip(columns, names, strict=True)]
+    named = list(map(Column.named, columns, header or numbered(len(columns))))
     rows = before + np.arange(len(columns[0].numbers)) + 1
     table = Table(where, named, header is not None, rows=rows)
-    for column in (column for column in named[:2] if column.texts is not None and len(rows) > 2):
-        for back, cell in enumerate(column.take(slice(-_SUMMARY_ROWS, None)).cells()[::-1], 1):
-            is_total = back == 1 and _TOTAL.fullmatch(cell) and column.cells().count(cell) == 1
-            # Average may be a rating, unless the column's other cells name the rows.
-            if is_total or (_MEAN.fullmatch(cell) and len(column.words) == len(rows) > 10):
-                problem = ". Remove this row of totals or means, and any other summary."
-                raise table.refusal(column, rows == rows[-back], problem)
+    for column in named[:2]:
+        if column.texts is not None and len(rows) > 2 and (back := _summary_row(column)):
+            problem = ". Remove this row of totals or means, and any other summary."
+            raise table.refusal(column, rows == rows[-back], problem)
     return table
+
+
+def _summary_row(column: Column) -> int | None:
+    """Its place from the end. Average may be a rating, unless the other cells name the rows."""
+    last = column.take(slice(-_SUMMARY_ROWS, None)).cells()[::-1]
+    if _TOTAL.fullmatch(last[0]) and column.cells().count(last[0]) == 1:
+        return 1
+    means = [back for back, cell in enumerate(last, 1) if _MEAN.fullmatch(cell)]
+    return means[0] if means and len(column.words) == len(column.numbers) > 10 else None
+
+
+def transposed(table: Table, notation: Notation) -> Table:
+    """With a row for each column of numbers. The header gives their `id`s."""
+    first, *others = table.columns
+    # Columns such as a gene's description say nothing about a sample.
+    if not (samples := [column for column in others if np.isfinite(column.numbers).any()]):
+        raise InputError(f"{table.where}: there are no columns of numbers to transpose.")
+    columns = list(map(Column, first.cells(), np.column_stack([c.numbers for c in samples])))
+    has_words = np.any([column.non_numeric for column in samples], axis=0)
+    cells = zip(*(column.take(has_words).cells() for column in samples), strict=True)
+    for row, column in zip(np.flatnonzero(has_words), notation.columns([*cells]), strict=True):
+        columns[row] = column.named(columns[row].name)
+    ids = notation.columns([[column.name for column in samples]])[0].named("id")
+    return Table(table.where, [attrs.evolve(ids, declared="index"), *columns], named=True)
 
 
 def used_span(rows: Sequence[Row]) -> slice:

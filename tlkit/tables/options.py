@@ -39,7 +39,7 @@ class FileOptions(Component):
     ignore: tuple[str, ...] = param((), "Columns to leave out.")
     pair_by: str | None = param(None, "Rows with one value here are one sample, measured twice.")
     weights: str | None = param(None, "How much each source row counts.")
-    keep: tuple[str, ...] = param((), "Columns that are features, whatever they look like.")
+    keep: tuple[str, ...] = param((), "Columns to take as they are, whatever they look like.")
     shared_columns: bool = param(False, "Use only the columns that all the tables have.")
     categorical: tuple[str, ...] = param(
         (), "Columns whose values are names, even if they are numbers, many, or new in the target."
@@ -50,8 +50,13 @@ class FileOptions(Component):
         f"cell and {' '.join(MISSING_MARKERS)}",
     )
     not_missing: tuple[str, ...] = param((), "Values such as NA that are names like any other.")
+    censored: Literal["half", "limit"] | None = param(
+        None, "What <0.05 counts as: half the limit, or the limit. With either, >90 counts as 90."
+    )
     positive_from: float | None = param(None, "Merge graded labels: 1 from this value up, else 0.")
     header: bool | None = param(None, "Whether the first full row names the columns.")
+    skip_rows: int = param(0, "Lines or rows to pass over at the top.", attrs.validators.ge(0))
+    transpose: bool = param(False, "Each column of a file is a sample, and each row a feature.")
     unit_rows: int = param(0, "Rows of units or remarks below the header.", attrs.validators.ge(0))
     comment: str | None = param(None, "Pass over the rows that start with this, such as #.")
     decimal: Literal["point", "comma"] | None = param(

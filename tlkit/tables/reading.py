@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 import logging
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,16 +17,16 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.reader import File
 from tlkit.core.response import Labels
-from tlkit.tables.cells import Notation, is_number, names_in
+from tlkit.tables.cells import Notation, as_name, is_number, names_in
 from tlkit.tables.features import require_agreement
-from tlkit.tables.files import read_batches, read_whole
-from tlkit.tables.frames import is_frame, table_of_frame, table_of_matrix
+from tlkit.tables.files import read_samples, read_whole
+from tlkit.tables.frames import is_frame, table_of_contents
 from tlkit.tables.grid import Hints
 from tlkit.tables.locations import files_in, is_path, locations_of
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Layout, View, counts_up, view_of
+from tlkit.tables.roles import TRANSPOSE, Layout, View, counts_up, view_of
 from tlkit.tables.schema import Schema
-from tlkit.tables.table import MISSING, Table
+from tlkit.tables.table import MISSING, Column, Mask, Table
 
 _log = logging.getLogger(__name__)
 _MOST_DOMAINS = 100
@@ -37,7 +38,9 @@ def needs_reading(data: Any) -> bool:
         return any(map(needs_reading, data.values()))
     parts = data[:1] if isinstance(data, tuple | list) else [data]
     labels = data[1:2] if isinstance(data, tuple) else []
-    return any(is_path(part) or is_frame(part) for part in parts) or any(map(is_path, labels))
+    return (
+        is_frame(data) or any(is_path(p) or is_frame(p) for p in parts) or any(map(is_path, labels))
+    )
 
 
 def named_parts(data: Any, name: str) -> dict[str, Any]:
@@ -47,9 +50,15 @@ def named_parts(data: Any, name: str) -> dict[str, Any]:
     paths = data if isinstance(data, list) and all(map(is_path, data)) else [data]
     if not all(map(is_path, paths)) or (len(paths) == 1 and not Path(paths[0]).is_dir()):
         return {name: paths[0]}
-    files = [file for p in map(Path, paths) for file in (files_in(p) if p.is_dir() else [p])]
+    return _by_name(
+        [f for p in map(Path, paths) for f in (files_in(p) if p.is_dir() else [p])], paths
+    )
+
+
+def _by_name(files: Sequence[Path], given: Sequence[Any]) -> dict[str, Path]:
+    """By the shortest names that differ."""
     if not files:
-        raise InputError(f"{listing(paths) or name}: there are no data files.")
+        raise InputError(f"{listing(given) or 'The list is empty'}: there are no data files.")
     stems = [location.part or location.plain_name.stem for location, _ in map(locations_of, files)]
     for names in stems, [f.name for f in files], [f.parent.name for f in files], [*map(str, files)]:
         if len(set(names)) == len(files):
@@ -62,7 +71,7 @@ def table_of(data: Any, name: str, hints: Hints) -> Table:
         return data
     if is_path(data):
         rows, labels = locations_of(data)
-        table = read_whole(rows, hints)
+        [table] = read_samples(rows, hints, whole=True)
         return table if labels is None else _with_labels(table, labels, hints)
     if isinstance(data, Domain):
         table = table_of(data.X, data.name, hints)
@@ -75,11 +84,8 @@ def table_of(data: Any, name: str, hints: Hints) -> Table:
             return _with_labels(table, locations_of(data[1])[0], hints)
         _note_other_order(data[0], data[1], name)
         return attrs.evolve(table, y=data[1])
-    notation = Notation(hints.options.decimal)
-    if is_frame(data):
-        table = table_of_frame(name, data, notation)
-    else:
-        table = table_of_matrix(name, data if is_sparse(data) else _cells(data, name), notation)
+    data = data if is_frame(data) or is_sparse(data) else _cells(data, name)
+    table = table_of_contents(name, data, Notation(hints.options.decimal))
     return attrs.evolve(table, in_memory=True)
 
 
@@ -100,13 +106,16 @@ def is_pair(data: Any) -> bool:
     if not isinstance(data, tuple | list) or len(data) != 2:
         return False
     X = data[0]
-    return is_path(X) or len(getattr(X, "shape", None) or np.array(X, object).shape) == 2
+    return (
+        is_path(X)
+        or is_frame(X)
+        or len(getattr(X, "shape", None) or np.array(X, object).shape) == 2
+    )
 
 
 def _cells(rows: Any, where: str) -> Any:
-    first = rows[0] if isinstance(rows, list | tuple) and rows else rows
-    if isinstance(first, Mapping) or not hasattr(rows, "__len__"):
-        kind = type(first).__name__
+    if isinstance(rows, Mapping) or not hasattr(rows, "__len__"):
+        kind = type(rows).__name__
         raise InputError(f"{where}: expected an array, a DataFrame or a path, not a {kind}.")
     if np.ma.is_masked(rows):
         return rows.astype(float).filled(np.nan)
@@ -116,34 +125,65 @@ def _cells(rows: Any, where: str) -> Any:
         raise InputError(f"{where}: the rows differ in length.") from None
 
 
-def _with_labels(table: Table, location: File, hints: Hints) -> Table:
-    """Row i of one is row i of the other, unless both have the same ids in their first column."""
-    other = read_whole(
-        location, attrs.evolve(hints, columns=(), verbatim=("1", "last")), as_labels=True
-    )
+def _with_labels(table: Table, file: File, hints: Hints) -> Table:
+    """From a file that has the table's ids, such as a sample sheet, or else its rows in order."""
+    options = attrs.evolve(hints.options, skip_rows=0)
+    hints = Hints(options, hints.role, verbatim=("1", "last", *table.names[:1]))
+    other = read_whole(file, hints, as_labels=True)
     if len(other.rows) == len(table.rows) + 1 and _starts_with_a_name(other):
-        options = attrs.evolve(hints.options, header=True)
-        other = read_whole(location, Hints(options, verbatim=("1", "last")), as_labels=True)
-    if (count := len(other.rows)) != len(table.rows):
+        hints = attrs.evolve(hints, options=attrs.evolve(options, header=True))
+        other = read_whole(file, hints, as_labels=True)
+    if ids := _shared_ids(table, other):
+        table, other = _joined_by_id(table, other, *ids)
+    elif len(other.rows) != len(table.rows):
         raise InputError(
-            f"{table.where} has {len(table.rows)} rows, but {location} has {count} labels."
+            f"{table.where} has {len(table.rows)} rows, but {file} has {len(other.rows)} labels, "
+            f"and they share no column of ids. {TRANSPOSE}"
         )
-    columns = list(other.columns)
-    key = columns[0].name
-    shared = table.named and other.named and len(columns) > 1 and key in table.names
-    if shared:
-        ours, theirs = map(names_in, [table.columns[table.names.index(key)], columns[0]])
-        if (ours != theirs).any():
-            problem = f", unlike that row of {table.where}. Put both files in one order."
-            raise other.refusal(columns[0], ours != theirs, problem)
-    numbered = len(columns) > 1 and len(other.rows) > 2 and counts_up(columns[0])
-    columns = [column for column in columns[shared or numbered :] if column.name]
-    if not other.named:
-        names = ["label"] if len(columns) == 1 else [f"label[{n}]" for n in range(len(columns))]
-        columns = [column.named(name) for column, name in zip(columns, names, strict=True)]
-    is_all = len(columns) == 1 or not other.named
+    columns = _label_columns(other)
     table = attrs.evolve(table, columns=[c for c in table.columns if c.name not in table.labels])
-    return table.beside(columns, [column.name for column in columns] if is_all else [])
+    is_all = len(columns) == 1 or not other.named
+    return table.beside(columns, [column.name for column in columns] * is_all)
+
+
+def _label_columns(labels: Table) -> list[Column]:
+    """Without row numbers."""
+    columns = list(labels.columns)
+    is_numbered = len(columns) > 1 and len(labels.rows) > 2 and counts_up(columns[0])
+    columns = [column for column in columns[is_numbered:] if column.name]
+    if labels.named:
+        return columns
+    names = ["label"] if len(columns) == 1 else [f"label[{n}]" for n in range(len(columns))]
+    return list(map(Column.named, columns, names))
+
+
+def _shared_ids(table: Table, other: Table) -> tuple[Column, Column] | None:
+    """A column of each: the other's first by its name, or any that has most of the table's ids."""
+    if len(other.columns) < 2 or not table.named:
+        return None
+    if other.named and other.names[0] and (ours := table.select(other.names[0], False)):
+        return ours[0], other.columns[0]
+    ours = table.select("id", False) or table.columns[:1]
+    if not ours or ours[0].has_fractions or len(ours[0].words) < len(table.rows):
+        return None
+    ids = set(map(as_name, ours[0].words))
+    shared = {c: len(ids.intersection(map(as_name, c.words))) for c in other.columns}
+    best = max(shared, key=shared.__getitem__)
+    return (ours[0], best) if 2 * shared[best] > len(ids) else None
+
+
+def _joined_by_id(table: Table, other: Table, ours: Column, theirs: Column) -> tuple[Table, Table]:
+    """The table, whose ids are no feature, and the other's remaining columns in its order."""
+    wanted, offered = names_in(ours).tolist(), names_in(theirs).tolist()
+    if wanted != offered:
+        counts, row_of = Counter(offered), {name: row for row, name in enumerate(offered)}
+        if (wrong := np.array([counts[name] != 1 for name in wanted])).any():
+            found = counts[wanted[wrong.argmax()]]
+            raise table.refusal(ours, wrong, f", but {other.where} has {found} rows with that id.")
+        other = other.take(np.array([row_of[name] for name in wanted]))
+    index = attrs.evolve(ours, declared="index")
+    table = attrs.evolve(table, columns=[index if c is ours else c for c in table.columns])
+    return table, attrs.evolve(other, columns=[c for c in other.columns if c.name != theirs.name])
 
 
 def _starts_with_a_name(labels: Table) -> bool:
@@ -222,9 +262,10 @@ class ViewReader:
 
         features = view_of(table, self.options, None, labelled).features
         X = scipy.sparse.csr_array(np.column_stack([column.numbers for column in features]))
-        names = {column.name for column in features}
+        names = dict.fromkeys(column.name for column in features)
         rest = [column for column in table.columns if column.name not in names]
-        return attrs.evolve(table, columns=rest, sparse=X, aside=frozenset(c.name for c in rest))
+        table = attrs.evolve(table, columns=[], sparse=X, sparse_names=tuple(names) * table.named)
+        return table.beside(rest, table.labels)
 
 
 def _split(view: View, reference: str) -> dict[str, View]:
@@ -242,24 +283,37 @@ def _split(view: View, reference: str) -> dict[str, View]:
     return {name: view.take(cells == name, f"{table.where} ({name})") for name in names}
 
 
-def batches_of(data: Any, hints: Hints) -> Iterator[Table]:
+def _batches(data: Any, hints: Hints) -> Iterator[Table]:
     """As `table_of`, but a file comes in bounded memory where its format allows."""
     if is_path(data):
-        yield from read_batches(locations_of(data)[0], hints)
-    else:
-        yield table_of(data, "X", hints)
+        return read_samples(locations_of(data)[0], hints, whole=False)
+    return iter([table_of([data] if isinstance(data, Mapping) else data, "X", hints)])
 
 
 def plain_rows(data: Any, schema: Schema) -> Array | None:
     """The matrix, if the data is just the features' finite numbers, and so needs no reading."""
     if not (schema.takes_plain_numbers and hasattr(data, "__len__")):
         return None
-    if not is_frame(data) or column_names(data) == schema.columns:
+    if not is_frame(data) or column_names(data) == (schema.columns or ()):
         with contextlib.suppress(ValueError):  # Reading fills the gap, or names the fault.
             cells = np.atleast_2d(data)
             if cells.dtype.kind in "fiu" and cells.shape[1:] == (schema.width,):
                 return as_matrix(cells, "X")
     return None
+
+
+@attrs.frozen
+class Batch:
+    """A `view` as a matrix without gaps, its rows' ids and sites, and which had no feature."""
+
+    X: Array
+    ids: list[str] | None
+    sites: Labels | None
+    unmeasured: Mask
+    view: View
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.X, self.ids))
 
 
 def read_rows(
@@ -269,38 +323,73 @@ def read_rows(
     role: str,
     classes: Labels | None,
     identifier: str | None,
-) -> Iterator[tuple[Array, list[str] | None]]:
-    """A matrix for each batch of rows, with the cells of an id column. Labels are passed over."""
-    options, total, gaps = schema.completed(options), 0, dict[str, None]()
+    site: str | None = None,
+) -> Iterator[Batch]:
+    """The rows for a fitted model, a batch at a time. Labels are passed over."""
+    options, gaps, noted = schema.completed(options), dict[str, None](), set[str]()
     # A category of the model stays one, even if it is spelled like a missing value.
     if named := MISSING.intersection(itertools.chain(*schema.levels.values())) - {""}:
         options = attrs.evolve(options, not_missing=(*options.not_missing, *named))
-    verbatim = [*schema.levels, *filter(None, [identifier])]
-    for table in batches_of(data, hints_for(options, schema.layout, role, *verbatim)):
-        ids, had_names = None, table.named or bool(table.aside)
-        if identifier is not None:
-            ids = (column := table.get(identifier)).cells()
-            if (not had_names and len(table.names) - 1 in _widths(schema)) or (
-                table.named and not schema.layout.named
-            ):
-                table = _without(table, column.name)
-        own = schema if table.sparse is not None and schema.matrix else schema.with_features()
-        if table.in_memory and not table.named and len(table.names) == len(own.features) > 0:
-            table = attrs.evolve(table.renamed(own.features), named=True)  # Just the used columns.
-            own = attrs.evolve(own, layout=attrs.evolve(own.layout, named=True))
-        view = view_of(table if own.matrix else table.densified(), options, own.layout, False)
-        if not (had_names or options.labels or options.positive_from is not None):
+    verbatim, total, empty = [*schema.levels, *filter(None, [identifier, site])], 0, 0
+    for table in _batches(data, hints_for(options, schema.layout, role, *verbatim)):
+        ids = None if identifier is None else table.get(identifier).cells()
+        own, view = _view_for(schema, _without_ids(table, schema, identifier), options)
+        if not any([table.named, table.aside, options.labels, options.positive_from is not None]):
             _require_labels_in_place(view, classes)
         X = own.encode(view)
-        require_agreement(own, view, options)
+        require_agreement(own, view, options, noted=noted)
         if (filled := own.filled(X, view)) is not X:
             gaps |= dict.fromkeys(own.features_where(np.isnan(X)))
-        yield filled, ids
-        total += len(table.rows)
+        yield (batch := Batch(filled, ids, _sites(view, site), _unmeasured(view, own), view))
+        total, empty = total + len(table.rows), empty + int(batch.unmeasured.sum())
+    _note_rows(data, f"{total} rows, {len(schema.features) or schema.width} features", gaps, empty)
+
+
+def _note_rows(data: Any, size: str, gaps: Collection[str], empty: int) -> None:
+    where = data if is_path(data) else "X"
     if gaps or is_path(data):
-        size = f"{total} rows, {len(schema.features) or schema.width} features"
         filled_in = f"; filled missing cells in {listing(map(repr, gaps))}" if gaps else ""
-        _log.info("%s: %s%s", data if is_path(data) else "X", size, filled_in)
+        _log.info("%s: %s%s", where, size, filled_in)
+    if empty:
+        _log.warning(
+            "%s: %d rows have no feature at all, so their answers are guesses.", where, empty
+        )
+
+
+def _sites(view: View, name: str | None) -> Labels | None:
+    """The view's table has the model's names, even if its file has no header."""
+    found = view.table.select(name, by_position=False) if name else []
+    return names_in(found[0]) if found else None
+
+
+def _unmeasured(view: View, schema: Schema) -> Mask:
+    rows, used = np.full(len(view.table.rows), bool(view.features)), set(schema.features)
+    for column in (column for column in view.features if column.name in used):
+        if not (rows := rows & column.blank).any():
+            break
+    return rows
+
+
+def _view_for(schema: Schema, table: Table, options: FileOptions) -> tuple[Schema, View]:
+    """The schema in the form that suits the table, and the table's roles by it."""
+    if table.sparse is not None and schema.matrix:
+        return schema, view_of(table, options, None, labelled=False)
+    schema, table = schema.with_features(), table.densified()
+    if table.in_memory and not table.named and len(table.names) == len(schema.features) > 0:
+        table = attrs.evolve(table.renamed(schema.features), named=True)  # Just the used columns.
+        schema = attrs.evolve(schema, layout=attrs.evolve(schema.layout, named=True))
+    return schema, view_of(table, options, schema.layout, labelled=False)
+
+
+def _without_ids(table: Table, schema: Schema, identifier: str | None) -> Table:
+    """Where columns are matched by position, one of ids would shift the others."""
+    if identifier is None:
+        return table
+    is_extra = not (table.named or table.aside) and len(table.names) - 1 in _widths(schema)
+    if not (is_extra or (table.named and not schema.layout.named)):
+        return table
+    ids = table.get(identifier)
+    return attrs.evolve(table, columns=[column for column in table.columns if column is not ids])
 
 
 def _widths(schema: Schema) -> set[int]:
@@ -308,10 +397,6 @@ def _widths(schema: Schema) -> set[int]:
     layout = schema.with_features().layout
     has_ids = len(layout.names) > len(layout.features) + len(layout.labels)
     return {len(layout.features)} | (set() if has_ids else {len(layout.names)})
-
-
-def _without(table: Table, name: str) -> Table:
-    return attrs.evolve(table, columns=[column for column in table.columns if column.name != name])
 
 
 def _require_labels_in_place(view: View, classes: Labels | None) -> None:

@@ -1,10 +1,12 @@
 """How a view's feature columns become a matrix. A model keeps the schema it was fitted with."""
 
+import contextlib
+import datetime
 import functools
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import attrs
@@ -12,18 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, is_sparse
-from tlkit.core.columns import Columns
+from tlkit.core.columns import Columns, positions
 from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number
-from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import Layout, View
+from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
+from tlkit.tables.roles import NO_LAYOUT, Layout, View
 from tlkit.tables.table import Column, Mask, Table, number_text
 
 _REMEMBERED = (
     *("missing", "not_missing", "categorical", "positive_from"),
-    *("decimal", "unit_rows", "comment"),
+    *("decimal", "unit_rows", "comment", "censored", "skip_rows", "transpose"),
 )
+_TOP_ROWS = 2
 _BLOCK_ROWS = 2048
 _ROWS_FOR_MEDIANS = 20_000
 
@@ -35,11 +38,11 @@ class Schema:
 
     A feature with `levels` becomes one output of 0 and 1 for each. A gap in any other becomes its
     entry in `fills`. `styles` holds how some were written, to tell when a file writes them another
-    way. Arrays and sparse files have no names to keep: they are a `matrix` of some width, or the
-    columns at these `indices`.
+    way. Arrays and sparse files stay one `matrix` of some width, whose columns may be those at
+    some `indices`.
     """
 
-    layout: Layout = Layout((), (), (), named=False)  # noqa: RUF009
+    layout: Layout = NO_LAYOUT
     features: tuple[str, ...] = ()
     levels: dict[str, tuple[str, ...]] = attrs.Factory(dict)
     fills: Array | None = None
@@ -63,7 +66,7 @@ class Schema:
         """The names of the outputs."""
         endings = {name: [f"={level}" for level in levels] for name, levels in self.levels.items()}
         names = tuple(name + end for name in self.features for end in endings.get(name, [""]))
-        return names if self.layout.named and not self.matrix else None
+        return names if self.layout.named else None
 
     @property
     def width(self) -> int:
@@ -79,23 +82,23 @@ class Schema:
         """With a feature for each column of a `matrix`, as a dense table has them."""
         if not self.matrix:
             return self
-        layout = Layout.of_features(None, self.matrix)
+        layout = self.layout if self.features else Layout.of_features(None, self.matrix)
         return attrs.evolve(self, layout=layout, features=layout.features, matrix=0, indices=None)
 
     def remembering(self, options: FileOptions) -> Self:
-        given = {
-            name: value for name in _REMEMBERED if (value := getattr(options, name)) or value == 0
-        }
+        given = {name: getattr(options, name) for name in _REMEMBERED}
+        given = {k: v for k, v in given.items() if v != getattr(DEFAULT_OPTIONS, k)}
+        if not self.layout.named:  # Nothing could show that a later file has no such rows.
+            given.pop("skip_rows", None)
         return attrs.evolve(self, options=given)
 
     def completed(self, options: FileOptions) -> FileOptions:
         """The options for a later file: its own, or else the ones that were given for the first."""
         own = {name: getattr(options, name) for name in self.options}
-        defaults = attrs.fields_dict(FileOptions)
         for name, value in self.options.items():
             if isinstance(value, tuple):
                 own[name] = tuple(dict.fromkeys([*value, *own[name]]))
-            elif own[name] == defaults[name].default:
+            elif own[name] == getattr(DEFAULT_OPTIONS, name):
                 own[name] = value
         return attrs.evolve(options, **own)
 
@@ -117,16 +120,7 @@ class Schema:
         if self.matrix:
             return self.with_features().encode(view)
         columns = {column.name: column for column in view.features}
-        if not table.named and len(columns) != len(self.layout.features):
-            raise InputError(
-                f"{table.where} has {len(columns)} feature columns, but "
-                f"{len(self.layout.features)} are expected. Name any others with --label or "
-                "--ignore."
-            )
-        if absent := [repr(name) for name in self.features if name not in columns]:
-            unused = [repr(name) for name in columns if name not in self.layout.names]
-            instead = f" It has {listing(unused)}: name each as in the source." if unused else ""
-            raise InputError(f"{table.where}: no column {listing(absent)}.{instead}")
+        self._require_features(table, columns)
         require_table_size(len(table.rows) * self.width, table.where)
         outputs: list[NDArray[Any]] = []
         for name in self.features:
@@ -138,8 +132,20 @@ class Schema:
         X = _side_by_side(outputs)
         for name in self.features_where(~np.isfinite(X)):
             if columns[name].non_numeric.any():
-                raise _not_a_number(table, columns[name])
+                raise not_a_number(table, columns[name])
         return X
+
+    def _require_features(self, table: Table, columns: Collection[str]) -> None:
+        if not table.named and len(columns) != len(self.layout.features):
+            raise InputError(
+                f"{table.where} has {len(columns)} feature columns, but "
+                f"{len(self.layout.features)} are expected. Name any others with --label or "
+                "--ignore."
+            )
+        if absent := [repr(name) for name in self.features if name not in columns]:
+            unused = [repr(name) for name in columns if name not in self.layout.names]
+            instead = f" It has {listing(unused)}: name each as in the source." if unused else ""
+            raise InputError(f"{table.where}: no column {listing(absent)}.{instead}")
 
     def features_where(self, cells: Mask) -> list[str]:
         """The features that have any of these cells of a matrix."""
@@ -165,33 +171,50 @@ class Schema:
         return column.mapped(lambda cell: exact.get(cell, loose.get(_loosely(cell), -1)), np.intp)
 
     def _sparse(self, table: Table) -> Array:
-        X = table.sparse
-        width = self.matrix if self.indices is None else int(self.indices.max(initial=0)) + 1
-        if table.open_ended:
-            (X := X.copy()).resize(X.shape[0], width)
-        if self.indices is not None and X.shape[1] >= width:
-            return X[:, self.indices]  # type: ignore[no-any-return]
+        X, indices = table.sparse, self.indices
+        if self.features and table.sparse_names and table.sparse_names != self.features:
+            return X[:, positions(self.features, table.sparse_names, table.where)]  # type: ignore[no-any-return]
+        if indices is None and table.open_ended:
+            indices = np.arange(self.matrix)
+        if indices is not None and (table.open_ended or X.shape[1] > indices.max(initial=0)):
+            return _columns_at(X, indices)
         if X.shape[1] != self.matrix:
             raise InputError(f"{table.where} has {X.shape[1]} features, not {self.matrix}.")
         return X  # type: ignore[no-any-return]
 
 
-def _not_a_number(table: Table, column: Column) -> InputError:
+def _columns_at(X: Any, indices: NDArray[np.intp]) -> Array:
+    """At sorted indices, which may lie past its width. SciPy would allocate for every column."""
+    found = np.searchsorted(indices, X.indices)
+    is_kept = np.append(indices, -1)[found] == X.indices
+    starts = np.append(0, np.cumsum(is_kept))[X.indptr].astype(X.indptr.dtype)
+    parts = X.data[is_kept], found[is_kept].astype(X.indices.dtype), starts
+    return type(X)(parts, (X.shape[0], len(indices)))  # type: ignore[no-any-return]
+
+
+def not_a_number(table: Table, column: Column, otherwise: str = "") -> InputError:
     """The refusal of its first such cell, with the remedy that the cell's place suggests."""
     wrong = column.non_numeric
     row = int(wrong.argmax())
     cell = column.take(slice(row, row + 1)).cells()[0]
-    otherwise = f"give {column.name!r} to --ignore or files.categorical"
+    otherwise = otherwise or f"give {column.name!r} to --ignore or files.categorical"
     remedy = f"If it means missing, give --set files.missing={shlex.quote(cell[:80])}. "
     remedy += f"Otherwise fix it, or {otherwise}."
-    if re.search(r"\d", cell):  # Such as (0.5), <0.05 or 12 mg, which are no gaps.
-        remedy = f"Write it as a plain number, {otherwise}, or declare it with files.missing."
     numbers_in_row = sum(np.isfinite(other.numbers[row]) for other in table.columns)
-    if cell == column.name:
+    if re.match(r"[<>≤≥].*\d", cell):
+        remedy = (
+            "To count a value below a limit as half the limit, give --set files.censored=half; as "
+            f"the limit itself, files.censored=limit. Otherwise {otherwise}."
+        )
+    elif cell == column.name:
         remedy = "The row repeats the header: remove it."
     elif not numbers_in_row and len(table.columns) > 2 and not table.in_memory:
         what = "of units, give --set files.unit_rows=1" if row == 0 else "of notes, remove it"
         remedy = f"Nor is any other cell of that row. If it is a row {what}. {remedy}"
+    elif re.search(r"\d", cell):  # Such as (0.5) or 12k, which are no gaps.
+        remedy = f"Write it as a plain number, {otherwise}, or declare it with files.missing."
+    if table.rows[row] <= _TOP_ROWS and not table.in_memory:
+        remedy += " To pass over lines above the table, give files.skip_rows."
     return table.refusal(column, wrong, f", not a finite number. {remedy}")
 
 
@@ -207,8 +230,12 @@ def _side_by_side(columns: Sequence[NDArray[Any]]) -> Array:
 
 
 def _loosely(cell: str) -> str:
-    """1, 1.0 and TRUE are alike, and so are Yes and yes."""
-    word = number_text(as_number(cell)) or cell.casefold()
+    """1, 1.0 and TRUE are alike. So are Yes and yes, a float32 and its digits, and equal times."""
+    if re.match(r"\d{4}-\d\d-\d\d", cell):
+        with contextlib.suppress(ValueError):
+            return str(datetime.datetime.fromisoformat(cell))
+    number = as_number(cell)
+    word = f"{np.float32(number):.9g}" if number % 1 > 0 else number_text(number) or cell.casefold()
     return {"true": "1", "false": "0"}.get(word, word)
 
 

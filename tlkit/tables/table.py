@@ -3,8 +3,8 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, Literal, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -21,14 +21,31 @@ SAMPLE_NAMES = ("sample", "samples")
 MISSING = frozenset({"", *MISSING_MARKERS})
 
 Mask = NDArray[np.bool_]
-# What a column's numbers do not show. With thousands, 4.200 was read as 4.2, but may be 4200.
-# Text is what a frame holds as strings, and nominal what a file declares to be categories.
-Style = Literal["plain", "percent", "maybe-thousands", "likely-thousands", "text", "nominal"]
+# How a column's numbers were written. With thousands, 4.200 was read as 4.2, but may be 4200.
+Style = Literal["plain", "percent", "maybe-thousands", "likely-thousands"]
+# What a frame or a typed file says of a column.
+Declared = Literal["categories", "index"] | None
+Typed = tuple[Any, NDArray[Any], Declared]  # A column's key, its cells, and what it is said to be.
+V = TypeVar("V")
+
+
+def first_verdict(rules: Iterable[Callable[..., V | None]], *evidence: Any) -> V | None:
+    """That of the first rule that applies. Every guess about a table is such a list of rules."""
+    for rule in rules:
+        if (verdict := rule(*evidence)) is not None:
+            return verdict
+    return None
 
 
 def number_text(number: float) -> str:
     """1 for 1.0, and nothing for NaN."""
     return "" if number != number else repr(number).removesuffix(".0")
+
+
+def _texts_of(numbers: Array) -> list[str]:
+    """A float32 has the few digits that it was made from, and not those of 0.10000000149."""
+    doubles = numbers.astype(str).astype(float) if numbers.dtype == np.float32 else numbers
+    return list(map(number_text, doubles.tolist()))
 
 
 def factorise(cells: Sequence[str]) -> tuple[list[str], Codes]:
@@ -42,13 +59,17 @@ def factorise(cells: Sequence[str]) -> tuple[list[str], Codes]:
 class Column:
     """`numbers` is NaN where a cell is no number. Without `texts`, such a cell is empty.
 
-    `texts` holds every cell as written, as the object array that takes least memory.
+    `texts` holds every cell as written, as the object array that takes least memory. A frame's
+    column of strings `is_text`, even if they are digits. Cells such as `63 kg` have a `unit`.
     """
 
     name: str
     numbers: Array
     texts: NDArray[np.object_] | None = None
     style: Style = "plain"
+    declared: Declared = None
+    is_text: bool = False
+    unit: str = ""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -59,7 +80,8 @@ class Column:
         if any(part.texts is not None for part in parts):
             texts = np.concatenate([np.array(part.cells(), object) for part in parts])
         style = next((part.style for part in parts if part.style != "plain"), parts[0].style)
-        return cls(parts[0].name, np.concatenate([part.numbers for part in parts]), texts, style)
+        numbers = np.concatenate([part.numbers for part in parts])
+        return cls(parts[0].name, numbers, texts, style, parts[0].declared, parts[0].is_text)
 
     @functools.cached_property
     def blank(self) -> Mask:
@@ -92,12 +114,12 @@ class Column:
             return factorise(self.cells())
         distinct, first, codes = np.unique(self.numbers, return_index=True, return_inverse=True)
         order = np.argsort(first)
-        return list(map(number_text, distinct[order].tolist())), np.argsort(order)[codes]
+        return _texts_of(distinct[order]), np.argsort(order)[codes]
 
     def cells(self) -> list[str]:
         if self.texts is not None:
             return self.texts.tolist()  # type: ignore[no-any-return]
-        return [number_text(number) for number in self.numbers.tolist()]
+        return _texts_of(self.numbers)
 
     def mapped(self, function: Callable[[str], Any], dtype: Any = None) -> NDArray[Any]:
         """A function of each cell, which is called once for each distinct one."""
@@ -105,11 +127,15 @@ class Column:
         return np.array(list(map(function, distinct)), dtype)[codes]
 
     def named(self, name: str) -> Self:
-        return self if name == self.name else type(self)(name, self.numbers, self.texts, self.style)
+        if name == self.name:
+            return self
+        return type(self)(
+            name, self.numbers, self.texts, self.style, self.declared, self.is_text, self.unit
+        )
 
     def take(self, rows: Mask | slice) -> Self:
         texts = None if self.texts is None else self.texts[rows]
-        return type(self)(self.name, self.numbers[rows], texts, self.style)
+        return attrs.evolve(self, numbers=self.numbers[rows], texts=texts)
 
     def blanked(self, words: Collection[str], numbers: Sequence[float] = ()) -> Self:
         """With the cells that mean missing made empty."""
@@ -119,7 +145,7 @@ class Column:
         if self.texts is not None:
             gone |= self.mapped(words.__contains__, bool)
         texts = None if self.texts is None else np.where(gone, "", self.texts)
-        return type(self)(self.name, np.where(gone, np.nan, self.numbers), texts, self.style)
+        return attrs.evolve(self, numbers=np.where(gone, np.nan, self.numbers), texts=texts)
 
 
 @attrs.frozen(eq=False)
@@ -127,10 +153,10 @@ class Table:
     """Columns of equal length. Without a header (`named` is false) their names are 1, 2, …
 
     Some formats know which columns are the `labels`, and which others stand `aside` from the
-    features. `sparse` features stay one matrix, whose width says nothing if it is `open_ended`.
-    In Python, `y` may be given beside the table, as labels or a `Domain`. `rows` numbers the data
-    rows from 1, for messages; those of a table `in_memory` count from 0 there. A text
-    file keeps its `delimiter` and `decimal_comma`, so that another can be written like it.
+    features. `sparse` features stay one matrix, which may have `sparse_names`, or be `open_ended`
+    so that its width says nothing. In Python, `y` may be given beside the table, as labels or a
+    `Domain`. `rows` numbers the data rows from 1, for messages; those of a table `in_memory` count
+    from 0 there. A text file keeps its `delimiter` and `decimal_comma`, for writing one like it.
     """
 
     where: str
@@ -139,6 +165,7 @@ class Table:
     labels: tuple[str, ...] = ()
     aside: frozenset[str] = frozenset()
     sparse: Any = None
+    sparse_names: tuple[str, ...] = ()
     open_ended: bool = False
     in_memory: bool = False
     y: Any = None
@@ -190,11 +217,15 @@ class Table:
     def densified(self) -> Self:
         if self.sparse is None:
             return self
-        columns = [Column(str(n + 1), v) for n, v in enumerate(dense(self.sparse, self.where).T)]
-        return attrs.evolve(self, columns=[*columns, *self.columns], sparse=None)
+        names = self.sparse_names or numbered(self.sparse.shape[1])
+        columns = [*map(Column, names, dense(self.sparse, self.where).T), *self.columns]
+        return attrs.evolve(self, columns=columns, sparse=None, sparse_names=())
 
     def select(self, reference: str, by_position: bool = True) -> list[Column]:
         return [self.columns[n] for n in referred_to(reference, self.names, by_position)]
+
+    def names_of(self, references: Iterable[str]) -> set[str]:
+        return {column.name for reference in references for column in self.select(reference)}
 
     def find(self, reference: str) -> Column | None:
         return next(iter(self.select(reference)), None)
@@ -213,6 +244,11 @@ class Table:
             f"{self.where}: {place}, column {column.name!r} is "
             f"{repr(cell[:80]) if cell else 'missing'}{problem}"
         )
+
+
+def numbered(count: int) -> list[str]:
+    """The names of columns that have none."""
+    return [str(n + 1) for n in range(count)]
 
 
 def referred_to(reference: str, names: Sequence[str], by_position: bool = True) -> list[int]:

@@ -1,0 +1,76 @@
+"""What the labels are, and that the files of one task agree about them."""
+
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+
+import tlkit
+from tlkit.tables.cells import Notation, with_amounts
+from tlkit.tables.labels import LABEL_RULES, Written
+
+LEVELS = [n / 8 for n in range(1, 31)]
+EXAMPLES = [
+    ([1, 2], {"like": np.array(["1", "x"])}, "follow_known_names", "names"),
+    (["5 mg", "10 mg"], {}, "have_a_unit", "names"),
+    ([f"{n} kg" for n in LEVELS], {}, "have_a_unit", "values"),
+    ([f"{n} kg" for n in range(30)], {}, "have_a_unit", "unclear"),
+    (LEVELS + ["n.d."] * 20, {}, "are_measurements", "values"),
+    ([0, 1] * 10 + ["unknown"], {}, "are_numbers_with_a_few_other_cells", "values"),
+    ([0.5, 0.25, "<0.1"], {}, "are_numbers_with_a_few_other_cells", "values"),
+    ([0, 1] * 10 + ["unknown"], {"response": "classes"}, None, None),
+    ([1, 2, "3+"], {}, None, None),
+    ([1, 2], {}, "are_declared_text", "names"),
+    (["True", "False"], {}, "are_true_or_false", "truths"),
+    ([1, "2.0"], {}, "are_plain_numbers", "numbers"),
+    (["01", "02"], {}, None, None),
+]
+
+
+@pytest.mark.parametrize(("cells", "given", "rule", "kind"), EXAMPLES)
+def test_kinds_of_label(deciding, cells, given, rule, kind):
+    column = with_amounts(Notation().columns([list(map(str, cells))])[0], Notation(), None)
+    column = attrs.evolve(column, is_text=rule == "are_declared_text")
+    assert deciding(LABEL_RULES, Written([column], **given)) == (rule, kind)
+
+
+def test_every_rule_has_an_example():
+    assert {rule.__name__ for rule in LABEL_RULES} <= {rule for *_, rule, _ in EXAMPLES}
+
+
+def write(name, labels):
+    Path(name).write_text("a;label\n" + "".join(f"{n},5;{y}\n" for n, y in enumerate(labels)))
+    return name
+
+
+def test_bounds_among_values_need_the_option():
+    source = write("s.csv", ["<0,1", *(f"{n},25" for n in range(30))])
+    with pytest.raises(tlkit.InputError, match=r"row 1.*'<0,1'.*files\.censored=half"):
+        tlkit.make_task(source)
+    model = tlkit.fit("source-only", source, files={"censored": "half"})
+    assert model.response.kind == "values"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        (["4,5", "5,25", "6,125"], ["5.123", "4.900"], "'5.123', read as 5123.*decimal mark"),
+        (["0,5", "50,25", "99,125"], ["5.123", "4.900"], "'5.123', read as 5123.*decimal mark"),
+        (["4,5", "5,25", "6,125"], ["5", "5120"], "'5120'.*from 4.5 to 6.125"),
+        (["1.1", "1.10", "2.1"], ["1.1", "2.1"], "'1.1', but a spreadsheet.*'1.10'"),
+    ],
+)
+def test_shots_that_cannot_be_meant_are_refused_unless_kept(ours, theirs, message):
+    files = write("s.csv", ours * 2), None, write("l.csv", theirs)
+    with pytest.raises(tlkit.InputError, match=f"l.csv.*{message}.*files.keep=label"):
+        tlkit.make_task(*files)
+    assert len(tlkit.make_task(*files, files={"keep": "label"}).shots) == 2
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(["007", "012"], ["7", "12"]), (["1.1", "1.10"], ["1.1", "1.10"])]
+)
+def test_shots_take_the_spelling_of_the_source(ours, theirs):
+    task = tlkit.make_task(write("s.csv", ours * 2), None, write("l.csv", theirs))
+    assert task.response.decode(task.shots.y).tolist() == ours
