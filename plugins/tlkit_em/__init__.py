@@ -1,8 +1,8 @@
 """EM transfer learning: map target rows back to where a source classifier works.
 
 This module and `settings` declare the solvers, and import no numerics. A `source` model comes from
-`mixtures`, `lvq` or `foreign`. `transfer` then drives `selection`, `em`, `unlabelled` and
-`correction`, and returns a `model`.
+`mixtures`, `lvq` or `foreign`. `recalibration` decides what of an earlier calibration still holds.
+`transfer` then drives `selection`, `em`, `unlabelled` and `correction`, and returns a `model`.
 """
 
 from __future__ import annotations
@@ -100,19 +100,27 @@ class Recalibrates(TrainsSource):
 class EmTransfer(TransferSettings, Recalibrates):
     """Trains or adopts a source model, then learns the map from the target to it."""
 
-    needs = tlkit.Needs(shots="required", unlabelled="optional", same_features=False)
+    @property
+    def needs(self) -> tlkit.Needs:
+        return tlkit.Needs(
+            shots="optional" if self.ring else "required",
+            unlabelled="optional",
+            same_features=False,
+            sparse=True,
+            shares=True,
+        )
 
     def unmet(self, task: tlkit.Task) -> str | None:
-        if task.pretrained and task.shots is None:
+        if (task.pretrained or self.ring) and task.shots is None:
             return None if len(task.target) else "needs shots, or unlabelled target rows"
         return super().unmet(task)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_em.transfer import recalibrate
+        from tlkit_em.recalibration import recalibrate
 
         model = self.source_model(task, rng, None if self.paper else self.dimensions)
         with tlkit.numerics.single_threaded():
-            return recalibrate(model, task, self)
+            return recalibrate(model, task, self, rng)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -170,7 +178,7 @@ class SourceMixture(TrainsMixture):
     """No adaptation: a labelled Gaussian mixture, which EM transfer can recalibrate later."""
 
     name = "source-mixture"
-    needs = tlkit.Needs(unlabelled="unused")
+    needs = tlkit.Needs(unlabelled="unused", sparse=True)
 
     shared: bool = tlkit.param(True, "One precision for all components, or one for each.")
 
@@ -180,7 +188,7 @@ class SourceLvq(TrainsPrototypes):
     """No adaptation: an LVQ model, which EM transfer can recalibrate later."""
 
     name = "source-lvq"
-    needs = tlkit.Needs(unlabelled="unused")
+    needs = tlkit.Needs(unlabelled="unused", sparse=True)
 
     metric: Metric = tlkit.param("matrix", "GLVQ, GRLVQ, GMLVQ or LGMLVQ.")
 
@@ -194,7 +202,7 @@ class RecentredLda(Recalibrates, TrainsMixture):
 
     name = "recentred-lda"
     papers = ()
-    needs = tlkit.Needs(shots="required", unlabelled="unused")
+    needs = tlkit.Needs(shots="required", unlabelled="unused", sparse=True)
     shared = True
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:

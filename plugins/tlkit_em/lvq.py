@@ -13,7 +13,7 @@ from tlkit.numerics import class_means, fit_temperature, one_hot, row_blocks, sq
 from tlkit.parts import Mixture
 from tlkit_em.mixtures import cluster_each_class, covariance_about
 from tlkit_em.settings import Metric, PrototypeSettings
-from tlkit_em.source import Coordinates, Prototypes, SourceModel, require_room
+from tlkit_em.source import Coordinates, Prototypes, SourceModel, few_rows, require_room
 
 # Local distances to all of many prototypes would take nearly all the time. So each row meets only
 # its nearest rivals, which are listed anew in each round.
@@ -73,20 +73,21 @@ class Objective:
 def train_prototypes(
     settings: PrototypeSettings, coordinates: Coordinates, Z: Array, y: Codes, rng: Rng
 ) -> SourceModel:
-    prototypes, trace = _optimised(settings, Z, y, rng)
+    owners = cluster_each_class(Z, y, settings.prototypes, rng)
+    prototypes, trace = _optimised(settings, Z, y, owners)
     mixture, some = prototypes.as_mixture(), slice(None, None, -(-len(Z) // 5000))
     factor = fit_temperature(mixture.scores(Z[some]), y[some])
     mixture = attrs.evolve(mixture, temperature=mixture.temperature * factor)
     covariance = covariance_about(mixture, Z, y)
-    return SourceModel(coordinates, mixture, prototypes, {"cost": trace}, covariance)
+    reveals = few_rows(np.bincount(owners).astype(float), "source rows")
+    return SourceModel(coordinates, mixture, prototypes, {"cost": trace}, covariance, reveals)
 
 
 def _optimised(
-    settings: PrototypeSettings, Z: Array, y: Codes, rng: Rng
+    settings: PrototypeSettings, Z: Array, y: Codes, owners: Codes
 ) -> tuple[Prototypes, Array]:
-    """The model, and its cost at the start and after each step of L-BFGS."""
+    """From the rows' clusters: the model, and its cost at the start and after each step."""
     per_class, metric, rank = settings.prototypes, settings.metric, settings.rank
-    owners = cluster_each_class(Z, y, per_class, rng)
     points = class_means(Z, one_hot(owners, owners.max() + 1))
     labels = y[np.unique(owners, return_index=True)[1]]
     require_room(Z.shape[1], 25 * (len(points) if metric == "local" else 1))

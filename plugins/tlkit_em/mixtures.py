@@ -10,7 +10,7 @@ from tlkit.numerics import class_means, nearest, one_hot, shrinkage_intensity
 from tlkit.parts import Mixture
 from tlkit_em.em import e_step
 from tlkit_em.settings import MixtureSettings
-from tlkit_em.source import Coordinates, SourceModel, pooled_covariance, require_room
+from tlkit_em.source import Coordinates, SourceModel, few_rows, pooled_covariance, require_room
 
 # The automatic choices have floors, because the model must also suit rows from another domain.
 _LEAST_SHRINKAGE = 0.02
@@ -90,7 +90,14 @@ def train_mixture(
         if not per_class:
             label_table = class_means(labels, memberships + np.finfo(float).tiny)
     traces = {"objective": np.array(trace)}
-    return SourceModel(coordinates, mixture, None, traces, pooled_covariance(mixture))
+    return SourceModel(
+        coordinates,
+        mixture,
+        None,
+        traces,
+        pooled_covariance(mixture),
+        few_rows(memberships.sum(axis=0), "source rows"),
+    )
 
 
 def covariance_about(mixture: Mixture, Z: Array, y: Codes) -> Array:

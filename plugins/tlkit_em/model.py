@@ -10,14 +10,15 @@ import numpy as np
 from tlkit import Array, Codes, stored
 from tlkit.numerics import (
     Affine,
+    Scaler,
     ScoringModel,
     class_means,
     one_hot,
     principal_axes,
     ranks_in_class,
 )
-from tlkit.parts import Chain, Softmax, Sum
-from tlkit_em.source import SourceModel, pooled_covariance
+from tlkit.parts import FEWEST_ROWS, Chain, Softmax, Sum
+from tlkit_em.source import SourceModel, few_rows, require_shapes
 
 _MOST_SHOTS = 200  # Of each class. New ones push out the oldest.
 _HORIZON = 200  # Rows of a component. Older ones fade, so that a model follows a slow drift.
@@ -28,7 +29,7 @@ _PAIRS = 100  # Of sigma points, so that each of a few components gets much of t
 @stored("em-summary")
 @attrs.frozen(eq=False)
 class Moments:
-    """Unlabelled rows, as the `sizes` and `means` of the components that they fell into.
+    """Rows, as the `sizes` and `means` of the classes or components that they fell into.
 
     Their covariance about those means is `root`ᵀ `root`, and rests on `support` rows.
     """
@@ -45,22 +46,47 @@ class Moments:
     @classmethod
     def of_source(cls, source: SourceModel) -> Self:
         """A few imagined rows that are just like the source's."""
-        mixture, restore, covariance = source.mixture, source.coordinates.restore, source.covariance
-        if covariance is None:
-            covariance = pooled_covariance(mixture) * mixture.temperature
-        values, vectors = np.linalg.eigh(covariance)
+        mixture, restore = source.mixture, source.coordinates.restore
+        values, vectors = np.linalg.eigh(source.within)
         root = (vectors * np.sqrt(values.clip(0))).T @ restore.matrix
         rows = float(_IMAGINED_ROWS * len(mixture.weights))
         return cls(rows * mixture.weights, restore(mixture.means), root, rows)
 
+    @classmethod
+    def of_shots(cls, X: Array, y: Codes, n_classes: int, rank: int) -> Self:
+        """Of the latest shots of each class."""
+        if not len(y):
+            return cls.empty(n_classes, X.shape[1])
+        latest = ranks_in_class(y, -np.arange(len(y), dtype=float)) < _MOST_SHOTS
+        X, y, labels = X[latest], y[latest], one_hot(y[latest], n_classes)
+        sizes, means = labels.sum(axis=0), class_means(X, labels)
+        root = _shortened(X - means[y], rank)[: len(y) - np.count_nonzero(sizes)]
+        return cls(sizes, means, root / np.sqrt(len(y)), float(len(y)))
+
+    def stand_ins(self) -> tuple[Array, Codes]:
+        """As many labelled rows as the shots were, with exactly their means and covariance."""
+        y = np.repeat(np.arange(len(self.sizes)), self.sizes.astype(int))
+        draws = np.random.default_rng(0).normal(size=(len(y), len(self.root)))
+        draws -= class_means(draws, one_hot(y, len(self.sizes)))[y]
+        return self.means[y] + np.sqrt(len(y)) * np.linalg.qr(draws)[0] @ self.root, y
+
     def absorbing(self, X: Array, memberships: Array, shares: Array, rank: int) -> Self:
         """With more rows. A component forgets only as far as it gets new rows."""
-        added = memberships.sum(axis=0)
         kept = np.minimum(self.sizes, _HORIZON)
+        sizes = kept + memberships.sum(axis=0)
+        # The mean of a few stray rows would give them away, and mislead the map.
+        memberships = memberships * (sizes >= min(FEWEST_ROWS, sizes.max()) / 2)
+        if not (added := memberships.sum(axis=0)).any():
+            return self
         totals = kept[:, None] * self.means + memberships.T @ X
         means = totals / np.maximum(kept + added, 1e-300)[:, None]
         weights = memberships @ _balance(added, shares)
-        residuals = (X - memberships @ class_means(X, memberships)) * np.sqrt(weights)[:, None]
+        centres = (
+            memberships
+            @ class_means(X, memberships)
+            / memberships.sum(axis=1, keepdims=True).clip(1e-300)
+        )
+        residuals = (X - centres) * np.sqrt(weights)[:, None]
         old = min(self.support, _HORIZON * len(shares))
         support = old + weights.sum()
         root = _shortened(np.vstack([np.sqrt(old) * self.root, residuals]), rank)
@@ -96,26 +122,19 @@ class MapPlan:
     intercept: bool
 
 
-@stored("em-memory")
+@stored("em-memory", version=2)
 @attrs.frozen(eq=False)
 class Memory:
-    """The shots, oldest first; the unlabelled rows; and how the map was fitted to them."""
+    """The shots by class, the unlabelled rows by component, and how the map was fitted to them."""
 
-    X: Array
-    y: Codes
+    shots: Moments
     unlabelled: Moments
     plan: MapPlan
     columns: tuple[str, ...] | None
 
-    def suits(self, X: Array, columns: tuple[str, ...] | None) -> bool:
-        """Whether rows have the features of those in memory, as far as names and widths show."""
-        differ = columns and self.columns and columns != self.columns
-        return X.shape[1] == self.X.shape[1] and not differ
-
-    def bounded(self) -> Self:
-        """With only the latest shots of each class."""
-        latest = ranks_in_class(self.y, -np.arange(len(self.y), dtype=float)) < _MOST_SHOTS
-        return attrs.evolve(self, X=self.X[latest], y=self.y[latest])
+    @property
+    def reveals(self) -> str:
+        return few_rows(self.shots.sizes, "shots") or few_rows(self.unlabelled.sizes, "target rows")
 
 
 def _balance(sizes: Array, shares: Array) -> Array:
@@ -142,9 +161,10 @@ def _shortened(rows: Array, rank: int) -> Array:
 class MappedModel(ScoringModel):
     """A source model behind the map x ↦ Hx + `intercept`, with a correction for each class.
 
-    `mapping` is that map into the source model's coordinates. `prior` and `penalty` are the H0 and
-    λ that were used; λ is infinite where the shots showed no shift. A class's score is `share`
-    times the source model's, plus the `correction`. `memory` serves only the next recalibration.
+    Rows first pass any `front`, which turns a ring back or reduces sparse rows. `mapping` leads on
+    into the source model's coordinates. `prior` and `penalty` are the H0 and λ that were used; λ is
+    infinite where the shots showed no shift. A class's score is `share` times the source model's,
+    plus the `correction`, plus a `bias` for known shares. `memory` serves the next recalibration.
     """
 
     maps_to_source: ClassVar = True
@@ -158,31 +178,59 @@ class MappedModel(ScoringModel):
     share: float = 1.0
     memory: Memory | None = None
     explanation: str = ""
+    front: Affine | None = None
+    bias: Array | None = None
+
+    def check_stored(self) -> None:
+        count, n_classes = self.source.mixture.label_table.shape
+        lengths = {"k": count, "w": len(self.mapping.matrix), "r": len(self.mapping.offset)}
+        require_shapes("kr c", self.source.mixture.means, self.bias, c=n_classes, **lengths)
+        if self.memory is None:
+            return
+        shots, rows, plan = self.memory.shots, self.memory.unlabelled, self.memory.plan
+        require_shapes("k kw aw", rows.sizes, rows.means, rows.root, **lengths)
+        require_shapes("s sw aw", shots.sizes, shots.means, shots.root, **lengths)
+        require_shapes("wb wr r", plan.basis, plan.prior.matrix, plan.prior.offset, **lengths)
+        are_counts = np.isin(shots.sizes, range(_MOST_SHOTS + 1)).all() and (rows.sizes >= 0).all()
+        if not are_counts or len(shots.sizes) > n_classes or len(shots.root) > shots.sizes.sum():
+            raise ValueError("the counts in the memory of EM transfer are impossible")
 
     @property
     def H(self) -> Array:
         """Source features × target features, in the user's units."""
-        return self.mapping.then(self.source.coordinates.restore).matrix.T
+        mapping = self.front.then(self.mapping) if self.front else self.mapping
+        return mapping.then(self.source.coordinates.restore).matrix.T
 
     @property
     def intercept(self) -> Array:
-        return self.source.coordinates.restore(self.mapping.offset)
+        return self.transform(np.zeros(self.width))
+
+    @property
+    def width(self) -> int:
+        return len((self.front or self.mapping).matrix)
+
+    @property
+    def parts(self) -> Softmax:
+        return Softmax(Chain((self.front, self._scores)) if self.front else self._scores)
 
     @functools.cached_property
-    def parts(self) -> Softmax:
+    def _scores(self) -> Chain | Sum:
         mixture = self.source.mixture
         softened = attrs.evolve(mixture, temperature=mixture.temperature / self.share)
         mapped = Chain((self.mapping, softened))
-        return Softmax(mapped if self.correction is None else Sum((mapped, self.correction)))
+        scores = mapped if self.correction is None else Sum((mapped, self.correction))
+        if self.bias is None:
+            return scores
+        return Chain((scores, Scaler(-self.bias, np.ones(len(self.bias)))))
 
     def transform(self, X: Array) -> Array:
-        return self.source.coordinates.restore(self.mapping(X))
+        return self.source.coordinates.restore(self.mapping(self.front(X) if self.front else X))
 
     def scores(self, X: Array) -> Array:
-        return self.parts.scores(X)
+        return self._scores(self.front(X) if self.front else X)
 
     def log_densities(self, X: Array) -> Array:
-        """Rows × K: scores for components instead of classes. It needs a model with a memory."""
+        """Rows × K: the components' scores for rows behind the front. It needs a memory."""
         mixture = self.source.mixture
         logs = mixture.log_densities(self.mapping(X)) * (self.share / mixture.temperature)
         if self.correction is not None:

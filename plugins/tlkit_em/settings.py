@@ -40,6 +40,9 @@ class TransferSettings(Reduces):
     moved: bool | None = param(
         None, "Whether to drop an earlier calibration, as the sensor moved; auto asks the shots."
     )
+    ring: int | None = param(
+        None, "The channels on a ring, such as an armband, that may have turned.", ge(3)
+    )
     iterations: int = param(50, "Most EM steps.", ge(1))
     tolerance: float = param(1e-5, "For changes in responsibility, and for the M-step.", gt(0))
 

@@ -6,7 +6,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, Rng, require_memory, stored
+from tlkit import Array, Codes, Rng, dense, require_memory, stored
 from tlkit.numerics import (
     Affine,
     Scaler,
@@ -15,8 +15,10 @@ from tlkit.numerics import (
     leading_axes,
     one_hot,
     principal_axes,
+    sketched_axes,
+    stays_sparse,
 )
-from tlkit.parts import Chain, Mixture, Softmax
+from tlkit.parts import FEWEST_ROWS, Chain, Mixture, Softmax, require_indices
 from tlkit_em.em import e_step
 
 _EXACT_UP_TO = 2000  # Rows or columns. Beyond, exact principal axes take seconds to minutes.
@@ -42,6 +44,12 @@ class Coordinates:
     def fit(cls, X: Array, dimensions: int | None, rng: Rng) -> Self:
         """Standardisation, then PCA if X is wider than `dimensions`."""
         scaler = Scaler.fit(X)
+        if dimensions is not None and X.shape[1] > dimensions and stays_sparse(X):
+            # Standardised, every rare column would be an axis of its own.
+            spread = Scaler.spread(X)
+            scaler = Scaler(scaler.centre, np.sqrt(spread**2 + (np.mean(spread**2) or 1)))
+            return cls.along(scaler, sketched_axes(X * (1 / scaler.scale), dimensions, rng)[0])
+        X = dense(X)
         if dimensions is None or X.shape[1] <= dimensions:
             require_room(X.shape[1], 8)
             return cls.along(scaler, np.eye(X.shape[1]))
@@ -97,6 +105,7 @@ class SourceModel(ScoringModel):
 
     `prototypes` is the LVQ model that the mixture was converted from, if any. `covariance` is
     that of source rows about their components, unless the model does not show it.
+    `reveals` is set if some component rests on a few rows.
     """
 
     coordinates: Coordinates
@@ -104,10 +113,35 @@ class SourceModel(ScoringModel):
     prototypes: Prototypes | None = None
     trace: Mapping[str, Array] = attrs.field(factory=dict)
     covariance: Array | None = None
+    reveals: str = ""
+
+    def check_stored(self) -> None:
+        count, rank = self.mixture.means.shape
+        embed, restore = self.coordinates.embed, self.coordinates.restore
+        require_shapes(
+            "wr rw r w w",
+            embed.matrix,
+            restore.matrix,
+            embed.offset,
+            restore.offset,
+            self.coordinates.spread,
+            r=rank,
+        )
+        require_shapes("rr", self.covariance, r=rank)
+        if lvq := self.prototypes:
+            require_shapes("kr nmr", lvq.points, lvq.omegas, k=count, r=rank)
+            require_indices(lvq.labels, self.mixture.label_table.shape[1], (count,))
 
     @property
     def parts(self) -> Softmax:
         return Softmax(Chain((self.coordinates.embed, self.mixture)))
+
+    @property
+    def within(self) -> Array:
+        """The `covariance`, or what the mixture suggests for it."""
+        if self.covariance is None:
+            return pooled_covariance(self.mixture) * self.mixture.temperature
+        return self.covariance
 
     def by_label(self, Z: Array, y: Codes) -> Array:
         """Memberships of rows that may lie far off, among only their labels' likely components."""
@@ -134,6 +168,21 @@ def pooled_covariance(mixture: Mixture) -> Array:
     """Σ_k π_k Λ_k⁻¹."""
     covariances = np.linalg.inv(mixture.precisions)
     return covariances[0] if mixture.shared else np.tensordot(mixture.weights, covariances, 1)
+
+
+def few_rows(sizes: Array, whose: str) -> str:
+    """What means of so many rows reveal, as `save` tells it."""
+    are_few = ((sizes > 0) & (sizes < FEWEST_ROWS)).any()
+    return f"means of under {FEWEST_ROWS} {whose}" if are_few else ""
+
+
+def require_shapes(shapes: str, *arrays: Array | None, **lengths: int) -> None:
+    """Each word gives an array's shape, with a letter for each length. None has any shape."""
+    for word, array in zip(shapes.split(), arrays, strict=True):
+        if array is not None:
+            wanted = tuple(map(lengths.setdefault, word, array.shape))
+            if array.ndim != len(word) or array.shape != wanted:
+                raise ValueError(f"an array of EM transfer has the shape {array.shape}")
 
 
 def require_room(width: int, matrices: int) -> None:

@@ -8,13 +8,14 @@ components and labels, starts from the map that the shots gave, and learns the c
 import numpy as np
 
 from tlkit import Array, Codes
-from tlkit.numerics import normalise_logs
+from tlkit.numerics import balancing_bias, normalise_logs
 from tlkit.parts import Mixture
 from tlkit_em.mixtures import CovariancePrior, maximise
 
 _SHRINKAGE = 0.25  # Of the covariance, so that early mistakes do not harden.
 _ITERATIONS = 20
 _SHARE_STEPS = 5
+_TRUST = 0.8  # In known shares, from 0 to 1.
 # Halving one uniform cloud leaves the halves 3.5 standard deviations apart. Classes lie further.
 _LEAST_SEPARATION = 4.2
 
@@ -39,14 +40,23 @@ def assign(source: Mixture, rows: Array, logs: Array, evidence: Array, weight: f
     return memberships[n_shots:]
 
 
-def under_own_shares(logs: Array, shares: Array) -> Array:
-    """Memberships from log densities that assume `shares`, once EM has estimated the rows' own."""
+def under_shares(logs: Array, shares: Array, known: Array | None) -> Array:
+    """Memberships from log densities that assume `shares`, under the `known` or the rows' own."""
     likelihoods = normalise_logs(logs - np.log(shares + 1e-300))[0]
+    if known is not None:
+        held: Array = likelihoods * known * share_factors(likelihoods * known, known)
+        held /= held.sum(axis=1, keepdims=True)
+        return held
     for _ in range(_SHARE_STEPS):
         memberships = likelihoods * (shares + 1e-12)
         memberships /= memberships.sum(axis=1, keepdims=True)
         shares = memberships.mean(axis=0)
     return memberships
+
+
+def share_factors(beliefs: Array, known: Array) -> Array:
+    """Factors that draw the mean beliefs towards shares which are known only roughly."""
+    return balancing_bias(beliefs, known, _TRUST)
 
 
 def _cluster(

@@ -1,11 +1,11 @@
-"""This family's classes in format-1 model files, as today's."""
+"""This family's classes in earlier model files, as today's."""
 
 from collections.abc import Callable
 from typing import Any
 
-from tlkit import Array
+from tlkit import Array, Codes
 from tlkit.parts import Affine, Chain, LeastDistance, Mixture
-from tlkit_em.model import MappedModel
+from tlkit_em.model import MappedModel, MapPlan, Memory, Moments
 from tlkit_em.source import Coordinates, Prototypes, SourceModel, pooled_covariance
 
 
@@ -24,6 +24,12 @@ def _transfer(mapping: Affine, unseen: Chain | None = None, **fields: Any) -> Ma
     return MappedModel(mapping=mapping, correction=correction, **fields)
 
 
+def _memory(X: Array, y: Codes, plan: MapPlan, **fields: Any) -> Memory:
+    """It held the shots themselves."""
+    shots = Moments.of_shots(X, y, y.max(initial=0) + 1, plan.basis.shape[1])
+    return Memory(shots=shots, plan=plan, **fields)
+
+
 UPGRADES: dict[str, Callable[..., Any]] = {
     "Coordinates": Coordinates,
     "Mixture": Mixture,
@@ -31,4 +37,5 @@ UPGRADES: dict[str, Callable[..., Any]] = {
     "SourceModel": _source,
     "Transfer": _transfer,
     "UnseenClasses": _bonus,
+    "em-memory@1": _memory,
 }

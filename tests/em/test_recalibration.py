@@ -1,10 +1,15 @@
 """Calibrating a model that has been calibrated before."""
 
+import warnings
+
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import tlkit
+from recovery import recovered
 from support import EM_VARIANTS
 from tlkit.numerics import class_means, one_hot
 from tlkit_em.model import Moments
@@ -51,7 +56,9 @@ def test_gestures_can_be_calibrated_in_turn(method):
     early, late = armband(6, 1.5, 1, [0, 1, 4]), armband(6, 1.5, 2, [2, 3])
     model = tlkit.fit(method, tlkit.fit(method, SOURCE, shots=early), shots=late)
     at_once = tlkit.fit(method, SOURCE, shots=(np.r_[early[0], late[0]], np.r_[early[1], late[1]]))
-    np.testing.assert_allclose(model.predict_proba(SOURCE[0]), at_once.predict_proba(SOURCE[0]))
+    # Of the early shots one pooled covariance is kept. That is all that a shared precision needs.
+    slack = 1e-9 if method in ("em-slgmm", "em-lvq") else 0.03
+    assert np.abs(model.predict_proba(SOURCE[0]) - at_once.predict_proba(SOURCE[0])).max() < slack
 
 
 @every_variant
@@ -145,6 +152,93 @@ def test_shots_that_it_gets_wrong_correct_their_class_and_spare_the_others():
 def test_shots_do_not_pile_up():
     model = tlkit.fit("em-slgmm", SOURCE, shots=armband(60, 1.5, seed=0))
     for seed in range(1, 5):
-        model = tlkit.fit("em-slgmm", model, shots=(latest := armband(60, 1.5, seed)))
-    assert np.bincount(model.fitted.memory.y).tolist() == [200] * 5
-    assert np.array_equal(model.fitted.memory.X[-300:], latest[0])
+        model = tlkit.fit("em-slgmm", model, shots=armband(60, 1.5, seed))
+    assert model.fitted.memory.shots.sizes.tolist() == [200] * 5
+
+
+def test_the_same_shots_again_are_no_more_evidence():
+    shots = armband(6, 1.5, seed=1)
+    once = tlkit.fit("em-slgmm", SOURCE, shots=shots)
+    twice = tlkit.fit("em-slgmm", once, shots=shots)
+    np.testing.assert_allclose(twice.predict_proba(SOURCE[0]), once.predict_proba(SOURCE[0]))
+
+
+def test_stand_ins_have_the_moments_of_the_shots():
+    X, y = armband(2, 1.5, seed=1, classes=[0, 0, 1, 3])
+    rows, labels = Moments.of_shots(X, y, 5, rank=8).stand_ins()
+    assert labels.tolist() == sorted(y)
+    np.testing.assert_allclose(one_hot(labels, 5).T @ rows, one_hot(y, 5).T @ X)
+    np.testing.assert_allclose(rows.T @ rows, X.T @ X)
+
+
+@every_variant
+def test_no_row_can_be_read_back_from_a_model(method, tmp_path):
+    unlabelled, shots, more = armband(20, 1.5, 1)[0], armband(5, 1.5, 2), armband(5, 1.5, 3, [0, 1])
+    first = tlkit.fit(method, SOURCE, unlabelled, shots)
+    for model in first, tlkit.fit(method, first, shots=more):
+        assert [recovered(model, X) for X in (SOURCE[0], unlabelled, shots[0], more[0])] == [0] * 4
+        with warnings.catch_warnings(action="error"):
+            model.save(tmp_path / "m.tlkit")
+
+
+def test_a_stray_row_of_a_class_is_not_kept():
+    rows = np.r_[armband(1, 1.5, 1, [0])[0], armband(20, 1.5, 2, [1, 2, 3, 4])[0]]
+    assert recovered(tlkit.fit("em-slgmm", SOURCE, rows, armband(5, 1.5, seed=3)), rows) == 0
+
+
+def test_saving_tells_of_few_shots_from_an_earlier_calibration(tmp_path):
+    earlier = tlkit.fit("em-slgmm", SOURCE, shots=armband(2, 1.5, seed=1))
+    with pytest.warns(tlkit.RowsWarning, match="under 5 shots"):
+        tlkit.fit("em-slgmm", earlier, armband(20, 1.5, seed=2)[0]).save(tmp_path / "m.tlkit")
+
+
+@pytest.mark.parametrize(
+    ("part", "damage"),
+    [
+        ("shots", {"sizes": np.full(5, 1e12)}),
+        ("shots", {"means": np.zeros((5, 7))}),
+        ("unlabelled", {"sizes": np.zeros(4)}),
+        ("plan", {"basis": np.zeros(8)}),
+    ],
+)
+def test_a_damaged_memory_is_refused_as_it_loads(part, damage, tmp_path):
+    model = tlkit.fit("em-slgmm", SOURCE, shots=armband(5, 1.5, seed=1))
+    memory = model.fitted.memory
+    memory = attrs.evolve(memory, **{part: attrs.evolve(getattr(memory, part), **damage)})
+    attrs.evolve(model, fitted=attrs.evolve(model.fitted, memory=memory)).save(tmp_path / "m.tlkit")
+    with pytest.raises(tlkit.InputError, match="damaged"):
+        tlkit.load(tmp_path / "m.tlkit")
+
+
+@every_variant
+@pytest.mark.parametrize("use_rows", [False, True])
+def test_known_shares_help_and_rule_out_no_class(method, use_rows):
+    classes = [0] * 17 + [1, 2, 3]
+    source, shots = armband(60, 0, 0, noise=1.5), armband(8, 1, 1, noise=1.5)
+    X, y = armband(40, 1, 2, classes, noise=1.5)
+    plain, told = (
+        tlkit.fit(method, source, X if use_rows else None, shots, shares=shares)
+        for shares in (None, dict(enumerate([0.8, 0.1, 0.05, 0.05, 0])))
+    )
+    assert np.mean(told.predict(X) == y) > np.mean(plain.predict(X) == y) + 0.03
+    assert told.predict_proba(shots[0])[:, 4].max() > 0.01
+
+
+@pytest.mark.parametrize("width", [40_000, 39_000])
+def test_large_sparse_rows_are_never_made_dense(width, monkeypatch):
+    def words(count, seed, width, first):
+        rng, y = np.random.default_rng(seed), np.arange(count) % 3
+        own = first + 10 * y[:, None] + rng.integers(10, size=(count, 8))
+        cells = (
+            np.arange(count).repeat(16),
+            np.c_[own, rng.integers(width, size=(count, 8))].ravel(),
+        )
+        return scipy.sparse.csr_array((np.ones(16 * count), cells), shape=(count, width)), y
+
+    first = 0 if width == 40_000 else 100
+    source, (X, y) = words(300, 0, 40_000, 0), words(300, 1, width, first)
+    monkeypatch.setattr(scipy.sparse.csr_array, "toarray", None)
+    model = tlkit.fit("em-slgmm", source, X, words(15, 2, width, first), dimensions=8)
+    model = tlkit.fit("em-slgmm", model, shots=words(15, 3, width, first), dimensions=8)
+    assert np.mean(model.predict(X) == y) > (0.95 if width == 40_000 else 0.8)  # Chance is 1/3.
+    assert model.transform(X[:2]).shape == (2, 40_000)
