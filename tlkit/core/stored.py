@@ -49,3 +49,12 @@ def require_indices(
         raise ValueError(f"some indices have the shape {indices.shape} and type {indices.dtype}")
     if indices.size and not least <= indices.min() <= indices.max() < count:
         raise ValueError(f"an index points outside its {count} entries")
+
+
+def require_shapes(pattern: str, *arrays: Any) -> None:
+    """For `check_stored`: each array has the axes of its word, as in "nd d"."""
+    sizes: dict[str, int] = {}
+    for axes, array in zip(pattern.split(), arrays, strict=True):
+        pairs = zip(axes, array.shape, strict=False)
+        if array.ndim != len(axes) or any(sizes.setdefault(a, size) != size for a, size in pairs):
+            raise ValueError(f"arrays of the shapes {[a.shape for a in arrays]} do not match")

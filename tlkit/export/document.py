@@ -29,7 +29,7 @@ def document(model: Model, producer: str, single: bool) -> onnx.ModelProto:
     except Untranslatable as error:
         raise InputError(
             f"This model of {model.solver.name} cannot be exported, as it holds a {error}. Only "
-            "models made of tlkit.parts can be, as those of EM transfer and the linear methods are."
+            "tlkit.parts and scikit-learn's common estimators can be."
         ) from None
     if sum(len(constant.raw_data) for constant in graph.constants) > _MOST_BYTES:
         raise InputError("This model cannot be exported, as an ONNX file holds at most 2 GB.")
@@ -40,15 +40,15 @@ def document(model: Model, producer: str, single: bool) -> onnx.ModelProto:
         labels = labels if labels.dtype.kind in "biuf" else labels.astype(str)
         table = graph.constant(labels)
         kind = onnx.helper.tensor_dtype_to_np_dtype(graph.constants[-1].data_type)
-        codes = (found.ranks or found.numbers).apply("ArgMax", axis=1, keepdims=0)
+        codes = graph.apply("ArgMax", found.ranks or found.numbers, axis=1, keepdims=0)
         table.apply("Gather", codes, name="label")
-        found.numbers.apply("Identity", name="probabilities")
-        outputs = [_declared("label", kind), _declared("probabilities", graph.real, response.size)]
+        outputs = [_declared("label", kind)]
         names: dict[str, Any] = {"classes": labels.tolist()}
     else:
-        found.numbers.apply("Identity", name="values")
-        outputs = [_declared("values", graph.real, response.size)]
-        names = {"values": response.names}
+        outputs, names = [], {"values": response.names}
+    if found.numbers:
+        found.numbers.apply("Identity", name=(name := "probabilities" if outputs else "values"))
+        outputs.append(_declared(name, graph.real, response.size))
     if schema.columns:
         names["X"] = numbers
     if schema.levels:
@@ -78,7 +78,7 @@ def _encoded(graph: OnnxGraph, schema: Schema, numbers: list[str]) -> Tensor:
     X, text = Tensor(graph, "X"), Tensor(graph, "text")
     if schema.fills is not None and numbers:
         fills = schema.fills[[name not in schema.levels for name in schema.origins]]
-        X = X.apply("Equal", X).apply("Where", X, fills)
+        X = X.filled(fills)
     if not schema.levels:
         return X
     blocks, words = [], [name for name in schema.features if name in schema.levels]

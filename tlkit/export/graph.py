@@ -64,6 +64,10 @@ class Tensor:
     def clip(self, low: Any, high: Any) -> Tensor:
         return self.apply("Max", _real(low)).apply("Min", _real(high))
 
+    def filled(self, values: Any) -> Tensor:
+        """With these in place of NaN."""
+        return self.apply("Equal", self).apply("Where", self, values)
+
     def cast(self, kind: Any = None) -> Tensor:
         return self.apply("Cast", to=code_of(kind or self.graph.real))
 

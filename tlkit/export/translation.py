@@ -10,6 +10,8 @@ import numpy as np
 from tlkit import parts
 from tlkit.core.arrays import Array, dense
 from tlkit.export.graph import Tensor
+from tlkit.parts.conversion import converted
+from tlkit.parts.estimators import Converted, Duels, Fill, Link
 from tlkit.preprocessing import Preprocessed, UnitRows
 
 _Map = Callable[[Any, Tensor], Tensor]
@@ -25,9 +27,9 @@ class Untranslatable(Exception):
 
 @attrs.frozen
 class Answers:
-    """Values or class probabilities. The class with the greatest of the `ranks` is predicted."""
+    """Values or class probabilities, if it has any. The class of the greatest `ranks` wins."""
 
-    numbers: Tensor
+    numbers: Tensor | None
     ranks: Tensor | None = None
 
 
@@ -50,8 +52,14 @@ def _find(table: dict[type, Any], part: Any) -> tuple[Any, Any]:
             break
     if hasattr(part, "parts"):
         return _find(table, part.parts)
-    estimators = [getattr(part, "estimator", None), *getattr(part, "estimators", ()), part]
-    raise Untranslatable(type(next(e for e in estimators if e is not None)).__name__)
+    raise Untranslatable(getattr(part, "library", None) or type(part).__name__)
+
+
+def _as_parts(estimator: Any) -> Converted:
+    found = estimator if isinstance(estimator, Converted) else converted(estimator)
+    if found is None or found.transformers:
+        raise Untranslatable(type(found.transformers[0] if found else estimator).__name__)
+    return found
 
 
 def _map(cls: type) -> Callable[[_Map], _Map]:
@@ -66,6 +74,7 @@ _MAPS |= {
     parts.Affine: lambda part, X: X @ part.matrix + part.offset,
     parts.Chain: lambda part, X: functools.reduce(lambda x, s: mapped(s, x), part.steps, X),
     parts.Clip: lambda part, X: X.clip(part.low, part.limit),
+    Fill: lambda part, X: X.columns(part.columns).filled(part.values),
     parts.LowRank: lambda part, X: (X @ part.axes * part.gains) @ part.axes.T + X * part.rest,
     parts.Scaler: lambda part, X: (X - part.centre) / part.scale,
     parts.Sum: lambda part, X: _total([mapped(term, X) for term in part.terms]),
@@ -73,6 +82,7 @@ _MAPS |= {
 }
 _HEADS |= {
     parts.Adapted: lambda part, X: answers(part.head, mapped(parts.Chain(part.steps), X)),
+    parts.FittedRegressor: lambda part, X: Answers(mapped(part, X)),
     parts.Mixture: lambda part, X: answers(parts.Softmax(part), X),
     parts.Regression: lambda part, X: Answers(mapped(part.function, X)),
     parts.Trees: lambda part, X: Answers(_unit_rows(mapped(part, X), 1)),
@@ -86,6 +96,40 @@ def _softmax(part: parts.Softmax, X: Tensor) -> Answers:
     return Answers(scores.apply("Softmax", axis=1), scores)
 
 
+@_head(parts.FittedClassifier)
+def _fitted_classifier(part: parts.FittedClassifier, X: Tensor) -> Answers:
+    found = _as_parts(part.estimator)
+    numbers = mapped(parts.Chain(found.maps), X)
+    places = np.eye(part.n_classes)[part.codes]
+    ranks = numbers @ places + np.where(places.any(axis=0), 0, -np.inf)
+    if found.gives == "scores":
+        return Answers(ranks.apply("Softmax", axis=1), ranks)
+    return Answers(numbers @ places if found.gives == "probabilities" else None, ranks)
+
+
+@_map(parts.FittedRegressor)
+def _fitted_regressor(part: parts.FittedRegressor, X: Tensor) -> Tensor:
+    outputs = [mapped(parts.Chain(_as_parts(e).maps), X) for e in part.estimators]
+    return X.graph.apply("Concat", *outputs, axis=1)
+
+
+@_map(Duels)
+def _duels(part: Duels, X: Tensor) -> Tensor:
+    count = len(part.sides)
+    (first, second), classes = np.triu_indices(count, 1), np.eye(count)
+    sides = X.graph.apply("Concat", *(mapped(side, X) for side in part.sides), axis=1)
+    margins = sides.columns(first * (count - 1) + second - 1) + part.offsets
+    wins = (margins + sides.columns(second * (count - 1) + first)).apply("Greater", 0.0).cast()
+    return wins @ (classes[first] - classes[second]) + np.arange(count)
+
+
+@_map(Link)
+def _link(part: Link, X: Tensor) -> Tensor:
+    if part.name == "exp":
+        return X.apply("Exp")
+    return X.apply("Min", 0.0) - ((X.apply("Abs") * -1).apply("Exp") + 1).apply("Log")
+
+
 @_head(parts.NearestNeighbour)
 def _nearest_neighbour(part: parts.NearestNeighbour, X: Tensor) -> Answers:
     nearest = _rankings(X, dense(part.X)).apply("ArgMin", axis=1)
@@ -94,7 +138,7 @@ def _nearest_neighbour(part: parts.NearestNeighbour, X: Tensor) -> Answers:
 
 @_head(parts.Vote)
 def _vote(part: parts.Vote, X: Tensor) -> Answers:
-    votes = [answers(model, X).numbers * part.weights[name] for name, model in part.members.items()]
+    votes = [answers(model, X).numbers * part.weights[name] for name, model in part.members.items()]  # type: ignore[operator]
     probabilities = _unit_rows(_total(votes) * part.factors, 1)
     return Answers(probabilities, probabilities * part.preferences)
 

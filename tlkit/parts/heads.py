@@ -40,6 +40,7 @@ class NearestNeighbour:
     n_classes: int
 
     def check_stored(self) -> None:
+        require_indices(np.array(self.n_classes), 2**20)
         require_indices(self.y, self.n_classes, self.X.shape[:1])
 
     def predict(self, X: Array) -> Codes:

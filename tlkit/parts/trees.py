@@ -44,7 +44,7 @@ class Trees:
     @classmethod
     def of(cls, forest: Any) -> Self:
         """From scikit-learn's forest or tree. A classifier's columns follow its `classes_`."""
-        members = np.ravel(getattr(forest, "estimators_", [forest]))
+        members = np.ravel(np.array(getattr(forest, "estimators_", [forest]), object))
         states = [member.tree_.__getstate__() for member in members]
         nodes = [state["nodes"] for state in states]
         names = "left_child", "right_child", "feature", "threshold", "missing_go_to_left"

@@ -23,19 +23,29 @@ _DAMAGE = (
 )
 
 
-def read_archive(path: Path, what: str) -> dict[str, NDArray[Any]]:
-    """Every array by name. Sizes are checked from the headers, before any array is allocated."""
+def read_archive(path: Path, what: str, packed: bool = True) -> dict[str, NDArray[Any]]:
+    """Every array by name. Sizes are checked first, and strictly unless it may be `packed`."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
-            require_table_size(sum(_declared_cells(archive, name) for name in names), path)
-            return {name[:-4]: _read(archive, name) for name in names}
+            if packed:
+                require_table_size(sum(_declared_cells(archive, name) for name in names), path)
+            else:
+                bounded(archive, path.stat().st_size)
+            return {name[:-4]: read_member(archive, name) for name in names}
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(
             f"{path} is not {what}, or it is cut short or damaged ({error})."
         ) from None
+
+
+def bounded(archive: zipfile.ZipFile, size: int) -> zipfile.ZipFile:
+    """tlkit compresses no model, so one that unpacks to far more than its `size` is not its own."""
+    if (unpacked := sum(member.file_size for member in archive.infolist())) > 8 * size + 2**22:
+        raise ValueError(f"its {size:,} bytes would unpack to {unpacked:,}")
+    return archive
 
 
 def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]], durable: bool = True) -> None:
@@ -52,17 +62,29 @@ def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]], durable: bool 
 
 def _declared_cells(archive: zipfile.ZipFile, name: str) -> float:
     with archive.open(name) as member:
-        is_first_version = npy.read_magic(member) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, _, dtype = read_header(member)
-    return float(math.prod(shape) * max(dtype.itemsize / 8, 1))
+        shape, itemsize = _header(member)
+    return float(math.prod(shape) * max(itemsize / 8, 1))
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """An empty array's other axes are bounded too, since broadcasting would fill them."""
     with archive.open(name) as member:
+        shape, itemsize = _header(member)
+        if math.prod(max(size, 1) for size in shape) * max(itemsize, 1) > max(
+            archive.getinfo(name).file_size, 2**24
+        ):
+            raise ValueError(f"an array of the shape {shape} has too few bytes")
+        member.seek(0)
         array = npy.read_array(member, allow_pickle=False)
         member.read(1)  # Reaching the end checks the CRC.
     return array
+
+
+def _header(member: Any) -> tuple[tuple[int, ...], int]:
+    is_first_version = npy.read_magic(member) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(member)
+    return shape, dtype.itemsize
 
 
 FORMAT = 3
@@ -79,7 +101,7 @@ def write_document(
 def read_document(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
-    arrays = read_archive(path, "a tlkit model file")
+    arrays = read_archive(path, "a tlkit model file", packed=False)
     try:
         document = json.loads(arrays.pop(_DOCUMENT).tobytes())
         is_newer = document["format"] > FORMAT

@@ -19,21 +19,38 @@ from tlkit.store.lookup import Name, Scope, can_be_stored, package_of
 _MOST_OBJECTS = 100_000
 
 
-class Encoder:
-    """For a model of the first of `solvers`, which may hold the models of the others.
+@attrs.frozen
+class Plugins:
+    """What the model of the solver `owner` may hold.
 
-    Its estimators may be made of the classes of the `trusted` packages.
+    That is the classes of any of the `solvers`, and estimators made of the `trusted` packages.
+    `convert` gives an estimator as parts, if it can. Those only predict, which is all that tlkit
+    and its `own` solvers ask of them; another plugin's class gets its estimator back as it was.
     """
 
-    def __init__(self, solvers: Mapping[str, type], trusted: Collection[str]) -> None:
+    owner: str
+    solvers: Mapping[str, type]
+    own: Collection[str]
+    trusted: Collection[str]
+    convert: Callable[[Any], Any]
+
+    def only_predicts(self, node: Mapping[str, Any]) -> bool:
+        return "solver" not in node or node["solver"] in self.own
+
+
+class Encoder:
+    """It collects the `arrays`, what they reveal of rows, and the `libraries` they need."""
+
+    def __init__(self, plugins: Plugins) -> None:
         self.arrays: dict[str, NDArray[Any]] = {}
-        self._solvers, self._trusted = solvers, trusted
+        self.revealed: list[str] = []
+        self.libraries: dict[str, str | None] = {}
+        self.has_estimators = False
+        self._plugins, self._ids = plugins, itertools.count()
         self._names: dict[type, dict[str, Any]] = {}
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
-        self._ids = itertools.count()
-        self.revealed: list[str] = []
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: Any, converts: bool = False) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
@@ -41,31 +58,39 @@ class Encoder:
         if value is None or type(value) in (bool, int, float, str):
             return value
         if type(value) in (list, tuple):
-            return {type(value).__name__: [self.encode(item) for item in value]}
+            return {type(value).__name__: [self.encode(item, converts) for item in value]}
         if type(value) is dict:
-            return {"dict": [[self.encode(k), self.encode(v)] for k, v in value.items()]}
+            return {"dict": [[self.encode(k), self.encode(v, converts)] for k, v in value.items()]}
         if id(value) not in self._seen:
-            self._seen[id(value)] = value, (node := self._object(value))
+            self._seen[id(value)] = value, (node := self._object(value, converts))
             return node
         node = self._seen[id(value)][1]
         return node if "array" in node else {"same": node.setdefault("id", next(self._ids))}
 
-    def _object(self, value: Any) -> dict[str, Any]:
+    def _object(self, value: Any, converts: bool) -> dict[str, Any]:
         if type(value) is np.ndarray and not value.dtype.hasobject:
             self.arrays[key := str(len(self.arrays))] = value
             return {"array": key}
         if can_be_stored(type(value)):
-            if reveals := getattr(value, "reveals", None):
-                self.revealed.append(reveals)
-            state = {name: self.encode(field) for name, field in _state(value).items()}
-            return self._name(type(value)) | {"fields": state}
+            self.revealed.append(getattr(value, "reveals", ""))
+            converts = self._plugins.only_predicts(name := self._name(type(value)))
+            if name.get("tag") == "booster" and converts:
+                self.libraries[value.library] = estimators.version_of(value.library)
+            return name | {
+                "fields": {k: self.encode(v, converts) for k, v in _state(value).items()}
+            }
         if is_sparse(value):
             rows = sealed(value)
             return {"sparse": self.encode((rows.data, rows.indices, rows.indptr, rows.shape))}  # type: ignore[attr-defined]
-        if estimators.is_estimator(value):
-            data = estimators.to_bytes(value, self._trusted)
-            return {"estimator": self.encode(np.frombuffer(data, np.uint8))}
-        raise _cannot_save(type(value))
+        if not estimators.is_estimator(value):
+            raise _cannot_save(type(value))
+        self.has_estimators = True
+        if parts := converts and self._plugins.convert(value):
+            return self._object(parts, converts)
+        written = estimators.Written(data := estimators.to_bytes(value, self._plugins.trusted))
+        self.revealed.append(written.reveals)
+        self.libraries |= {name: estimators.version_of(name) for name in written.libraries}
+        return {"estimator": self.encode(np.frombuffer(data, np.uint8))}
 
     def _name(self, cls: type) -> dict[str, Any]:
         if cls not in self._names:
@@ -81,7 +106,7 @@ class Encoder:
         if (home := package_of(cls)) == "tlkit":
             scopes: dict[str | None, Scope] = {None: Scope()}
         else:
-            scopes = {owner: Scope.of(solver) for owner, solver in self._solvers.items()}
+            scopes = {owner: Scope.of(solver) for owner, solver in self._plugins.solvers.items()}
         for owner in sorted(scopes, key=lambda owner: home not in scopes[owner].roots):
             if scopes[owner].find(name, thoroughly=False) is cls:
                 return words | {"in": name.place} | ({"solver": owner} if owner else {})
@@ -90,22 +115,28 @@ class Encoder:
 
 @attrs.define
 class Decoder:
-    """For a file of some `format`, with a model of the solver `owner`, one of `solvers`."""
+    """For a file of some `format`. Estimators of format 2 become parts, and all do if `eagerly`.
+
+    It notes the `libraries` of those that stay as they were, with any version that they tell.
+    """
 
     arrays: Mapping[str, NDArray[Any]]
     format: int
-    owner: str
-    solvers: Mapping[str, type]
-    trusted: Collection[str]
+    plugins: Plugins
+    eagerly: bool = False
+    libraries: dict[str, str | None] = attrs.Factory(dict)
     _builders: dict[tuple[Name, str | None], Callable[..., Any]] = attrs.Factory(dict)
     _shared: dict[int, tuple[Any, int]] = attrs.Factory(dict)  # With the objects that each holds.
     _objects: int = 0
 
-    def decode(self, node: Any) -> Any:
+    def decode(self, node: Any, converts: bool = False) -> Any:
         match node:
             case {"id": number, **rest}:
                 before = self._objects
-                self._shared[number] = (value := self.decode(rest)), self._objects - before
+                self._shared[number] = (
+                    (value := self.decode(rest, converts)),
+                    self._objects - before,
+                )
                 return value
             case {"same": number}:
                 value, size = self._shared[number]
@@ -118,11 +149,11 @@ class Decoder:
             case {"array": key}:
                 return self.arrays[key]
             case {"list": items}:
-                return [self.decode(item) for item in items]
+                return [self.decode(item, converts) for item in items]
             case {"tuple": items}:
-                return tuple(self.decode(item) for item in items)
+                return tuple(self.decode(item, converts) for item in items)
             case {"dict": pairs}:
-                return {self.decode(key): self.decode(value) for key, value in pairs}
+                return {self.decode(key): self.decode(value, converts) for key, value in pairs}
             case {"sparse": parts}:
                 import scipy.sparse
 
@@ -131,9 +162,15 @@ class Decoder:
                 matrix.check_format(full_check=True)
                 return matrix
             case {"estimator": data}:
-                return estimators.from_bytes(self.decode(data).tobytes(), self.trusted)
+                written = estimators.Written(self.decode(data).tobytes())
+                converts = self.eagerly or (converts and self.format == 2)
+                if parts := converts and self.plugins.convert(written.plain):
+                    return parts
+                self.libraries |= written.libraries
+                return written.built(self.plugins.trusted)
             case {"fields": fields}:
-                state = {name: self.decode(field) for name, field in fields.items()}
+                converts = self.plugins.only_predicts(node)
+                state = {name: self.decode(field, converts) for name, field in fields.items()}
                 word = node["tag"] if "tag" in node else node["class"]
                 key = Name(word, node.get("version"), node.get("in", "")), node.get("solver")
                 if key not in self._builders:
@@ -146,13 +183,13 @@ class Decoder:
                 return node
 
     def _scope(self, owner: str) -> Scope:
-        if owner not in self.solvers:
+        if owner not in self.plugins.solvers:
             raise LookupError(f"it holds a model of {owner}, which is not available")
-        return Scope.of(self.solvers[owner])
+        return Scope.of(self.plugins.solvers[owner])
 
     def _builder(self, name: Name, owner: str | None) -> Callable[..., Any]:
         """What makes an object from its fields. A class may have moved from a plugin into tlkit."""
-        owner = owner or (self.owner if self.format == 1 else None)
+        owner = owner or (self.plugins.owner if self.format == 1 else None)
         scopes = [self._scope(owner), Scope()] if owner else [Scope()]
         if self.format == 1:  # It gave bare names, and the solver's module had first claim.
             for scope in scopes[: 1 if scopes[0].shows(name.word) else 2]:
@@ -171,8 +208,11 @@ class Decoder:
 def _state(value: Any) -> Mapping[str, Any]:
     if hasattr(value, "to_stored"):
         return dict(value.to_stored())
-    saved = [f.name for f in attrs.fields(type(value)) if f.metadata.get("saved", True)]
-    return {name: getattr(value, name) for name in saved}
+    return {name: getattr(value, name) for name in _saved(type(value))}
+
+
+def _saved(cls: type) -> list[str]:
+    return [field.name for field in attrs.fields(cls) if field.metadata.get("saved", True)]
 
 
 def _current(cls: Any, version: int | None, state: dict[str, Any]) -> dict[str, Any]:
@@ -191,7 +231,7 @@ def _instance(cls: Any, version: int | None, /, **state: Any) -> Any:
         return cls.from_stored(state)
     instance, fields = object.__new__(cls), attrs.fields_dict(cls)
     missing = [f for name, f in fields.items() if name not in state]
-    if state.keys() - fields.keys() or any(f.default is attrs.NOTHING for f in missing):
+    if state.keys() - _saved(cls) or any(f.default is attrs.NOTHING for f in missing):
         raise LookupError(f"the installed {cls.__name__} has other fields")
     for name, value in state.items():
         object.__setattr__(instance, name, value)

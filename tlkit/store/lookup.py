@@ -18,7 +18,16 @@ import attrs
 from tlkit.core.stored import tag_of
 
 _SHARED = tuple(
-    f"tlkit.{name}" for name in ("parts", "numerics", "core", "adapt", "tables", "preprocessing")
+    f"tlkit.{name}"
+    for name in (
+        "parts",
+        "numerics",
+        "core",
+        "adapt",
+        "tables",
+        "preprocessing",
+        "fitting",
+    )
 )
 
 
