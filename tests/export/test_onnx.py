@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
-from sklearn.svm import SVC
+from sklearn.naive_bayes import GaussianNB
 
 import tlkit
 from support import EM_VARIANTS, MeanShift, shell
@@ -157,7 +157,7 @@ class Contrary(parts.Softmax):
     ("model", "name"),
     [
         (lambda: PROBLEM.fit(MeanShift()), "mean-shift .* Centroids"),
-        (lambda: PROBLEM.fit("coral", classifier=SVC()), "coral .* SVC"),
+        (lambda: PROBLEM.fit("coral", classifier=GaussianNB()), "coral .* GaussianNB"),
         (lambda: attrs.evolve(PROBLEM.fit("coral"), fitted=Contrary(LINEAR)), "Contrary"),
     ],
 )

@@ -138,7 +138,8 @@ def _nearest_neighbour(part: parts.NearestNeighbour, X: Tensor) -> Answers:
 
 @_head(parts.Vote)
 def _vote(part: parts.Vote, X: Tensor) -> Answers:
-    votes = [answers(model, X).numbers * part.weights[name] for name, model in part.members.items()]  # type: ignore[operator]
+    votes: list[Any] = [answers(model, X).numbers for model in part.members.values()]
+    votes = [vote * part.weights[name] for name, vote in zip(part.members, votes, strict=True)]
     probabilities = _unit_rows(_total(votes) * part.factors, 1)
     return Answers(probabilities, probabilities * part.preferences)
 

@@ -162,6 +162,8 @@ def _read(
     needed = needed or _needed(document, decoder)
     if decoder.format >= 3:
         centres, answers = (decoder.decode(document["checks"][k]) for k in ("centres", "answers"))
+        if needed and not any(key.startswith("predict") for key in answers):
+            raise _Changed("it answered no made-up row, so that cannot be checked")
         _require_alike(_answers(solver, parts, centres), answers, exactly=bool(needed))
     elif needed or (is_own and not decoder.libraries):  # The file has no answers to compare with.
         errors: dict[str, Exception | None] = {}
@@ -173,7 +175,7 @@ def _read(
     return build(solver, **parts)
 
 
-class _Changed(Exception):
+class _Changed(InputError):
     """A copy of a model does not answer as the model did."""
 
 
@@ -222,12 +224,6 @@ def _answers(
 
 
 def _require_alike(found: Mapping[str, Array], earlier: Mapping[str, Any], exactly: bool) -> None:
-    if (
-        exactly
-        and not any(key.startswith("predict") for key in earlier)
-        and None in earlier.values()
-    ):
-        raise _Changed("its answers could not be recorded")
     for key, answer in earlier.items():
         if key not in found:
             raise _Changed(f"its {key.split()[0]} fails once it is loaded")
@@ -286,7 +282,7 @@ def _plugins(solver: Solver, registry: Registry) -> Plugins:
 
 @functools.cache
 def _own_packages() -> set[str]:
-    known = installed().solvers | installed().estimators
+    known = {**installed().solvers, **installed().estimators}
     return {
         "tlkit",
         *(package_of(c) for n, c in known.items() if installed().origin(n).distribution == "tlkit"),

@@ -72,7 +72,7 @@ def _flattened(estimator: Any) -> list[Any]:
 def _find(table: dict[str, Callable[[Any], Any]], estimator: Any) -> Any:
     kind = _kind(estimator)
     convert = next((f for kinds, f in table.items() if kind in kinds.split()), None)
-    _only(convert and any(key.endswith("_") for key in vars(estimator)))  # It is fitted.
+    _only(convert and any(key.endswith(("_", "_Booster")) for key in vars(estimator)))  # Fitted.
     return convert(estimator)  # type: ignore[misc]
 
 

@@ -29,6 +29,7 @@ _FUNCTIONS = (
 _HARMLESS = re.compile(
     r"numpy\.dtype|collections\.OrderedDict|functools\.partial"
     r"|scipy\.(interpolate\._bsplines\.BSpline|\w+\.array_api_compat\.numpy\._aliases\.asarray)"
+    r"|numpy\._core\._multiarray_umath\.(exp\w*|log\w*|sqrt|square|(arc)?(sin|cos|tan)h?)"
     r"|(lightgbm|xgboost)\.(basic\.Booster|core\.Booster|sklearn\.(LGBM|XGB)\w+)"
 )
 _FULL_NAMES = {"_loss": "sklearn._loss._loss"}  # So boosting names it before scikit-learn 1.9.
@@ -63,6 +64,8 @@ def to_bytes(estimator: Any, packages: Collection[str]) -> bytes:
 
 class Record:
     """An object's attributes without its class, whose full name is `kind`."""
+
+    kind: str
 
     def __init__(self, kind: str, state: Any) -> None:
         vars(self).update(state if isinstance(state, dict) else {"state": state}, kind=kind)
@@ -179,7 +182,7 @@ def check_lightgbm(text: str) -> str:
     return re.sub(r"(?m)^tree_sizes=.*\n", "", text)
 
 
-def check_xgboost(text: bytes) -> None:
+def check_xgboost(text: bytes | bytearray) -> None:
     learner = json.loads(text)["learner"]
     sizes, booster = learner["learner_model_param"], learner["gradient_booster"]
     model = booster.get("gbtree", booster)["model"]
