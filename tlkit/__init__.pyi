@@ -53,6 +53,7 @@ from .diagnosis.diagnose import Diagnosis as Diagnosis
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.estimates.intervals import Estimate as Estimate
 from .diagnosis.suggest import suggest as suggest
+from .fitting.adopt import adopt as adopt
 from .fitting.fit import fit as fit
 from .fitting.inputs import make_task as make_task
 from .fitting.model import Model as Model

@@ -186,7 +186,7 @@ class Registry:
             return (
                 response in (None, *needs.responses)
                 and not any(pair in ((True, "unused"), (False, "required")) for pair in uses)
-                and not (trained and type(solver).adopt is Solver.adopt)
+                and not (trained and not solver.takes_models)
                 and not (other_features and needs.same_features)
                 and not (sparse and not needs.sparse)
                 and not (task and solver.unmet(task))

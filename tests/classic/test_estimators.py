@@ -60,7 +60,7 @@ def test_a_classifier_without_weights_gets_rows_in_proportion_to_them():
     y = np.arange(100) % 2
     source = tlkit.Domain(np.arange(100.0)[:, None], y, weights=np.where(y, 1.5, 0.5))
     model = tlkit.fit("source-only", source, classifier=Counting())
-    assert model.fitted.estimator.counts_.tolist() == [25, 75]
+    assert model.fitted.estimator.counts_.tolist() == [50, 150]  # No row is dropped.
 
 
 @pytest.mark.parametrize("present", [[0, 2], [1]])

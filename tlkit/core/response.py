@@ -141,7 +141,7 @@ class Classes:
             return in_source if given == "source" else np.ones(self.size)
         shares = np.full(self.size, np.nan)
         for label, share in _shares_by_label(given):
-            if not np.isnan(shares[code := self._code(label)]):
+            if not np.isnan(shares[code := self.code_of(label, "shares")]):
                 raise InputError(f"shares: {label!r} is given twice.")
             shares[code] = share
         rest, total = np.isnan(shares), np.nansum(shares)
@@ -151,12 +151,12 @@ class Classes:
         shares[rest] = max(1 - total, 0) * others / others.sum()
         return shares
 
-    def _code(self, label: Any) -> int:
+    def code_of(self, label: Any, where: str) -> int:
         """A label may be spelled, as in the shell."""
         labels: list[Any] = self.labels.tolist()
         text, *spelled = (str(each).casefold().removesuffix(".0") for each in [label, *labels])
         if label not in labels and text not in spelled:
-            raise InputError(f"shares: {unknown('class', str(label), map(str, labels))}")
+            raise InputError(f"{where}: {unknown('class', str(label), map(str, labels))}")
         return labels.index(label) if label in labels else spelled.index(text)
 
     def trivial(self, codes: Codes) -> Codes:

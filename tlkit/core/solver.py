@@ -36,6 +36,7 @@ class Needs:
     the solver takes them as they come: `sparse` (a `csr_array`, in `predict` too), large ones in
     `float32`, and with the user's `weights`, by which they are otherwise resampled. Only a solver
     that says so is given the target's known `shares`, or `new_classes` that only the shots have.
+    One that takes `trained` models gets any as `task.pretrained`, with stand-in source rows.
     """
 
     shots: Use = attrs.field(default="unused", validator=_is_use)
@@ -50,6 +51,7 @@ class Needs:
     weights: bool = False
     shares: bool = False
     new_classes: bool = False
+    trained: bool = False
 
     def relevant(self, task: Task) -> Task:
         """Without the shots, the pairs and the shares, if the solver does not use them."""
@@ -130,9 +132,14 @@ class Solver(Component):
         """Override with a class attribute, or with a property if parameters change it."""
         return Needs()
 
+    @property
+    def takes_models(self) -> bool:
+        """Whether a trained model can be its source."""
+        return self.needs.trained or type(self).adopt is not Solver.adopt
+
     def unmet(self, task: Task) -> str | None:
         """Why it cannot take the task, or None. Extend this for what `needs` cannot say."""
-        if task.pretrained and type(self).adopt is Solver.adopt:
+        if task.pretrained and not self.takes_models:
             return "needs source rows, not a trained model"
         return self.needs.unmet(task)
 
@@ -156,7 +163,7 @@ class Solver(Component):
         return self.grid(self.space(fixed))
 
     def adopt(self, model: object) -> Pretrained:
-        """Accept a trained model in place of source rows. Only some methods can."""
+        """Accept a model whose inside it reads. To ask only for answers, declare it in `needs`."""
         raise InputError(f"{self.name} needs source=(X, y), not a {type(model).__name__}.")
 
     def pretrain(self, task: Task, rng: Rng) -> Task:

@@ -175,7 +175,9 @@ RowMap = Callable[[Array], Array]
 class Pretrained:
     """A trained source model that stands in for source rows. Its codes follow `classes`.
 
-    A model of values has no classes, and gives its `response`.
+    A model of values has no classes, and gives its `response`. For a solver with
+    `Needs(trained=True)`, `model` is a predictor in the task's codes. Where they are known, it has
+    the `n_rows` and class `shares` of its source, and its `held_out` accuracy or RMSE there.
     """
 
     model: Any
@@ -183,10 +185,17 @@ class Pretrained:
     n_features: int
     columns: Columns = None
     response: Response = attrs.field(kw_only=True)
+    n_rows: int = attrs.field(default=0, kw_only=True)
+    shares: Array | None = attrs.field(default=None, kw_only=True)
+    held_out: Array | None = attrs.field(default=None, kw_only=True)
 
     @response.default
     def _response(self) -> Response:
         return Values() if self.classes is None else Classes(self.classes)
+
+    def after(self, step: RowMap) -> Any:
+        """A predictor that shows the model each row as `step` changes it, gaps and codes aside."""
+        return self.model.after(step)
 
 
 def _summing_to_one(shares: Any) -> Array | None:
@@ -205,7 +214,7 @@ class Task:
     rows, and `pairs` are samples that were measured in both domains. `shares` are the target's
     class shares by code, as far as the user knows them: they sum to 1, and are approximate.
 
-    A solver that defines `adopt` may get a `pretrained` model, and then `source` has no rows.
+    With a `pretrained` model, `source` has no rows, or rows drawn from a summary to stand in.
     """
 
     source: Labelled

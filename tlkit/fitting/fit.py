@@ -4,24 +4,22 @@ import contextlib
 import copy
 import math
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
 
 from tlkit.core.arrays import Rng, dense, rng_for
-from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask, describe, listing
 from tlkit.core.interfaces import Scorer
 from tlkit.core.solver import Solver
 from tlkit.core.task import Task
-from tlkit.fitting.inputs import read_inputs
+from tlkit.fitting.inputs import is_rows, read_inputs
 from tlkit.fitting.model import Model
 from tlkit.fitting.solvers import EstimatingSolver
 from tlkit.fitting.task import without_missing_codes
 from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
-from tlkit.tables.reading import is_pair, needs_reading
 
 
 def fit(
@@ -50,7 +48,7 @@ def fit(
     """Fit one method, with its parameters as keywords.
 
     `source` is labelled rows: `(X, y)`, or a path or frame with a `label` column. It may also be
-    several of those by name, a folder, or a trained model for a method that can recalibrate one.
+    several of those by name, a folder, or a trained model for a method that can adapt one.
     `target` is unlabelled target rows, and `shots` are the few that have labels. `pairs` is
     `(on_source, on_target)`, where row i of each is one sample. Columns are matched by name.
 
@@ -73,8 +71,8 @@ def fit(
     given = {key: value for key, value in given.items() if value is not None}
     # A method's own parameter goes before a keyword of the same name.
     parameters |= {key: given.pop(key) for key in given.keys() & solver.settings().keys()}
-    solver, trained = solver.configured(parameters), None if _is_rows(source) else source
-    if trained is not None:
+    solver, trained = solver.configured(parameters), None if is_rows(source) else source
+    if trained is not None and solver.takes_models and not solver.needs.trained:
         source = solver.adopt(trained)
     earlier = trained if isinstance(trained, Model) else None
     inputs = read_inputs(source, target, shots, earlier=earlier, registry=registry, **given)
@@ -92,9 +90,11 @@ def fit(
             raise InputError(f"The scorer {scorer.name} {reason}.")
         candidates = solver.grid(search_space(solver, whole.response.kind, parameters))
         solver = choose(candidates, scorer, whole, rng_for(seed, "fit"))
-    fitted = solver.fit(solver.needs.visible(whole), rng_for(seed, "fit"))
+    with inputs.in_hand():
+        fitted = solver.fit(solver.needs.visible(whole), rng_for(seed, "fit"))
     schema = inputs.schema if inputs.was_read else None
-    model = Model.of(solver, fitted, whole, inputs.source_schema, schema, earlier).among(registry)
+    model = Model.of(solver, fitted, whole, inputs.source_schema, schema, inputs.model)
+    model = model.among(registry)
     return _with_sites(model, inputs.sites, whole, registry, seed) if inputs.sites else model
 
 
@@ -118,19 +118,10 @@ def fit_task(solver: Solver, task: Task, seed: int) -> Model:
     return Model.of(solver, solver.fit(solver.needs.visible(task), rng_for(seed, "fit")), task)
 
 
-def _is_rows(source: Any) -> bool:
-    """Labelled rows, or several sets of them by name; as opposed to a model or its parameters."""
-    if not isinstance(source, Mapping):
-        return isinstance(source, Domain | tuple | list) or needs_reading(source)
-    return all(
-        is_pair(part) if isinstance(part, tuple | list) else _is_rows(part)
-        for part in source.values()
-    )
-
-
 def _adopts(registry: Registry, name: str, trained: Any) -> bool:
     with contextlib.suppress(InputError):
-        return trained is None or bool(registry.resolve(name).adopt(trained))
+        solver = registry.resolve(name, "solver")
+        return trained is None or solver.needs.trained or bool(solver.adopt(trained))
     return False
 
 

@@ -1,26 +1,39 @@
 """From whatever a user gives, such as paths, frames and arrays, to a task."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
+from tlkit.core.arrays import Array, Rng, is_sparse, rng_for, stacked
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
-from tlkit.core.response import Labels
-from tlkit.core.task import Pairs, Pretrained, Task
-from tlkit.fitting.matrices import GivenRows, rows_of
-from tlkit.fitting.model import Model
-from tlkit.fitting.task import task_of
+from tlkit.core.response import Classes, Labels, Response, Values, response_of
+from tlkit.core.task import Labelled, Pairs, Pretrained, Task
+from tlkit.fitting.matrices import GivenRows, Matrices, rows_of
+from tlkit.fitting.model import AsItIs, Model
+from tlkit.fitting.task import NamedRows, joined, task_of
+from tlkit.fitting.trained import (
+    Adopted,
+    Originals,
+    in_hand,
+    names_of, kind_of, takes_arrays, with_features,
+    unfit_columns,
+)
 from tlkit.parts.sites import Sites
 from tlkit.registry import Registry
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import groups_of
+from tlkit.tables.features import schemas_for
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
-from tlkit.tables.reading import ViewReader, is_pair, needs_reading
+from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
 from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
+from tlkit.tables.table import Column
+
+_STAND_INS = 1000
 
 
 @attrs.frozen(eq=False)
@@ -28,7 +41,7 @@ class Inputs:
     """A task, and how its matrices were made: by `schema` for the target's rows.
 
     `views` holds the columns as they were read, for the `source`, the `shots` and the `target`.
-    Arrays need no reading, and have none.
+    Arrays need no reading, and have none. If the source was a trained `model`, that is kept.
     """
 
     task: Task
@@ -37,6 +50,20 @@ class Inputs:
     views: Mapping[str, Sequence[View]]
     was_read: bool
     sites: Sites | None = None
+    model: Model | None = None
+    given: Mapping[str, NamedRows] = attrs.Factory(dict)
+
+    def rows(self, role: Literal["target", "shots"]) -> NamedRows:
+        """The task's, with their originals if the model takes those."""
+        return self.given.get(role) or NamedRows(getattr(self.task, role).X, self.schema.columns)
+
+    def in_hand(self) -> AbstractContextManager[None]:
+        """Within this, the user's own model gets the user's own rows, for those of the task."""
+        parts = [rows.originals for rows in self.given.values() if rows.originals]
+        if not parts:
+            return in_hand(None)
+        X = stacked([part.X for part in parts])
+        return in_hand(Originals([each for part in parts for each in part.parts], X))
 
     @property
     def target_groups(self) -> Labels | None:
@@ -71,8 +98,9 @@ def read_inputs(
 ) -> Inputs:
     """For the keywords of `fit`. Target labels come from `shots` only.
 
-    A `Pretrained` source may come from an `earlier` model. Rows are encoded as the model `like`
-    does it, if one is given. `lenient` lets files disagree about a column.
+    The source may be any trained model. A `Pretrained` one may come from an `earlier` model. Rows
+    are encoded as the model `like` does it, if one is given. `lenient` lets files disagree about a
+    column.
     """
     names = {"label": label, "group": group, "ignore": ignore, "pair_by": pair_by}
     if isinstance(weights, str):  # Each of these names a column, or has an entry for each row.
@@ -86,8 +114,16 @@ def read_inputs(
     if pairs is not None and (not isinstance(pairs, tuple | list) or len(pairs) != 2):
         raise InputError("pairs: expected (on_source, on_target), with a row for each sample.")
     pairs = pairs and _matched_by_index(*pairs)
-    trained = isinstance(source, Pretrained)
-    old = _old_schema(source, like or earlier)
+    if is_model := not (isinstance(source, Pretrained) or is_rows(source)):
+        if not isinstance(source, Model):
+            shot = None if shots is None else next(iter(named_parts(shots, "shots").values()))
+            rows = pairs[0] if pairs else shot if target is None else target
+            source = _bare(source, rows, rows is shot, response, options)
+        earlier = source
+        source = _pretrained(earlier)
+    trained, model = isinstance(source, Pretrained), like or earlier
+    old = earlier.input_schema if is_model and earlier else _old_schema(source, model)
+    data, given = {"target": [target], "shots": [shots]}, {}
     views, encoded = GivenRows(), None
     is_encoded = old is not None and old.fills is not None
     is_plain = not (task or is_encoded or options != DEFAULT_OPTIONS)
@@ -95,7 +131,10 @@ def read_inputs(
         options = old.completed(options) if old else options
         reader = ViewReader.after(old, options)
         views = GivenRows.read(reader, None if trained else source, target, shots, pairs, task)
-        encoded = views.encoded(options, old, like.input_schema if like else None, lenient)
+        fixed = like.input_schema if like else old if is_model and _has_all(views, old) else None
+        encoded = views.encoded(options, old, fixed, lenient)
+        if model and model.takes_originals:
+            given = _originals(views, encoded[1], data)
         known = source.response if trained else like.response if like else None
         kind, classes = known.kind if known else response, getattr(known, "labels", None)
         rows, target, shots, pairs = rows_of(views, encoded, options, kind, classes)
@@ -107,11 +146,124 @@ def read_inputs(
         source = source.marked()
     found = task_of(source, target, shots, pairs=pairs, response=response, shares=shares)
     by_role = {"source": [*views.sources.values()], "shots": views.shots, "target": views.target}
-    if encoded:
-        return Inputs(found, encoded[0].schema, encoded[1].schema, by_role, True, _sites(views))
     ours = old or Schema.of_numbers(found.source.columns, found.source.X.shape[1])
     theirs = Schema.of_numbers(found.target.columns, found.target.X.shape[1])
-    return Inputs(found, ours, theirs, by_role, was_read=False)
+    if encoded:
+        ours, theirs = encoded[0].schema, encoded[1].schema
+    inputs = Inputs(found, ours, theirs, by_role, bool(encoded), _sites(views), earlier, given)
+    if not (earlier and is_model):
+        return inputs
+    with inputs.in_hand():
+        return attrs.evolve(inputs, task=_started(found, earlier))
+
+
+def is_rows(source: Any) -> bool:
+    """Labelled rows, or several sets of them by name; as opposed to a model or its parameters."""
+    if not isinstance(source, Mapping):
+        return not hasattr(source, "predict") and (
+            isinstance(source, Domain | tuple | list) or needs_reading(source)
+        )
+    return all(is_pair(p) if isinstance(p, tuple | list) else is_rows(p) for p in source.values())
+
+
+def _pretrained(model: Model) -> Pretrained:
+    classes, known = getattr(model, "classes", None), model.familiarity
+    shares = known.source.shares if known and known.source and classes is not None else None
+    sizes = model.n_features, model.columns
+    return Pretrained(model.fitted, classes, *sizes, response=model.response, shares=shares)
+
+
+def _started(task: Task, model: Model) -> Task:
+    """With the model to adapt, in the task's codes, and with rows that stand in for its source."""
+    given, response, rows = task.pretrained, task.response, task.source
+    assert given is not None
+    start = model.starts_for(len(task.shots or ()))[-1]
+    trained, summary = start.model, start.summary
+    if summary:
+        drawn = summary.draw(min(summary.n_rows, _STAND_INS), rng := rng_for(0, "stand-ins"))
+        X = _with_one_category_each(drawn.X, model.input_schema, rng)
+        y = trained.predict(X) if start.unlabelled else drawn.y
+        rows = Labelled(X, y, columns=given.columns)
+    if isinstance(response, Classes):
+        codes = response.encode(model.classes, "source")[0]
+        trained = attrs.evolve(trained, codes=codes, n_classes=response.size)
+        is_whole = len(np.unique(rows.y)) == len(codes)  # Every class has rows, or none has.
+        rows = attrs.evolve(rows, y=codes[rows.y]) if is_whole else task.source
+    n_rows = summary.n_rows if summary else 0
+    given = attrs.evolve(given, model=trained, n_rows=n_rows, held_out=start.held_out)
+    return attrs.evolve(task, source=rows, pretrained=given)
+
+
+def _with_one_category_each(X: Array, schema: Schema, rng: Rng) -> Array:
+    """A row that was drawn may have none of a feature's categories, or several."""
+    X = np.array(X)
+    for name in schema.levels:
+        own = np.equal(schema.origins, name)
+        odds = X[:, own] + 1e-9 * X[:, own].mean(axis=0)
+        X[:, own] = np.eye(own.sum())[(odds / rng.exponential(size=odds.shape)).argmax(axis=1)]
+    return X
+
+
+def _has_all(views: GivenRows, schema: Schema | None) -> bool:
+    """Whether the target has all of a model's features, beside which other columns mean nothing."""
+    tables = [view.table for view in (*views.target, *views.shots)]
+    is_named = schema is not None and schema.columns and not views.pairs
+    return bool(schema and is_named and all({*schema.features} <= {*t.names} for t in tables))
+
+
+def _originals(
+    views: GivenRows, matrices: Matrices, data: Mapping[str, list[Any]]
+) -> dict[str, NamedRows]:
+    given = {}
+    for role, own in ("target", views.target), ("shots", views.shots):
+        if own:
+            parts = data[role] if role == "target" else named_parts(data[role][0], role).values()
+            frames = [part[0] if is_pair(part) else part for part in parts]
+            X = joined([matrices.matrices[view] for view in own])
+            rows = NamedRows.of(X, matrices.schema, own, frames)
+            labelled = np.concatenate([view.labelled for view in own])
+            given[role] = rows if role == "target" else rows.take(labelled)
+    return given
+
+
+def _bare(
+    estimator: Any, rows: Any, labelled: bool, kind: str | None, options: FileOptions
+) -> Model:
+    """The model of an estimator that came without its source, which other `rows` must describe."""
+    kind = kind_of(estimator, "source") or kind
+    if rows is None:
+        raise InputError("Adapting a model needs --shots or --target.")
+    data, names = rows[0] if is_pair(rows) else rows, names_of(estimator)
+    if is_sparse(data):
+        schema, known = Schema.of_numbers(None, data.shape[1]), NamedRows(data, None)
+    else:
+        options = attrs.evolve(options, ignore=(*options.ignore, *unfit_columns(data)))
+        view = ViewReader(options).view(rows, "target", labelled=labelled)
+        if takes_arrays(estimator) or not (names or view.table.named):
+            width = getattr(estimator, "n_features_in_", len(view.features))
+            schema = Schema.of_numbers(None, width).with_features()
+            view = attrs.evolve(view, features=[*map(Column.named, view.features, schema.features)])
+        else:
+            names = names or [n for n in view.table.names if n not in view.layout.labels]
+            view = with_features(view, names)
+            schema = schemas_for({"": view}, [], options)[1]
+        if len(view.features) < len(schema.features):  # The target has features of its own.
+            known = NamedRows(np.ones((1, schema.width)), None)
+        else:
+            schema = schema.filled_from(X := schema.encode(view))
+            known = NamedRows.of(schema.filled(X, view), schema, [view], [data])
+    adopted = Adopted.like(estimator, schema, known.X, data, names)
+    with in_hand(known.originals):
+        answers = adopted.answers(known.X)
+    labels = np.array(np.asarray(getattr(estimator, "classes_", answers)).tolist())
+    if kind == "values":
+        response: Response = Values.numbered(answers.size // len(answers))
+    else:
+        response = response_of(labels, "source: the model's answers", kind)
+    adopted, width = adopted.answering(response), schema.width
+    return Model(
+        AsItIs(), response, width, schema.columns, adopted, schema, schema, takes_originals=True
+    )
 
 
 def _sites(views: GivenRows) -> Sites | None:

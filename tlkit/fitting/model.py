@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.adapt.familiarity import Familiarity
-from tlkit.core.arrays import Array, as_matrix, dense, is_sparse
+from tlkit.core.arrays import Array, Rng, as_matrix, dense, is_sparse
 from tlkit.core.columns import Columns
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.predictor import (
+    Predictor,
     predict_answers,
     predict_bounds,
     predict_probabilities,
@@ -23,10 +24,11 @@ from tlkit.core.predictor import (
 )
 from tlkit.core.reader import Reader
 from tlkit.core.response import Classes, Labels, Response
-from tlkit.core.solver import Solver
+from tlkit.core.solver import Needs, Solver
 from tlkit.core.task import Task
 from tlkit.fitting.saving import few_rows_of, read_model, write_model
-from tlkit.fitting.task import NamedRows, joined
+from tlkit.fitting.task import NamedRows
+from tlkit.fitting.trained import Adopted, StartingPoint, Trained, in_hand, is_named_frame
 from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
@@ -34,6 +36,18 @@ from tlkit.tables.reading import needs_reading, plain_rows, read_rows
 from tlkit.tables.schema import Schema
 
 _log = logging.getLogger(__name__)
+_FEWEST_AT_HOME = 30  # Fewer rows describe a target worse than its source does.
+
+
+@attrs.frozen(kw_only=True)
+class AsItIs(Solver):
+    """The user's own model, by `tlkit.adopt`."""
+
+    name = "adopted"
+    needs = Needs(unlabelled="unused", responses=("classes", "values"), sparse=True, weights=True)
+
+    def fit(self, task: Task, rng: Rng) -> Predictor:
+        raise InputError("An adopted model is fitted by its owner.")
 
 
 @attrs.frozen(eq=False)
@@ -42,8 +56,10 @@ class Model:
 
     `fitted` is the solver's own model, which takes checked arrays of `n_features` named `columns`,
     and gives what the `response` decodes. A model that was fitted on files or frames has the
-    `schema` that made those arrays. Rows are given as an array, a frame or a path. If it was
-    fitted by a domain column, each row of a table that has the column is treated as its site's.
+    `schema` that made those arrays. Rows are given as an array, a frame, records or a path. If it
+    was fitted by a domain column, each row of a table that has the column is treated as its site's.
+
+    scikit-learn's tools and MAPIE take it as a fitted estimator that is never fitted again.
     """
 
     solver: Solver
@@ -57,6 +73,9 @@ class Model:
     had_shots: bool = attrs.field(default=False, repr=False)
     few_rows: tuple[str, ...] = attrs.field(default=(), repr=False)
     sites: Sites | None = attrs.field(default=None, repr=False)
+    takes_originals: bool = attrs.field(default=False, repr=False)  # It holds the user's own model.
+    starts: tuple[StartingPoint, ...] = attrs.field(default=(), repr=False)
+    n_shots: float = attrs.field(default=np.inf, repr=False)  # Infinite if nothing can replace it.
     readers: tuple[type[Reader], ...] = attrs.field(default=(), repr=False)
 
     @classmethod
@@ -71,6 +90,12 @@ class Model:
     ) -> Self:
         """Around what a solver has fitted to a task, perhaps starting from an `earlier` model."""
         task, source = solver.needs.relevant(task), task.source
+        n_shots = len(task.shots or ())
+        is_update = not (task.pairs or task.feature_mismatch() or len(task.new_classes))
+        starts = earlier.starts_for(n_shots) if earlier and solver.needs.trained else ()
+        given = (
+            attrs.evolve(task, source=source.take(np.empty(0, int))) if task.pretrained else task
+        )
         return cls(
             solver,
             task.response,
@@ -81,8 +106,31 @@ class Model:
             schema,
             Familiarity.of(task, earlier.familiarity if earlier else None),
             had_shots=task.shots is not None,
-            few_rows=(*(earlier.few_rows if earlier else ()), *few_rows_of(task, solver)),
+            few_rows=(*(earlier.few_rows if earlier else ()), *few_rows_of(given, solver)),
+            takes_originals=isinstance(fitted, Adopted)
+            or bool(earlier and earlier.takes_originals),
+            starts=starts if is_update else (),
+            n_shots=n_shots if is_update and starts else np.inf,
         )
+
+    def starts_for(self, n_shots: int) -> tuple[StartingPoint, ...]:
+        """The models that an update with so many shots keeps. It adapts the last of them.
+
+        An update replaces earlier ones that had at most twice its shots. So errors cannot pile up,
+        and however many updates there are, only a few models are ever held.
+        """
+        known, needs = self.familiarity, self.solver.needs
+        home, latest = known and known.source, known and known.target
+        is_adapted = latest and (needs.unlabelled != "unused" or self.had_shots or self.starts)
+        if moved := bool(is_adapted and (home is None or latest.n_rows >= _FEWEST_AT_HOME)):
+            home = latest
+        size = self.response.size
+        codes = np.arange(size) if isinstance(self.response, Classes) else None
+        model = Trained(self.fitted, needs.sparse, codes, size)
+        own = StartingPoint(
+            model, home, moved, self.n_shots, getattr(self.fitted, "held_out", None)
+        )
+        return tuple(start for start in (*self.starts, own) if start.shots > 2 * n_shots)
 
     def among(self, registry: Registry) -> Self:
         """A copy that reads files by this registry's readers."""
@@ -123,7 +171,7 @@ class Model:
                 "This model keeps no summary of the rows that it was fitted on, so it cannot tell "
                 "unfamiliar ones. Models of tlkit 0.1.0 have none: fit it again."
             )
-        return np.asarray(np.any(masks, axis=0))
+        return np.asarray(np.any(masks if rows.empty is None else [*masks, rows.empty], axis=0))
 
     def transform(self, X: Any, domain: str | None = None) -> Array:
         """Rows of the `"target"`, the `"source"` or a named source, in the model's one space.
@@ -163,8 +211,9 @@ class Model:
         role = "target" if domain == "target" else "source"
         schema, classes = self._schema_of(domain), getattr(self, "classes", None)
         options = options.read_by(self.readers)
-        for rows, ids in read_rows(X, schema, options, role, classes, identifier):
-            yield NamedRows(as_matrix(rows, "X", schema.columns), schema.columns), ids
+        for rows, ids, view in read_rows(X, schema, options, role, classes, identifier):
+            matrix = as_matrix(rows, "X", schema.columns)
+            yield NamedRows.of(matrix, schema, [view], [X] if self.takes_originals else None), ids
 
     @property
     def importance_weights(self) -> Array | None:
@@ -191,6 +240,35 @@ class Model:
         parts = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("solver", "readers"))
         write_model(Path(path), self.solver, parts)
 
+    # What scikit-learn and MAPIE ask of a fitted estimator.
+
+    classes_ = classes
+    n_features_in_ = property(lambda self: len(self.input_schema.features) or self.n_features)
+    _estimator_type = property(
+        lambda self: "classifier" if hasattr(self, "classes") else "regressor"
+    )
+
+    def fit(self, *_: Any, **__: Any) -> Self:
+        """Does nothing, as for scikit-learn's `FrozenEstimator`."""
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+
+        return (
+            DummyClassifier if hasattr(self, "classes") else DummyRegressor
+        )().__sklearn_tags__()
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """None can be set."""
+        return {}
+
     def _require(self, method: str, lack: str, kind: str | None = None) -> None:
         if kind not in (None, self.response.kind):
             raise InputError(f"This model predicts {self.response.kind}, so it {lack}.")
@@ -198,12 +276,16 @@ class Model:
             raise InputError(f"{self.solver.name} {lack}.")
 
     def _ask(self, question: Callable[..., Any], X: Any, *details: Any) -> NDArray[Any]:
+        if isinstance(own := self.fitted, Adopted) and own.dtypes and is_named_frame(X):
+            return np.asarray(question(own, X, *details))  # It needs no reading at all.
+
         def answers(site: str | None, X: Array) -> NDArray[Any]:
             fitted = source_model(self.fitted, site) or sites.unadapted if site else self.fitted
             return self.solver.needs.apply(lambda rows: question(fitted, rows, *details), X)
 
         if (rows := self._rows(X)).sites is None or self.sites is None:
-            return answers(None, rows.X)
+            with in_hand(rows.originals):
+                return answers(None, rows.X)
         if strangers := (sites := self.sites).strangers(rows.sites):
             _log.warning("%s Those rows are taken for the target's.", strangers)
         return sites.by_site(answers, rows.X, rows.sites)
@@ -229,13 +311,11 @@ class Model:
             return X
         if hasattr(X, "iloc") and X.ndim == 1:  # A row of a frame, whose index has the names.
             X = X.to_frame().T.infer_objects()
+        is_asked = self.takes_originals and needs_reading(X)  # Its other columns may count too.
         if needs_reading(X) or (self.schema and not (is_sparse(X) and self.schema.indices is None)):
-            if (plain := plain_rows(X, self._schema_of(domain))) is not None:
+            if (plain := plain_rows(X, self._schema_of(domain))) is not None and not is_asked:
                 return NamedRows(plain, self.columns)
-            parts = [rows for rows, _ in self.batches(X, DEFAULT_OPTIONS, domain)]
-            sites = [rows.sites for rows in parts if rows.sites is not None]
-            whole = joined([rows.X for rows in parts])
-            return NamedRows(whole, self.columns, np.concatenate(sites) if sites else None)
+            return NamedRows.joined([rows for rows, _ in self.batches(X, DEFAULT_OPTIONS, domain)])
         width = self.n_features if domain == "target" else self.source_schema.width
         rows = as_matrix(X[None] if isinstance(X, np.ndarray) and X.shape == (width,) else X, "X")
         if rows.shape[1] != width:
@@ -248,4 +328,5 @@ class Model:
 def load(path: str | os.PathLike[str], registry: Registry | None = None) -> Model:
     """Read a saved model. Its solver must be installed, or be in `registry`."""
     registry = registry or installed()
-    return read_model(Path(path), registry, Model).among(registry)
+    (with_adopted := registry.with_files([])).add(AsItIs, replace=True)
+    return read_model(Path(path), with_adopted, Model).among(registry)

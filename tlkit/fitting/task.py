@@ -4,17 +4,21 @@ import logging
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, as_matrix, dense, require_finite, stacked
+from tlkit.core.arrays import Array, as_matrix, dense, is_sparse, require_finite, stacked
 from tlkit.core.columns import Columns, positions
 from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Classes, Labels
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
+from tlkit.fitting.trained import Originals
+from tlkit.tables.roles import View
+from tlkit.tables.schema import Schema
 
 _log = logging.getLogger(__name__)
 _FEWEST_VALUES = 8  # Fewer distinct values have no range to lie beyond.
@@ -24,12 +28,52 @@ _FEWEST_VALUES = 8  # Fewer distinct values have no range to lie beyond.
 class NamedRows:
     """Rows that a schema has already made a matrix of, with the names of its columns.
 
-    `sites` are each row's cell in the model's domain column, if the table has it.
+    `sites` are each row's cell in the model's domain column, if the table has it. The `originals`
+    are what the user gave, for the user's own model. In the `empty` rows nothing was measured.
     """
 
     X: Array
     names: Columns
     sites: Labels | None = None
+    originals: Originals | None = None
+    empty: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def of(cls, X: Array, schema: Schema, views: Sequence[View], data: Sequence[Any] | None) -> Self:
+        """With originals, if the `data` is given from which each view was read."""
+        empty = np.concatenate([_empty_rows(view) for view in views])
+        if data is None or is_sparse(X):
+            return cls(X, schema.columns, empty=empty)
+        frames = (
+            part.iloc[view.table.rows - 1] if hasattr(part, "iloc") else None
+            for view, part in zip(views, data, strict=True)
+        )
+        originals = Originals([*zip(views, frames, strict=True)], X := dense(X), np.arange(len(X)))
+        return cls(X, schema.columns, None, originals, empty)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The batches of one file."""
+        if len(parts) == 1:
+            return parts[0]
+        X, first = stacked([part.X for part in parts]), parts[0]
+        sites = None if first.sites is None else np.hstack([np.asarray(p.sites) for p in parts])
+        originals = [each for part in parts if part.originals for each in part.originals.parts]
+        own = first.originals and Originals(originals, X, np.arange(len(X)))
+        return cls(X, first.names, sites, own, np.hstack([np.asarray(p.empty) for p in parts]))
+
+    def take(self, rows: Any) -> "NamedRows":
+        whole = self.originals
+        own = whole and attrs.evolve(whole, rows=np.asarray(whole.rows)[rows])
+        return NamedRows(self.X[rows], self.names, originals=own)
+
+
+def _empty_rows(view: View) -> NDArray[np.bool_]:
+    empty = np.full(len(view.table.rows), bool(view.features))
+    for column in view.features:
+        if not (empty := empty & column.blank).any():
+            break
+    return empty
 
 
 def joined(matrices: Sequence[Array]) -> Array:
@@ -62,13 +106,21 @@ def task_of(
     if pretrained:
         no_labels = found.encode(np.empty(0), "source")[0]
         rows = Labelled(np.empty((0, source.n_features)), no_labels, columns=columns)
+        if (own := pretrained.shares) is not None and isinstance(found, Classes):
+            codes = found.encode(np.asarray(pretrained.classes), "source")[0][: len(own)]
+            is_whole = len(own) == pretrained.response.size
+            own = np.bincount(codes, own, found.size) if is_whole else None
+            pretrained = attrs.evolve(pretrained, shares=own)
     else:
         rows = domain.encoded(found, anonymous=True)[0]
     labelled = None if shots is None else shots.encoded(found, anonymous=True)[0]
     if shares is not None:
         if not isinstance(found, Classes):
             raise InputError("shares are for classes, but the labels are read as values.")
-        shares = found.shares(shares, np.bincount(rows.y, rows.weights, found.size))
+        in_source = np.bincount(rows.y, rows.weights, found.size)
+        if pretrained:
+            in_source = np.zeros(found.size) if pretrained.shares is None else pretrained.shares
+        shares = found.shares(shares, in_source)
     # Without unlabelled rows, the shots, the pairs or the source show what target rows look like.
     seen = {} if labelled is None else {"shots": labelled.unlabelled()}
     paired = None if pairs is None else _pairs(pairs, rows, _columns(seen, rows))

@@ -1,0 +1,415 @@
+"""A trained model as the source, and the user's own model inside one of tlkit's.
+
+Solvers work on matrices, in which gaps are filled and categories are columns of 0 and 1. The user's
+model must get the user's frame instead. So while a solver fits or predicts, the `Originals` of its
+matrices are in hand, and `Adopted` looks each row up there. It changes only the cells that the
+solver changed, and decodes only rows that have no original, such as stand-ins for the source.
+"""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from tlkit.adapt.summary import SourceSummary
+from tlkit.core.arrays import Array, Codes, dense, is_sparse
+from tlkit.core.columns import column_keys, column_names, locate, positions, spell_name
+from tlkit.core.errors import InputError, describe, listing, optional_import
+from tlkit.core.response import Classes, Response, Values
+from tlkit.core.stored import stored
+from tlkit.numerics import equal_rows, one_hot
+from tlkit.parts import Chain, Map
+from tlkit.parts.estimators import as_input
+from tlkit.tables.roles import View
+from tlkit.tables.schema import Schema
+from tlkit.tables.table import MISSING, Column, number_text
+
+_MOST_CODES = 20  # So few whole numbers may be codes, which must not be rescaled.
+_MOST_WORDS = 50  # More distinct ones in a column are text, not categories.
+
+
+@attrs.frozen(eq=False)
+class Originals:
+    """The `parts` from which the matrix `X` was made: each a view, and its pandas frame or None.
+
+    If it is known which of them are being asked about, those are the `rows`.
+    """
+
+    parts: Sequence[tuple[View, Any]]
+    X: Array
+    rows: Codes | None = None
+    frames: dict["Adopted", Any] = attrs.Factory(dict)  # Each is built once.
+
+    def found(self, X: Array) -> Self:
+        """With the place of each row of a matrix, which is −1 for one that is not here."""
+        if self.rows is not None and len(self.rows) == len(X):
+            return self
+        is_whole = np.array_equal(X, self.X)
+        return attrs.evolve(self, rows=np.arange(len(X)) if is_whole else equal_rows(X, self.X))
+
+
+_IN_HAND: ContextVar[Originals | None] = ContextVar("originals", default=None)
+
+
+@contextlib.contextmanager
+def in_hand(originals: Originals | None) -> Iterator[None]:
+    token = _IN_HAND.set(originals)
+    try:
+        yield
+    finally:
+        _IN_HAND.reset(token)
+
+
+@stored("adopted")
+@attrs.frozen(eq=False)
+class Adopted:
+    """The user's `estimator`, as a predictor of the matrices that `schema` makes.
+
+    One that takes frames has the `dtypes` of its columns, and the `categories` of some. The columns
+    in `coded` are never rescaled. Its probabilities are for the `codes`, in that order. If it only
+    repeats stored answers, an `imitation` answers for rows that have none.
+    """
+
+    estimator: Any
+    schema: Schema
+    dtypes: dict[Any, str] | None = None
+    categories: dict[Any, list[Any]] = attrs.Factory(dict)
+    coded: tuple[str, ...] = ()
+    response: Response = attrs.Factory(Values)
+    codes: Codes | None = None
+    imitation: Any = None
+    held_out: Array | None = None
+
+    @classmethod
+    def like(cls, estimator: Any, schema: Schema, X: Array, data: Any, names: Any) -> Self:
+        """For rows such as `X`, made from `data`. It takes the columns `names`, or else arrays."""
+        # A copy, so that fitting it again changes nothing here. A client or a session has none.
+        estimator = copy.deepcopy(estimator) if hasattr(estimator, "get_params") else estimator
+        if not names:
+            return cls(estimator, schema)
+        own = {_plain(key): key for key in column_keys(data)} if is_named_frame(data) else {}
+        keys = [own.get(_plain(name), name) for name in names]
+        types = {key: data[key].dtype for key in keys if _plain(key) in own}
+        categories = {key: t.categories.tolist() for key, t in types.items() if t == "category"}
+        cells = np.sort(dense(X[:2000]), axis=0)
+        are_few = np.count_nonzero(np.diff(cells, axis=0), axis=0) < _MOST_CODES
+        is_coded = are_few & ~(cells % 1).any(axis=0)
+        coded = (*schema.features_where(is_coded[None]), *map(spell_name, categories))
+        return cls(estimator, schema, {k: str(types.get(k, "")) for k in keys}, categories, coded)
+
+    def answering(self, response: Response) -> Self:
+        own = getattr(self.estimator, "classes_", getattr(response, "labels", None))
+        codes = _coded(own, response) if isinstance(response, Classes) else None
+        return attrs.evolve(self, response=response, codes=codes)
+
+    def answers(self, X: Any) -> NDArray[Any]:
+        """In the estimator's own labels."""
+        return self._answers("predict", X, np.asarray)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._answers("predict", X, lambda answers: _coded(answers, self.response))
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Array]:
+        if self.codes is None or not hasattr(self.estimator, "predict_proba"):
+            raise AttributeError("predict_proba")
+        places = np.eye(self.response.size)[self.codes]
+
+        def by_code(answers: Any) -> Array:
+            if np.shape(answers)[1:] != (len(places),):
+                raise InputError(f"{self.name} does not give {len(places)} probabilities a row.")
+            return np.asarray(answers) @ places
+
+        return lambda X: self._answers("predict_proba", X, by_code)
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.estimator, "title", type(self.estimator).__name__))
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.name}, as it is."
+
+    def _answers(self, method: str, X: Any, encoded: Callable[[Any], Any]) -> NDArray[Any]:
+        is_frame, originals = hasattr(X, "iloc"), _IN_HAND.get()
+        originals = None if is_frame or is_sparse(X) else originals and originals.found(X)
+        if self.imitation and not is_frame and (not originals or -1 in np.asarray(originals.rows)):
+            return np.asarray(getattr(self.imitation, method)(X))
+        rows = self._selected(X) if is_frame else self.input(X, originals)
+        try:
+            answers = getattr(self.estimator, method)(rows)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{self.name} cannot predict these rows ({describe(error)})."
+            ) from error
+        return np.asarray(encoded(answers))
+
+    def input(self, X: Array, originals: Originals | None) -> Any:
+        """The original rows, with the cells in which X differs from them. Gaps stay gaps."""
+        if originals is None:
+            if self.dtypes is None:
+                return as_input(X, sparse=is_sparse(X))
+            X = dense(X)
+            originals = Originals([], np.zeros((1, X.shape[1])), np.full(len(X), -1))
+        if (whole := originals.frames.get(self)) is None:
+            whole = originals.frames[self] = self._joined(originals.parts)
+        rows = np.asarray(originals.rows)
+        is_found = rows >= 0
+        if self.dtypes is None:
+            return np.where(np.isnan(whole[rows]) & is_found[:, None], np.nan, X)
+        frame = whole.iloc[rows].reset_index(drop=True)
+        keys, origins = self._keys, self.schema.origins
+        differs = ~np.isclose(X, originals.X[rows], 1e-9, 1e-12) | ~is_found[:, None]
+        for name in filter(keys.__contains__, self.schema.features_where(differs)):
+            cells, key = X[:, [origin == name for origin in origins]], keys[name]
+            if name in self.coded:
+                if is_found.all() and (cells % 1).any():
+                    continue
+                cells = cells.round()
+            column = Column(name, cells[:, 0])
+            if levels := self.schema.levels.get(name):
+                words = np.array([*levels, ""], object)[np.c_[cells, is_found / 2].argmax(1)]
+                column = Column(name, np.full(len(X), np.nan), words)
+            frame[key] = self._typed(key, column).mask(is_found & frame[key].isna())
+        return frame
+
+    @property
+    def _keys(self) -> dict[str, Any]:
+        """The estimator's name for each feature that it takes."""
+        keys, features = list(self.dtypes or ()), self.schema.features
+        if not self.schema.layout.named:
+            return dict(zip(features, keys, strict=False))
+        return {name: keys[n] for name, n in locate(features, [*map(spell_name, keys)]).items()}
+
+    def _joined(self, parts: Sequence[tuple[View, Any]]) -> Any:
+        """All as the estimator takes them. Without any, one blank row."""
+        if self.dtypes is None:
+            return np.vstack([self.schema.encode(view) for view, _ in parts])
+        frames = [
+            self._selected(frame) if is_named_frame(frame) else self._built(view)
+            for view, frame in parts
+        ] or [self._built(None)]
+        return _pandas().concat(frames, ignore_index=True) if frames[1:] else frames[0]
+
+    def _selected(self, frame: Any) -> Any:
+        if list(frame.columns) != (keys := list(self.dtypes or ())):
+            order = positions([*map(spell_name, keys)], column_names(frame) or (), "X")
+            frame = frame.iloc[:, order].set_axis(keys, axis=1)
+        lost = [key for key in self.categories if frame[key].dtype != "category"]
+        return frame.astype({key: self._dtype(key) for key in lost}) if lost else frame
+
+    def _built(self, view: View | None) -> Any:
+        keys = list(self.dtypes or ())
+        columns = [Column("", np.full(1, np.nan))] * len(keys)
+        if view and view.table.named:
+            order = positions([*map(spell_name, keys)], view.table.names, view.table.where)
+            columns = [view.table.columns[n] for n in order]
+        elif view:
+            columns = list(view.features)
+        return _pandas().DataFrame(dict(zip(keys, map(self._typed, keys, columns), strict=True)))
+
+    def _dtype(self, key: Any) -> Any:
+        assert self.dtypes is not None
+        found = self.categories.get(key)
+        return self.dtypes[key] if found is None else _pandas().CategoricalDtype(found)
+
+    def _typed(self, key: Any, column: Column) -> Any:
+        """A column as pandas would have held it for the estimator."""
+        pandas, dtype = _pandas(), self._dtype(key)
+        if (categories := self.categories.get(key)) is not None:
+            texts = (number_text(c) if isinstance(c, float) else str(c) for c in categories)
+            code = {text: n for n, text in enumerate(texts)}
+            codes = column.mapped(lambda cell: code.get(cell, -1), np.intp)
+            return pandas.Series(pandas.Categorical.from_codes(codes, dtype=dtype))
+        column = column.blanked(MISSING.difference(self.schema.levels.get(column.name, ())))
+        if (
+            dtype in ("object", "str", "string")
+            or dtype.startswith("datetime")
+            or column.non_numeric.any()
+        ):
+            texts = pandas.Series(column.cells(), dtype=object).mask(column.blank)
+            return pandas.to_datetime(texts) if dtype.startswith("datetime") else texts
+        is_whole = dtype.startswith(("int", "bool")) and not (column.numbers % 1).any()
+        return pandas.Series(column.numbers).astype(dtype if is_whole else float)
+
+
+def kind_of(estimator: Any, where: str) -> str | None:
+    """Whether it predicts classes or values, if it says. What cannot predict is refused."""
+    name, is_regressor = type(estimator).__name__, False
+    if isinstance(estimator, type) or not hasattr(estimator, "predict"):
+        raise InputError(f"{where}: expected (X, y) or a model that can predict, not a {name}.")
+    if hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "fit"):
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            check_is_fitted(estimator)
+        except ValueError:
+            raise InputError(f"{where}: this {name} is not fitted. Fit it first.") from None
+        is_regressor = estimator.__sklearn_tags__().estimator_type == "regressor"
+    if hasattr(estimator, "classes_") or hasattr(estimator, "predict_proba"):
+        return "classes"
+    return "values" if is_regressor else None
+
+
+def is_named_frame(data: Any) -> bool:
+    return hasattr(data, "iloc") and data.ndim == 2 and column_names(data) is not None
+
+
+def takes_arrays(estimator: Any) -> bool:
+    """One of scikit-learn's that was trained on a frame would know its columns' names."""
+    is_scikit = hasattr(estimator, "get_params") and hasattr(estimator, "n_features_in_")
+    return is_scikit and not names_of(estimator)
+
+
+def with_features(view: View, names: Sequence[str]) -> View:
+    """With only the features of these names, if it has names."""
+    wanted = set(map(_plain, names))
+    kept = [c for c in view.features if _plain(c.name) in wanted or not view.table.named]
+    return attrs.evolve(view, features=kept)
+
+
+def _plain(name: Any) -> str:
+    """LightGBM writes _ for a space."""
+    return spell_name(name).replace(" ", "_")
+
+
+def names_of(estimator: Any) -> list[str] | None:
+    """The columns that it was trained on, if they had names. LightGBM makes some up."""
+    names = [*map(str, getattr(estimator, "feature_names_in_", ()))]
+    return None if names == [f"Column_{n}" for n in range(len(names))] else names
+
+
+def unfit_columns(frame: Any) -> list[str]:
+    """Those of a pandas frame that only the user's model can read, such as dates and free text."""
+    if not hasattr(frame, "iloc"):
+        return []
+    others = frame.select_dtypes(exclude=["number", "bool"])
+    most = min(_MOST_WORDS, len(frame) / 2)
+    return [
+        spell_name(key)
+        for key, cells in others.items()
+        if cells.dtype.kind in "mM"
+        or (cells.dtype != "category" and cells.astype(str).nunique() > most)
+    ]
+
+
+def _pandas() -> Any:
+    with optional_import("pandas", "give a frame to a model that was trained on one"):
+        import pandas
+    return pandas
+
+
+def _coded(answers: Any, response: Response) -> NDArray[Any]:
+    labels = np.asarray(answers)
+    labels = np.array(labels.tolist()) if labels.dtype == object else labels
+    is_column = isinstance(response, Classes) and labels.shape[1:] == (1,)
+    codes, unknown = response.encode(labels[:, 0] if is_column else labels, "The model")
+    if unknown:
+        raise InputError(
+            f"The model answers {listing(map(repr, unknown))}, but the source has no such label. "
+            "Give rows of every class, labelled as the model labels them."
+        )
+    return codes
+
+
+@stored("stored-answers")
+@attrs.frozen(eq=False)
+class StoredAnswers:
+    """Repeats `columns` of a frame: labels, values, or the probabilities of the `classes_`.
+
+    The last class has no column if the others leave its probability.
+    """
+
+    columns: tuple[str, ...]
+    classes_: NDArray[Any] | None = None
+
+    @property
+    def title(self) -> str:
+        return f"The answers in {listing(map(repr, self.columns))}"
+
+    def predict(self, frame: Any) -> Any:
+        if self.classes_ is None:
+            return self._cells(frame)
+        return self.classes_[self.predict_proba(frame).argmax(axis=1)]
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Array]:
+        if self.classes_ is None:
+            raise AttributeError("predict_proba")
+        return functools.partial(self._probabilities, len(self.classes_))
+
+    def _probabilities(self, count: int, frame: Any) -> Array:
+        given = self._cells(frame).astype(float)
+        P = np.c_[given, 1 - given.sum(axis=1)][:, :count]
+        if (P < -0.02).any() or (abs(P.sum(axis=1) - 1) > 0.05).any():  # Files round them.
+            raise InputError(f"{self.title} must lie from 0 to 1, and sum to 1.")
+        return np.asarray(P.clip(0) / P.clip(0).sum(axis=1, keepdims=True))
+
+    def _cells(self, frame: Any) -> NDArray[Any]:
+        if (gaps := frame.isna().any(axis=1).to_numpy()).any():
+            raise InputError(f"{self.title}: row {gaps.argmax()} has none. Rows count from 0.")
+        return np.asarray(frame)
+
+
+@stored("trained")
+@attrs.frozen(eq=False)
+class Trained:
+    """Any model as solvers get it. It sees rows after the `steps`, in the form that it takes.
+
+    Its classes are the `codes` among `n_classes`. Where it has no probabilities, they are 0 or 1.
+    """
+
+    predictor: Any
+    takes_sparse: bool
+    codes: Codes | None = None
+    n_classes: int = 0
+    steps: tuple[Map, ...] = ()
+
+    def after(self, step: Map) -> Self:
+        return attrs.evolve(self, steps=(step, *self.steps))
+
+    def predict(self, X: Array) -> NDArray[Any]:
+        answers = self._ask("predict", X)
+        if self.codes is not None:
+            return np.asarray(self.codes[answers.astype(np.intp)])
+        if not np.isfinite(answers).all():
+            raise InputError("source: the trained model gives no finite value for some rows.")
+        return answers.reshape(X.shape[0], -1)
+
+    __call__ = predict
+
+    @property
+    def predict_proba(self) -> Callable[[Array], Array]:
+        if self.codes is None:
+            raise AttributeError("predict_proba")
+        if not hasattr(self.predictor, "predict_proba"):
+            return lambda X: one_hot(self.predict(X), self.n_classes)
+        return lambda X: self._ask("predict_proba", X) @ np.eye(self.n_classes)[self.codes]
+
+    def _ask(self, method: str, X: Array) -> NDArray[Any]:
+        X, originals = X if self.takes_sparse and is_sparse(X) else dense(X), _IN_HAND.get()
+        with in_hand(None if is_sparse(X) else originals and originals.found(X)):
+            return np.asarray(getattr(self.predictor, method)(Chain(self.steps)(X)))
+
+
+@stored("starting-point")
+@attrs.frozen(eq=False)
+class StartingPoint:
+    """A model to adapt, with the `summary` of the domain where it is at home.
+
+    If that is no source, it is `unlabelled`. The model has learnt from so many `shots`.
+    """
+
+    model: Trained
+    summary: SourceSummary | None
+    unlabelled: bool
+    shots: float
+    held_out: Array | None = None
