@@ -19,8 +19,11 @@ from tlkit.fitting.trained import (
     Adopted,
     Originals,
     in_hand,
-    names_of, kind_of, takes_arrays, with_features,
+    kind_of,
+    names_of,
+    takes_arrays,
     unfit_columns,
+    with_features,
 )
 from tlkit.parts.sites import Sites
 from tlkit.registry import Registry

@@ -211,9 +211,13 @@ class Model:
         role = "target" if domain == "target" else "source"
         schema, classes = self._schema_of(domain), getattr(self, "classes", None)
         options = options.read_by(self.readers)
-        for rows, ids, view in read_rows(X, schema, options, role, classes, identifier):
-            matrix = as_matrix(rows, "X", schema.columns)
-            yield NamedRows.of(matrix, schema, [view], [X] if self.takes_originals else None), ids
+        site, data = (
+            self.sites.column if self.sites else None,
+            [X] if self.takes_originals else None,
+        )
+        for batch in read_rows(X, schema, options, role, classes, identifier, site):
+            rows = NamedRows.of(as_matrix(batch.X, "X", schema.columns), schema, [batch.view], data)
+            yield attrs.evolve(rows, sites=batch.sites, empty=batch.unmeasured), batch.ids
 
     @property
     def importance_weights(self) -> Array | None:

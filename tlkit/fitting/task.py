@@ -39,17 +39,18 @@ class NamedRows:
     empty: NDArray[np.bool_] | None = None
 
     @classmethod
-    def of(cls, X: Array, schema: Schema, views: Sequence[View], data: Sequence[Any] | None) -> Self:
+    def of(
+        cls, X: Array, schema: Schema, views: Sequence[View], data: Sequence[Any] | None
+    ) -> Self:
         """With originals, if the `data` is given from which each view was read."""
-        empty = np.concatenate([_empty_rows(view) for view in views])
         if data is None or is_sparse(X):
-            return cls(X, schema.columns, empty=empty)
+            return cls(X, schema.columns)
         frames = (
             part.iloc[view.table.rows - 1] if hasattr(part, "iloc") else None
             for view, part in zip(views, data, strict=True)
         )
         originals = Originals([*zip(views, frames, strict=True)], X := dense(X), np.arange(len(X)))
-        return cls(X, schema.columns, None, originals, empty)
+        return cls(X, schema.columns, None, originals)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -66,14 +67,6 @@ class NamedRows:
         whole = self.originals
         own = whole and attrs.evolve(whole, rows=np.asarray(whole.rows)[rows])
         return NamedRows(self.X[rows], self.names, originals=own)
-
-
-def _empty_rows(view: View) -> NDArray[np.bool_]:
-    empty = np.full(len(view.table.rows), bool(view.features))
-    for column in view.features:
-        if not (empty := empty & column.blank).any():
-            break
-    return empty
 
 
 def joined(matrices: Sequence[Array]) -> Array:

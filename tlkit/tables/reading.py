@@ -312,9 +312,6 @@ class Batch:
     unmeasured: Mask
     view: View
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.X, self.ids))
-
 
 def read_rows(
     data: Any,
