@@ -156,7 +156,8 @@ def test_stored_answers_stand_in_for_the_model():
     source, target = (X.assign(risk=OWN.predict_proba(X)[:, 0]) for X in (SOURCE[0], TARGET))
     model = tlkit.adopt({"ill": "risk"}, (source, SOURCE[1]))
     assert "risk" not in model.columns
-    for found in model, tlkit.fit(Centring, model, target):
+    guessed, told = tlkit.adopt("risk", (source, SOURCE[1])), tlkit.adopt("ill=risk", SOURCE)
+    for found in model, guessed, told, tlkit.fit(Centring, model, target):
         np.testing.assert_allclose(found.predict_proba(target), OWN.predict_proba(TARGET))
     labels = tlkit.adopt("said", SOURCE).predict(TARGET.assign(said=TRUTH))
     assert (labels == TRUTH).all()

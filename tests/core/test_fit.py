@@ -103,7 +103,7 @@ def test_a_missing_column_is_named():
         ({"target": (Xt, ys)}, "shots="),
         ({"target": None}, "needs unlabelled target rows"),
         ({"target": np.hstack([Xt, Xt]), "shots": None}, "6 features and the target 12"),
-        ({"source": Xs}, r"needs source=\(X, y\)"),
+        ({"source": Xs}, r"expected \(X, y\) or a model"),
         ({"source": (Xs[:0], ys[:0])}, "no rows"),
         ({"source": (Xs, ys[1:])}, "one label for each of 150 rows"),
         ({"source": (Xs, ys * 0)}, "one class"),

@@ -95,7 +95,7 @@ class Labelled(_Rows):
         rows, weights = self, self.weights
         if (originals := self._originals(_FEW_REPEATS)) is not None:
             firsts, places = np.unique(originals, return_inverse=True)
-            rows, weights = self.take(firsts), np.bincount(places, weights)
+            rows, weights = self.take(firsts), np.bincount(places, weights).astype(float)
         if weights is None:
             return rows
         return rows._with({"weights": weights / weights.mean() if np.ptp(weights) else None})

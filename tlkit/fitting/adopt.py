@@ -39,7 +39,7 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
 
     `fitted` is any object with `predict`. Or it names columns of stored answers: one of labels or
     values, a list with one for each output, or those of probabilities by label, as in
-    `{"ill": "risk"}`. `source` and the keywords are labelled rows as for `tlkit.fit`.
+    `{"ill": "risk"}` or `"ill=risk"`. `source` and the keywords give labelled rows, as for `fit`.
 
     The result is a source for `fit`, `diagnose` and `suggest`. Your model always gets your own
     frame. It is never changed, but a clone of a scikit-learn estimator is fitted once, as a model's
@@ -47,6 +47,8 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
     """
     if isinstance(fitted, Model):
         return fitted
+    if isinstance(fitted, str) and "=" in fitted:
+        fitted = dict(entry.partition("=")[::2] for entry in fitted.split(","))
     answers = _columns_of(fitted)
     keywords = {"response": None if answers else kind_of(fitted, "adopt")} | keywords
     parts = [p[0] if is_pair(p) else p for p in named_parts(source, "source").values()]
@@ -57,7 +59,7 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
         others = {"", *(column.name for column in (*views[0].labels, *views[0].keys.values()))}
         names = [name for name in views[0].table.names if name not in others]
     rows, response = task.source, task.response
-    estimator = _stored_answers(fitted, answers, response) if answers else fitted
+    estimator = _stored_answers(fitted, answers, inputs) if answers else fitted
     adopted = Adopted.like(estimator, schema, rows.X, parts[0], names).answering(response)
     if answers:
         adopted = attrs.evolve(adopted, imitation=_imitation(rows, task.n_classes))
@@ -90,26 +92,33 @@ def _read(
         if getattr(X, "dtype", None) == np.float64:
             schema = Schema.of_numbers(tuple(names or ()) or None, X.shape[1])
             schema = schema.with_features().filled_from(X)
-            rows = Domain(np.where(np.isnan(X), schema.fills, X), source[1], columns=names)  # type: ignore[arg-type]
+            rows = Domain(np.where(np.isnan(X), schema.fills, X), source[1], columns=names)
             return attrs.evolve(read_inputs(rows, **keywords), source_schema=schema), X
-    ignore = [*np.ravel(keywords.get("ignore") or []).tolist()]
+    ignore = [*np.ravel(keywords.pop("ignore", None) or []).tolist()]
     roles = {str(keywords.get(role)) for role in ("label", "group", "domain", "weights")}
     ignore += [name for name in unfit_columns(X) if name not in roles]
-    inputs = read_inputs(source, **keywords | {"ignore": ignore or None})
+    inputs = read_inputs(source, ignore=ignore or None, **keywords)
     for view in inputs.views["source"][:1] if names else ():
         named = with_features(view, names or ()).features
         if unwanted := [c.name for c in view.features if (c in named) == are_answers]:
-            inputs = read_inputs(source, **keywords | {"ignore": ignore + unwanted})
+            inputs = read_inputs(source, ignore=ignore + unwanted, **keywords)
     return inputs, None
 
 
-def _stored_answers(given: Any, columns: list[str], response: Any) -> StoredAnswers:
+def _stored_answers(given: Any, columns: list[str], inputs: Inputs) -> StoredAnswers:
+    response, y = inputs.task.response, inputs.task.source.y
     if not isinstance(response, Classes):
         return StoredAnswers(tuple(columns))
     if not isinstance(given, Mapping):
-        if len(columns) == 1:
+        if len(columns) > 1:
+            raise InputError('adopt: name the column of each class, as in {"ill": "risk"}.')
+        found = [(view, view.table.find(columns[0])) for view in inputs.views["source"]]
+        cells = np.hstack([[], *(c.numbers[view.labelled] for view, c in found if c)])
+        if not (np.nan_to_num(cells) % 1).any() or len(cells) != len(y):
             return StoredAnswers(tuple(columns))
-        raise InputError('Name the column of each class, as in {"ill": "risk"}.')
+        # They are the probabilities of the class whose rows have the highest.
+        means = np.bincount(y, np.nan_to_num(cells)) / np.bincount(y)
+        given = response.labels[[means.argmax()]].tolist()
     codes = [response.code_of(label, "adopt") for label in given]
     rest = [code for code in range(response.size) if code not in codes]
     if len(rest) > 1:

@@ -120,9 +120,11 @@ class Model:
         and however many updates there are, only a few models are ever held.
         """
         known, needs = self.familiarity, self.solver.needs
-        home, latest = known and known.source, known and known.target
-        is_adapted = latest and (needs.unlabelled != "unused" or self.had_shots or self.starts)
-        if moved := bool(is_adapted and (home is None or latest.n_rows >= _FEWEST_AT_HOME)):
+        home, latest = (known.source, known.target) if known else (None, None)
+        is_adapted = needs.unlabelled != "unused" or self.had_shots or self.starts
+        if moved := bool(
+            is_adapted and latest and (home is None or latest.n_rows >= _FEWEST_AT_HOME)
+        ):
             home = latest
         size = self.response.size
         codes = np.arange(size) if isinstance(self.response, Classes) else None

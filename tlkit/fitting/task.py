@@ -102,7 +102,7 @@ def task_of(
         if (own := pretrained.shares) is not None and isinstance(found, Classes):
             codes = found.encode(np.asarray(pretrained.classes), "source")[0][: len(own)]
             is_whole = len(own) == pretrained.response.size
-            own = np.bincount(codes, own, found.size) if is_whole else None
+            own = np.bincount(codes, own, found.size).astype(float) if is_whole else None
             pretrained = attrs.evolve(pretrained, shares=own)
     else:
         rows = domain.encoded(found, anonymous=True)[0]
@@ -110,7 +110,7 @@ def task_of(
     if shares is not None:
         if not isinstance(found, Classes):
             raise InputError("shares are for classes, but the labels are read as values.")
-        in_source = np.bincount(rows.y, rows.weights, found.size)
+        in_source: Any = np.bincount(rows.y, rows.weights, found.size)
         if pretrained:
             in_source = np.zeros(found.size) if pretrained.shares is None else pretrained.shares
         shares = found.shares(shares, in_source)

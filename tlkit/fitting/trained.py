@@ -104,8 +104,9 @@ class Adopted:
         return cls(estimator, schema, {k: str(types.get(k, "")) for k in keys}, categories, coded)
 
     def answering(self, response: Response) -> Self:
-        own = getattr(self.estimator, "classes_", getattr(response, "labels", None))
-        codes = _coded(own, response) if isinstance(response, Classes) else None
+        own, codes = getattr(self.estimator, "classes_", None), None
+        if isinstance(response, Classes):
+            codes = _coded(response.labels if own is None else own, response)
         return attrs.evolve(self, response=response, codes=codes)
 
     def answers(self, X: Any) -> NDArray[Any]:
@@ -124,7 +125,7 @@ class Adopted:
         def by_code(answers: Any) -> Array:
             if np.shape(answers)[1:] != (len(places),):
                 raise InputError(f"{self.name} does not give {len(places)} probabilities a row.")
-            return np.asarray(answers) @ places
+            return np.asarray(answers @ places)
 
         return lambda X: self._answers("predict_proba", X, by_code)
 
@@ -315,7 +316,8 @@ def _coded(answers: Any, response: Response) -> NDArray[Any]:
     if unknown:
         raise InputError(
             f"The model answers {listing(map(repr, unknown))}, but the source has no such label. "
-            "Give rows of every class, labelled as the model labels them."
+            "Give rows of every class, labelled as the model labels them. For a column of "
+            "probabilities, say whose they are, as in ill=risk."
         )
     return codes
 
