@@ -37,6 +37,7 @@ class Auto(tlkit.EstimatingSolver):
         responses=("classes", "values"),
         sparse=True,
         float32=True,
+        trained=True,
     )
 
     balanced: bool = tlkit.param(
@@ -68,11 +69,6 @@ class Auto(tlkit.EstimatingSolver):
         if (mismatch := task.feature_mismatch()) and not (task.shots or task.pairs):
             return f"needs labelled target rows (shots) or pairs when {mismatch}"
         return None
-
-    def adopt(self, model: object) -> tlkit.Pretrained:
-        if _FOR_VALUES not in self.peers:
-            return super().adopt(model)
-        return self._for_values().adopt(model)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         if reason := self.unmet(task):

@@ -53,12 +53,10 @@ _ANCHORED = (
 class Recalibrating(tlkit.RegressingSolver):
     """A solver that leaves the source's model as it is, and so can do without the source's rows."""
 
-    def adopt(self, model: object) -> tlkit.Pretrained:
-        from tlkit_values.trained import adopt
-
-        if self.has_own_estimator("values"):
-            raise tlkit.InputError("`regressor` is for training, but the source is trained.")
-        return adopt(model)
+    def unmet(self, task: tlkit.Task) -> str | None:
+        if task.pretrained and self.has_own_estimator(task.response.kind):
+            return "takes a classifier or regressor for training, but the source is trained"
+        return super().unmet(task)
 
 
 @attrs.frozen(kw_only=True)
@@ -83,6 +81,7 @@ class AutoValues(Recalibrating):
         pairs="optional",
         same_features=False,
         sparse=True,
+        trained=True,
     )
 
     regressor: tlkit.Regressor | None = tlkit.param(  # type: ignore[assignment]
@@ -92,8 +91,6 @@ class AutoValues(Recalibrating):
     def unmet(self, task: tlkit.Task) -> str | None:
         if (reason := super().unmet(task)) or task.shots or task.pairs:
             return reason
-        if task.pretrained:
-            return "needs labelled target rows (shots) or pairs to correct a trained model"
         mismatch = task.feature_mismatch()
         return mismatch and f"needs labelled target rows (shots) or pairs, because {mismatch}"
 
@@ -120,7 +117,7 @@ class GpCorrection(Recalibrating):
 
     name = "gp-correction"
     papers = (_KENNEDY,)
-    needs = attrs.evolve(_WITH_SHOTS, unlabelled="optional")
+    needs = attrs.evolve(_WITH_SHOTS, unlabelled="optional", trained=True)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         from tlkit_values.auto.fitting import fit_values
@@ -133,7 +130,7 @@ class SlopeBias(Recalibrating):
     """Slope and bias correction: a straight line from the source model's values to the shots'."""
 
     name = "slope-bias"
-    needs = _WITH_SHOTS
+    needs = attrs.evolve(_WITH_SHOTS, trained=True)
     papers = (
         tlkit.Paper(
             authors="E. Bouveresse and C. Hartmann and D. L. Massart and I. R. Last and K. A. "
@@ -253,7 +250,7 @@ class DiPls(tlkit.Solver):
 class _Standardising(Recalibrating, tlkit.EstimatingSolver):
     """Maps target rows to the source's, where the source's model then applies."""
 
-    needs = _NEEDS
+    needs = attrs.evolve(_NEEDS, trained=True)
 
     components: int | None = tlkit.param(None, f"Number of components; {_BY_PAIRS}", ge(1))
 

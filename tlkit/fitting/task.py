@@ -93,6 +93,11 @@ def task_of(
         found, columns = domain.response(response), domain.columns
     shots = None if shots is None else _without_gaps(shots, "shots").ordered_like(columns)
     if shots and isinstance(found, Classes):
+        if pretrained and shots.y.dtype.kind == "f" and (shots.y % 1).any():
+            raise InputError(
+                "source: the model predicts classes, but the shots have values. Give their labels "
+                "as it does, or a fitted regressor."
+            )
         known, found = found.labels, found.including(shots.y)
         if len(new := np.setdiff1d(found.labels, known)):
             _log.warning("shots: only they have the label %s", listing(map(repr, new.tolist())))
@@ -150,7 +155,7 @@ def without_missing_codes(task: Task) -> Task:
 
 def _missing_codes(y: Array) -> list[float]:
     """Whole numbers beyond the others: by half their range if all nines, or else ten times it."""
-    values, codes = np.unique(y).tolist(), []
+    values, codes = np.unique(y).tolist(), list[float]()
     while len(values) > _FEWEST_VALUES:
         for end, rest in (values[0], values[1:]), (values[-1], values[:-1]):
             gap, span = min(abs(end - rest[0]), abs(end - rest[-1])), rest[-1] - rest[0]
