@@ -114,10 +114,13 @@ def workload(name: str) -> tuple[list[Any], list[Any]]:
 
 
 def with_tlkit(domains: list[Any], estimators: list[Any]) -> None:
-    named = {str(n): tlkit.Domain(*domain) for n, domain in enumerate(domains)}
     study = {"tasks": "all-pairs", "protocol": "inductive", "repeats": REPEATS, "baselines": False}
-    made = type("Made", (tlkit.Dataset,), {"name": "made", "load": lambda _: tlkit.Suite(named)})
-    results = tlkit.compare(estimators, dataset=made, **study)
+    if len(domains) == 2:
+        study |= {"source": domains[0], "target": domains[1]}
+    else:
+        suite = tlkit.Suite({str(n): tlkit.Domain(*domain) for n, domain in enumerate(domains)})
+        study["dataset"] = type("Made", (tlkit.Dataset,), {"name": "made", "load": lambda _: suite})
+    results = tlkit.compare(estimators, **study)
     assert all(trial.status == "ok" for trial in results.trials), results
 
 

@@ -191,3 +191,27 @@ def test_what_cannot_reach_a_worker_is_refused_with_the_remedy():
     stuck = type("Stuck", (tlkit.Solver,), {"name": "stuck", "fit": lambda *_: next(generator)})
     with pytest.raises(tlkit.InputError, match="jobs=0"):
         tlkit.compare(stuck, jobs=1)
+
+
+def test_large_tables_are_shared_with_workers_and_not_copied():
+    class Looks(tlkit.Solver):
+        name = "looks"
+
+        def fit(self, task, rng):
+            tables = task.source.X, task.target.X
+            explanation = f"{[X.flags.owndata for X in tables]} {task.source.X.sum()}"
+            assert not any(X.flags.writeable for X in tables)
+            return types.SimpleNamespace(
+                predict=lambda X: 1 * (X[:, 0] > 0), explanation=explanation
+            )
+
+    tables = (np.random.default_rng(seed).normal(size=(1100, 500)) for seed in (0, 1))
+    source, target = ((X, 1 * (X[:, 0] > 0)) for X in tables)
+    results = tlkit.compare(Looks, source=source, target=target, baselines=False, repeats=2, jobs=1)
+    copied = [sys.platform != "linux"] * 2
+    assert {trial.explanation for trial in results.trials} == {f"{copied} {source[0].sum()}"}
+    assert {trial.scores["accuracy"] for trial in results.trials} == {1}
+    assert source[0].flags.writeable
+    source[0][0, 0] += 1
+    with pytest.raises(tlkit.InputError, match="source has changed"):
+        results.model(results.trials[0])

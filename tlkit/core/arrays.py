@@ -30,13 +30,16 @@ def is_sparse(X: Any) -> bool:
 def sealed(values: NDArray[Any], own: bool = False) -> NDArray[Any]:
     """A read-only array that owns its memory, so that `.base` leads nowhere.
 
-    An array that is our `own`, and that nobody else holds, is not copied.
+    An array that is our `own`, and that nobody else holds, is not copied. Nor is one that views a
+    whole read-only buffer, which is how a comparison shares large tables.
     """
     if is_sparse(values):
         return _sealed_sparse(values)
     if values.base is None and (own or not values.flags.writeable):
         return _frozen(values)
-    return _frozen(np.array(values, order="C"))
+    buffer: Any = getattr(values.base, "base", None)
+    is_view = isinstance(buffer, memoryview) and buffer.readonly and buffer.nbytes == values.nbytes
+    return values if is_view and values.flags.c_contiguous else _frozen(np.array(values, order="C"))
 
 
 def dense(X: Any, where: str = "The table") -> Array:

@@ -1,5 +1,5 @@
 """Comparisons. Each of these imports only those after it:
 
 comparison, results, folder, provenance, format_1, output/, statistics/, run/, plan/,
-merging, trial, records and names.
+merging, trial, sharing, records and names.
 """

@@ -69,6 +69,9 @@ class Results(Findings):
         if trial.status != "ok":
             raise InputError(f"That trial has no model: {trial.message}")
         plan = self._plan if self._plan and not given else self._replanned(registry, given)
+        hashes = data_hashes(plan, {})  # A plan may hold the user's own arrays.
+        if changed := [key for key, old in self.data_hashes.items() if hashes.get(key, old) != old]:
+            raise InputError(f"The data of {changed[0]} has changed since the comparison.")
         model, split, answer = refit(plan, trial)
         if split.scored is not None:
             first = plan.evaluators[0].for_task(split.inputs.task)
@@ -127,11 +130,7 @@ class Results(Findings):
         if self.folder is None:
             raise InputError("These results have neither their data nor a folder that names it.")
         study = Study.of(Folder(self.folder).study, **given)
-        plan = Plan.of(study, (registry or installed()).with_files(study.plugins))
-        hashes = data_hashes(plan, {})
-        if changed := [key for key, old in self.data_hashes.items() if hashes.get(key, old) != old]:
-            raise InputError(f"The data of {changed[0]} has changed since the comparison.")
-        return plan
+        return Plan.of(study, (registry or installed()).with_files(study.plugins))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy goes without the data."""

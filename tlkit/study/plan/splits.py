@@ -60,13 +60,24 @@ def splits_of(
         for seed, repeat in itertools.product(seeds, range(protocol.repeats)):
             split_id = SplitId(*transfer.name, condition, seed, repeat)
             try:
-                for proposed in splitter.proposals(protocol, split_id):
-                    yield splitter.planned(proposed, split_id)
+                for proposed in _released(splitter.proposals(protocol, split_id)):
+                    yield splitter.planned(proposed.pop(), split_id)
                     split_id = attrs.evolve(split_id, fold=split_id.fold + 1)
                 if not split_id.fold:
                     raise InputError(f"{protocol.name} gave no split of {transfer.target.name}.")
             except InputError as refusal:
                 yield SkippedSplit(split_id, str(refusal))
+
+
+def _released(splits: Iterable[Split | None]) -> Iterator[list[Split | None]]:
+    """Each in a list to take it from, after the protocol has let go of its rows."""
+    rest = iter(splits)
+    ahead = list(itertools.islice(rest, 1))
+    while ahead:
+        try:
+            ahead += itertools.islice(rest, 1)
+        finally:  # A refusal of the next split leaves this one standing.
+            yield [ahead.pop(0)]
 
 
 class _Splitter:

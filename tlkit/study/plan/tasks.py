@@ -19,6 +19,7 @@ from tlkit.core.response import Response
 from tlkit.study.plan.components import Resolver, as_table
 from tlkit.study.plan.study import Study
 from tlkit.study.records import TaskName
+from tlkit.study.sharing import borrowed
 from tlkit.tables.domains import read_domains, read_suite
 from tlkit.tables.locations import is_path
 from tlkit.tables.reading import needs_reading
@@ -98,7 +99,12 @@ def load_data(study: Study, resolver: Resolver) -> StudyData:
         raise InputError("Give either a dataset, or a source and a target, not both.")
     if study.source is None:
         raise InputError("Give both a source and a target.")
-    return StudyData({"": read(study.source, study.target)})
+    return StudyData({"": read(*map(_without_copy, (study.source, study.target)))})
+
+
+def _without_copy(data: Any) -> Any:
+    is_pair = isinstance(data, tuple) and len(data) > 1
+    return (borrowed(data[0]), *data[1:]) if is_pair else borrowed(data)
 
 
 def _with_folder(entry: Any, resolver: Resolver) -> Any:

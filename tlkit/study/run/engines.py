@@ -6,6 +6,7 @@ Each has one BLAS thread, so that no score depends on the machine's load.
 import abc
 import contextlib
 import functools
+import itertools
 import logging
 import queue
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -15,10 +16,12 @@ from typing import Any, TypeVar
 import attrs
 
 from tlkit import numerics
+from tlkit.core.arrays import Array
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.splits import PlannedSplit, SkippedSplit
-from tlkit.study.run.cache import Cache
+from tlkit.study.run.cache import Cache, fingerprint
 from tlkit.study.run.workers import SentSplit, Setup, WorkerProcess, pickled, sent
+from tlkit.study.sharing import in_file, return_unused_memory
 from tlkit.study.trial import Job, Outcome, SplitId, SplitInputs, run_trial
 
 Progress = Callable[[int, int], object]
@@ -39,6 +42,10 @@ class Engine(abc.ABC):
     def submit(self, job: Job, split: PlannedSplit) -> Any:
         """A future for the outcome. The jobs of one split come in a row."""
 
+    def stored(self, split: PlannedSplit) -> PlannedSplit:
+        """The split as it is kept while its jobs are pending."""
+        return split
+
     def outcome(self, future: Any) -> Outcome:
         outcome: Outcome = future.result()
         return outcome
@@ -57,8 +64,10 @@ class Engine(abc.ABC):
             for tag, job, split in work:
                 pending[future := self.submit(job, split)] = tag
                 future.add_done_callback(arrived.put)
-                cells = split.inputs.task.source.X.size + split.inputs.rows.size
-                capacity = self.workers + (self.waiting if cells < _LARGE_SPLIT else 0)
+                capacity = self.workers + self.waiting
+                if split.inputs.task.source.X.size + split.inputs.rows.size > _LARGE_SPLIT:
+                    capacity = self.workers
+                    return_unused_memory()
                 while len(pending) >= capacity or not arrived.empty():
                     yield next_outcome()
             while pending:
@@ -89,6 +98,7 @@ class Local(Engine):
         self.workers, self.waiting = jobs, 2 * jobs
         self._threads = ThreadPoolExecutor(jobs)
         self._processes = [WorkerProcess(setup) for _ in range(jobs)]
+        self._source: tuple[Any, Any] = None, None  # The last one, and the same in a file.
         self._idle = queue.LifoQueue[WorkerProcess]()
         for worker in self._processes:
             self._idle.put(worker)
@@ -101,6 +111,18 @@ class Local(Engine):
             self._threads.shutdown(wait=False, cancel_futures=True)
             for worker in self._processes:
                 worker.close()
+
+    def stored(self, split: PlannedSplit) -> PlannedSplit:
+        def on_source(X: Array) -> Array:
+            if X is split.inputs.task.source.X and X is not self._source[0]:
+                self._source = X, in_file(X)
+            return self._source[1] if X is self._source[0] else X
+
+        task, rows = split.inputs.task.map_rows(on_source, in_file), in_file(split.inputs.rows)
+        inputs = attrs.evolve(split.inputs, task=task, rows=rows)
+        return attrs.evolve(
+            split, inputs=inputs, scored=split.scored and attrs.evolve(split.scored, X=rows)
+        )
 
     def submit(self, job: Job, split: PlannedSplit) -> Future[Outcome]:
         return self._threads.submit(self._run, pickled(job), split.id, sent(split.inputs))
@@ -119,6 +141,7 @@ class SplitOutcomes:
 
     position: int
     split: PlannedSplit | SkippedSplit
+    fingerprint: str = ""
     outcomes: dict[str, Outcome] = attrs.field(factory=dict)
     files: dict[str, tuple[str, ...]] = attrs.field(factory=dict)
 
@@ -137,7 +160,9 @@ class Run:
         self._done, self._reused, self._expected = 0, 0, plan.expected_trials
 
     def on(self, engine: Engine) -> None:
-        with contextlib.closing(engine.run(self._work())) as outcomes:
+        # Nothing here may hold on to a split's rows once the engine has stored them.
+        begun = map(functools.partial(self._begin, engine), itertools.count(), self._plan.splits())
+        with contextlib.closing(engine.run(itertools.chain.from_iterable(begun))) as outcomes:
             for (ran, label), outcome in outcomes:
                 if self._cache:
                     self._cache.write_outcome(ran.files[label][1], outcome)
@@ -145,24 +170,26 @@ class Run:
         if self._reused:
             _log.info("Reused %d of %d trials", self._reused, self._done)
 
-    def _work(self) -> Iterator[tuple[tuple[SplitOutcomes, str], Job, PlannedSplit]]:
-        methods, cache = self._plan.methods, self._cache
-        for position, split in enumerate(self._plan.splits()):
-            if split.id.fold > 0:  # The plan cannot know how many folds a protocol makes.
-                self._expected += len(methods)
-            ran = SplitOutcomes(position, split)
-            if isinstance(split, SkippedSplit):
-                for label in methods:
-                    self._receive(ran, label, Outcome("skipped", split.reason))
-                continue
-            jobs = self._plan.jobs(split.id)
-            ran.files = cache.files_for(split, jobs) if cache else {}
-            for label, job in jobs.items():
-                if cache and (stored := cache.finished_outcome(ran.files[label][1])):
-                    self._reused += 1
-                    self._receive(ran, label, stored)
-                else:
-                    yield (ran, label), job, split
+    def _begin(
+        self, engine: Engine, position: int, split: PlannedSplit | SkippedSplit
+    ) -> list[tuple[tuple[SplitOutcomes, str], Job, PlannedSplit]]:
+        """The split's jobs whose outcomes are not known yet."""
+        methods, cache, ran = self._plan.methods, self._cache, SplitOutcomes(position, split)
+        if split.id.fold > 0:  # The plan cannot know how many folds a protocol makes.
+            self._expected += len(methods)
+        if isinstance(split, SkippedSplit):
+            for label in methods:
+                self._receive(ran, label, Outcome("skipped", split.reason))
+            return []
+        jobs, ran.fingerprint = self._plan.jobs(split.id), fingerprint(split)
+        ran.files = cache.files_for(split, jobs) if cache else {}
+        for label in methods:
+            if cache and (known := cache.finished_outcome(ran.files[label][1])):
+                self._reused += 1
+                self._receive(ran, label, known)
+                del jobs[label]
+        ran.split = split = engine.stored(split) if jobs else split
+        return [((ran, label), job, split) for label, job in jobs.items()]
 
     def _receive(self, ran: SplitOutcomes, label: str, outcome: Outcome) -> None:
         ran.outcomes[label] = outcome

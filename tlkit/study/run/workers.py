@@ -24,6 +24,7 @@ from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.errors import InputError, describe
 from tlkit.core.task import Task
 from tlkit.registry import PluginFile
+from tlkit.study.sharing import SharingPickler, return_unused_memory
 from tlkit.study.trial import Outcome, Prepared, SplitInputs, run_trial
 
 _ONE_THREAD = dict.fromkeys(
@@ -84,7 +85,6 @@ class WorkerProcess:
         self._setup = setup
         self._process: Any = None
         self._split: Hashable = None
-        self._source: Array | None = None
         self._closed, self._lock = False, threading.Lock()
 
     def run(self, job: bytes, split: Hashable, inputs: SentSplit) -> Outcome:
@@ -109,7 +109,7 @@ class WorkerProcess:
             if self._process is None:
                 self._start()
             if split != self._split:
-                self._send(*inputs)
+                self._call("take", *inputs)
                 self._split = split
             with _killed_after(timeout, self._process, is_late):
                 outcome: Outcome = self._call("run", job)
@@ -143,18 +143,11 @@ class WorkerProcess:
         pickle.dump(sys.path, process.stdin)
         self._call("start", os.getpid(), self._setup.plugin_files, self._setup.modules)
 
-    def _send(self, task: Task, rows: Array, steps: bytes) -> None:
-        """Most splits of a task have the same source rows, which the worker keeps."""
-        is_kept, self._source = task.source.X is self._source, task.source.X
-        if is_kept:
-            task = attrs.evolve(task, source=attrs.evolve(task.source, X=task.source.X[:0]))
-        self._call("take", task, rows, steps, is_kept)
-
     def _call(self, name: str, *arguments: Any) -> Any:
         """A method of the `Worker`. If its process has ended, this raises `EOFError`."""
         process = self._process
         try:
-            pickle.dump((name, arguments), process.stdin, protocol=5)  # It copies no array.
+            SharingPickler(process.stdin, 5).dump((name, arguments))  # Protocol 5 copies no array.
             process.stdin.flush()
             result, problem = pickle.load(process.stdout)
         except (OSError, pickle.UnpicklingError):
@@ -165,7 +158,7 @@ class WorkerProcess:
 
     def _stop(self) -> None:
         with self._lock:
-            process, self._process, self._split, self._source = self._process, None, None, None
+            process, self._process, self._split = self._process, None, None
         if process is not None:
             _kill(process)
             with contextlib.suppress(OSError), process:  # Leaving closes its pipes, and waits.
@@ -201,7 +194,6 @@ class Worker:
     """It holds one split at a time. The parent calls its methods by name."""
 
     _inputs: Prepared | None = None
-    _raw_source: Array
 
     def serve(self, calls: BinaryIO, replies: BinaryIO) -> None:
         """Answer each call with its result, or with what went wrong."""
@@ -237,16 +229,15 @@ class Worker:
         gc.freeze()
         gc.enable()
 
-    def take(self, task: Task, rows: Array, steps: bytes, has_last_source: bool) -> None:
+    def take(self, task: Task, rows: Array, steps: bytes) -> None:
         self._inputs = None  # Two splits need not fit in memory.
-        if has_last_source:
-            task = attrs.evolve(task, source=attrs.evolve(task.source, X=self._raw_source))
-        self._raw_source = task.source.X
         self._inputs = SplitInputs(task, rows, pickle.loads(steps)).prepared()
         tables = self._inputs.task.source.X, self._inputs.task.target.X, self._inputs.rows
-        self._data_mib = sum((X.data if is_sparse(X) else X).nbytes for X in tables) / 2**20
+        # A mapped table counts once a trial reads it.
+        sizes = (X.data.nbytes for X in tables if is_sparse(X) or X.base is None)
+        self._data_mib = sum(sizes) / 2**20
         if self._data_mib > _WORTH_RETURNING_MIB:
-            _return_freed_memory()
+            return_unused_memory()
 
     def run(self, job: bytes) -> Outcome:
         """Its peak leaves out libraries, and all else that other methods left in the worker."""
@@ -285,18 +276,12 @@ def with_added_mib(function: Callable[..., T], *arguments: Any) -> tuple[T, floa
     else:
         result, peak = _with_sampled_peak(function, *arguments)
     if peak > before + _WORTH_RETURNING_MIB:
-        _return_freed_memory()
+        gc.collect()
+        return_unused_memory()  # A later call would fill it, and seem to need none.
     if len(sys.modules) > modules:
         gc.freeze()
         before = _resident_mib()
     return result, max(peak - before, 0)
-
-
-def _return_freed_memory() -> None:
-    """A later call would fill it, and seem to need none."""
-    gc.collect()
-    with contextlib.suppress(AttributeError, TypeError):  # Only glibc has it.
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _resident_mib() -> float:

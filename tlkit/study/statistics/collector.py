@@ -14,7 +14,6 @@ from tlkit.core.response import Values
 from tlkit.study.plan.plan import Plan
 from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.records import CloseUp, Details, PredictedValues, Scores, TaskName, Trial
-from tlkit.study.run.cache import fingerprint
 from tlkit.study.run.engines import SplitOutcomes
 from tlkit.study.statistics.scoring import (
     GroundTruth,
@@ -68,13 +67,12 @@ class Collector:
 
     def add(self, ran: SplitOutcomes) -> None:
         split, outcomes = ran.split, dict(ran.outcomes)
-        scored, name = dict[str, Scored](), ""
+        scored: dict[str, Scored] = {}
         if isinstance(split, PlannedSplit):
-            name = fingerprint(split)
             scored = (self._estimated if split.scored is None else self._scored)(split, outcomes)
             self.figure_data.add(split, {label: answer for label, (answer, _) in scored.items()})
         self._trials[ran.position] = [
-            self._trial(ran, label, outcomes[label], scored.get(label), name)
+            self._trial(ran, label, outcomes[label], scored.get(label))
             for label in self._plan.methods
         ]
 
@@ -114,7 +112,7 @@ class Collector:
         return scored
 
     def _trial(
-        self, ran: SplitOutcomes, label: str, outcome: Outcome, scored: Scored | None, name: str
+        self, ran: SplitOutcomes, label: str, outcome: Outcome, scored: Scored | None
     ) -> Trial:
         split, method, found = ran.split, self._plan.methods[label], dict[str, Any]()
         if isinstance(split, PlannedSplit):
@@ -134,7 +132,7 @@ class Collector:
             candidates=outcome.candidates,
             message=outcome.message,
             files=ran.files.get(label, ()),
-            split=name,
+            split=ran.fingerprint,
             **found,
         )
 
