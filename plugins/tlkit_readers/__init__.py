@@ -1,6 +1,7 @@
 """The file formats that come with tlkit. Each imports its library when it first reads."""
 
-from typing import Any
+import pkgutil
+from typing import Any, ClassVar
 
 import tlkit
 
@@ -15,133 +16,92 @@ class Delimited(tlkit.Reader):
         return file.open_text()
 
 
-class Workbook(tlkit.Reader):
+class _Imported(tlkit.Reader):
+    function: ClassVar[str]
+
+    def read(self, file: tlkit.File) -> Any:
+        return pkgutil.resolve_name(f"{__name__}.{self.function}")(file)
+
+
+class Workbook(_Imported):
     """Excel and OpenDocument workbooks."""
 
     name = "workbook-reader"
     suffixes = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
     parts = "sheets"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.workbook import read_workbook
-
-        return read_workbook(file)
+    function = "workbook:read_workbook"
 
 
-class Parquet(tlkit.Reader):
-    """Parquet, a batch of rows at a time."""
+class Arrow(_Imported):
+    """Parquet and Feather, a batch of rows at a time."""
 
-    name = "parquet-reader"
-    suffixes = ".parquet", ".pq"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.binary import read_arrow
-
-        return read_arrow(file, is_parquet=True)
+    name = "arrow-reader"
+    suffixes = ".parquet", ".pq", ".feather", ".arrow", ".ipc"
+    function = "binary:read_arrow"
 
 
-class Feather(tlkit.Reader):
-    """Feather, which is Arrow's own format."""
-
-    name = "feather-reader"
-    suffixes = ".feather", ".arrow", ".ipc"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.binary import read_arrow
-
-        return read_arrow(file, is_parquet=False)
-
-
-class Json(tlkit.Reader):
+class Json(_Imported):
     """JSON with a record for each row, or with a column for each key."""
 
     name = "json-reader"
     suffixes = ".jsonl", ".ndjson", ".json"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.text import read_json
-
-        return read_json(file)
+    function = "text:read_json"
 
 
-class Arff(tlkit.Reader):
+class Arff(_Imported):
     """Weka's ARFF. A nominal last attribute is the default label."""
 
     name = "arff-reader"
     suffixes = (".arff",)
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.text import read_arff
-
-        return read_arff(file)
+    function = "text:read_arff"
 
 
-class Svmlight(tlkit.Reader):
+class Svmlight(_Imported):
     """The svmlight format, with indices from 0 or 1."""
 
     name = "svmlight-reader"
     suffixes = ".svm", ".svmlight", ".libsvm"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.text import read_svmlight
-
-        return read_svmlight(file)
+    function = "text:read_svmlight"
 
 
-class Numpy(tlkit.Reader):
+class Numpy(_Imported):
     """NumPy's arrays without pickles, and SciPy's sparse matrices."""
 
     name = "numpy-reader"
     suffixes = ".npz", ".npy"
     parts = "arrays"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.binary import read_numpy
-
-        return read_numpy(file)
+    function = "binary:read_numpy"
 
 
-class Matlab(tlkit.Reader):
+class Matlab(_Imported):
     """MATLAB's files. Version 7.3 needs the extra `matlab`."""
 
     name = "matlab-reader"
     suffixes = (".mat",)
     parts = "arrays"
     first_class = 1
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.matlab import read_matlab
-
-        return read_matlab(file)
+    function = "matlab:read_matlab"
 
 
-class AnnData(tlkit.Reader):
+class AnnData(_Imported):
     """AnnData's .h5ad, whose `obs` has the labels. It needs the extra `anndata`."""
 
     name = "anndata-reader"
     suffixes = (".h5ad",)
     parts = "arrays"
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.binary import read_anndata
-
-        return read_anndata(file)
+    function = "binary:read_anndata"
 
 
-class R(tlkit.Reader):
+class R(_Imported):
     """R's .rds and .RData. It needs the extra `r`."""
 
     name = "r-reader"
     suffixes = ".rds", ".rdata", ".rda"
     parts = "arrays"
     first_class = 1
-
-    def read(self, file: tlkit.File) -> Any:
-        from tlkit_readers.binary import read_r
-
-        return read_r(file)
+    function = "binary:read_r"
 
 
 @tlkit.hookimpl
 def tlkit_readers() -> list[type[tlkit.Reader]]:
-    return [Delimited, Workbook, Parquet, Feather, Json, Arff, Svmlight, Numpy, Matlab, AnnData, R]
+    return [Delimited, Workbook, Arrow, Json, Arff, Svmlight, Numpy, Matlab, AnnData, R]

@@ -15,26 +15,23 @@ _BATCH_CELLS = 4_000_000
 _SPARSE_PARTS = "format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"
 
 
-def read_arrow(file: tlkit.File, is_parquet: bool) -> Iterator[Any]:
+def read_arrow(file: tlkit.File) -> Iterator[Any]:
     from arro3.io import read_ipc, read_parquet
 
-    _require_ending(file, b"PAR1" if is_parquet else b"ARROW1")
+    with file.path.open("rb") as stream:  # Else arro3 would print Rust's own report of the fault.
+        stream.seek(max(stream.seek(0, os.SEEK_END) - 6, 0))
+        if not (ending := stream.read()).endswith((b"PAR1", b"ARROW1")):
+            raise ValueError("it is cut short, or is in another format.")
     try:
-        if is_parquet:
+        if ending == b"ARROW1":
+            yield from read_ipc(file.path)
+        else:
             rows = max(_BATCH_CELLS // len(read_parquet(file.path).schema), 1000)
-        yield from read_parquet(file.path, batch_size=rows) if is_parquet else read_ipc(file.path)
+            yield from read_parquet(file.path, batch_size=rows)
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Rust's, which no module exports.
             raise
         raise ValueError("it is damaged.") from None
-
-
-def _require_ending(file: tlkit.File, magic: bytes) -> None:
-    """Without this check, arro3 would print Rust's own report of a file that is cut short."""
-    with file.path.open("rb") as stream:
-        stream.seek(max(stream.seek(0, os.SEEK_END) - len(magic), 0))
-        if stream.read() != magic:
-            raise ValueError("it is cut short, or is in another format.")
 
 
 def read_numpy(file: tlkit.File) -> dict[str, Any]:
@@ -76,17 +73,15 @@ def read_anndata(file: tlkit.File) -> Any:
     file.require_cells(sum(sizes))
     with warnings.catch_warnings(action="ignore"):  # They are about AnnData's own older layouts.
         found = anndata.read_h5ad(file.path)
-        parts = {"X": found, "raw": found.raw, **found.layers, **found.obsm}
-        if (part := parts.get(name := file.part or "X")) is None or (
-            X := getattr(part, "X", part)
-        ) is None:
+        parts = {"X": found.X, **found.layers, **found.obsm, "raw": found.raw and found.raw.X}
+        if (X := parts.get(name := file.part or "X")) is None:
             raise ValueError(f"it has no {name!r}. Choose from: {', '.join(map(str, parts))}.")
-    if name in found.obsm:
-        X, names = np.asarray(X), [f"{name}[{n}]" for n in range(X.shape[1])]
-    else:
-        names = list(getattr(part, "var_names", found.var_names))
-    obs = found.obs if "id" in found.obs else found.obs.assign(id=found.obs_names)
-    return tlkit.Contents(X, names, beside=obs)
+        names = (found.raw if name == "raw" else found).var_names
+        cells = anndata.AnnData(X, found.obs)
+        cells.var_names = (
+            [f"{name}[{n}]" for n in range(X.shape[1])] if name in found.obsm else names
+        )
+    return cells
 
 
 def read_r(file: tlkit.File) -> Any:
@@ -98,6 +93,10 @@ def read_r(file: tlkit.File) -> Any:
         parsed = rdata.parser.parse_data(stream.read(), extension=file.path.suffix.lower())
         found = rdata.conversion.convert(parsed, {**rdata.conversion.DEFAULT_CLASS_MAP, **dates})
     objects = dict(_r_objects(file, found if isinstance(found, dict) else {"X": found}, "", 1))
+    return _r_table(file, objects)
+
+
+def _r_table(file: tlkit.File, objects: dict[str, Any]) -> Any:
     frames = [name for name, value in objects.items() if hasattr(value, "columns")]
     if not file.part and len(frames) > 1:
         raise ValueError(f"name one of {', '.join(frames)}, as in {file}:{frames[0]}.")

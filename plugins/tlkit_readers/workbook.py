@@ -52,6 +52,9 @@ def _sources(file: tlkit.File) -> tuple[dict[str, bytes], bool]:
         size = sum(member.file_size for member in archive.infolist())
         file.require_unpacked(size, file.path.stat().st_size)
         file.require_cells(size / 4)
+        if "content.xml" in archive.namelist():
+            for source in archive.read("content.xml").split(b"<table:table ")[1:]:
+                _require_filled("a sheet", *_open_document_range(source), source)
         if "xl/workbook.xml" not in archive.namelist():
             return {}, False
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
@@ -68,19 +71,37 @@ def _sources(file: tlkit.File) -> tuple[dict[str, bytes], bool]:
 
 
 def _require_range(name: str, source: bytes) -> None:
-    """Calamine allocates the whole range. A filled cell takes about 30 bytes of the `source`."""
-    most = max(_FREE_RANGE, len(source))
     last = re.search(rb' r="(\d+)"', source[source.rfind(b"row r=") :][:40])
-    if last and int(last[1]) * 702 <= most and not re.search(rb' r="[A-Z]{3}', source):
+    if (
+        last
+        and int(last[1]) * 702 <= max(_FREE_RANGE, len(source))
+        and not re.search(rb' r="[A-Z]{3}', source)
+    ):
         return  # It ends before column AAA.
     if not (places := _PLACE.findall(source)):
         return
     column = max((letters for letters, _ in places), key=lambda letters: (len(letters), letters))
-    row = max(int(digits) for _, digits in places)
-    if row * sum((letter - 64) * 26**n for n, letter in enumerate(reversed(column))) > most:
+    width = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(column)))
+    _require_filled(f"the sheet {name!r}", max(int(row) for _, row in places), width, source)
+
+
+def _open_document_range(source: bytes) -> tuple[int, int]:
+    def count(text: bytes, element: bytes, what: bytes) -> int:
+        """Up to the last cell with a value."""
+        text = text[: text.find(b">", max(text.rfind(b"value-type"), 0))]
+        return text.count(element) + sum(map(int, re.findall(what + rb'-repeated="(\d+)', text)))
+
+    rows = source.split(b"<table:table-row")[1:]
+    width = max((count(row, b"<table:table-cell", b"columns") for row in rows), default=0)
+    return count(source, b"<table:table-row", b"rows"), width
+
+
+def _require_filled(what: str, height: int, width: int, source: bytes) -> None:
+    """Calamine allocates the whole range. A filled cell takes about 30 bytes of the `source`."""
+    if height * width > max(_FREE_RANGE, len(source)):
         raise ValueError(
-            f"the sheet {name!r} reaches to {column.decode()}{row} and is mostly empty, which is "
-            "over tlkit's limit. Delete the stray cells far from the table."
+            f"{what} spans {height:,} × {width:,} cells and is mostly empty, which is over tlkit's "
+            "limit. Delete the stray cells far from the table."
         )
 
 

@@ -101,6 +101,10 @@ def test_amounts_are_numbers(cells, options, expected):
     assert task.source.X.ravel().tolist() == expected * 2
 
 
+def test_a_few_doses_beside_a_word_are_categories():
+    assert len(tlkit.make_task(write("s.csv", ["5 mg", "10 mg", "placebo"])).source.columns) == 3
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs", "message"),
     [

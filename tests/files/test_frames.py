@@ -261,6 +261,15 @@ def test_what_a_frame_declares_is_believed(library):
         np.testing.assert_allclose(model.predict_proba(rows), model.predict_proba(table), atol=1e-6)
 
 
+def test_frames_that_arrows_libraries_hand_over_badly():
+    table = pl.DataFrame({"a": [1.5, 2], "none": None, "label": [0, 1]})
+    assert tlkit.make_task(table).source.columns == ("a",)
+    nested = pa.table({"m": [{"n": {"a": a}} for a in (0.5, 1.5, 2.5)], "label": [0, 1, 0]})
+    assert tlkit.make_task(nested.slice(1)).source.X.tolist() == [[1.5], [2.5]]
+    with pytest.raises(tlkit.InputError, match="no rows"):
+        tlkit.make_task(nested.slice(3))
+
+
 def test_the_fields_of_a_struct_are_matched_by_name():
     table = pl.from_pandas(patients().dropna())
     source, new = (

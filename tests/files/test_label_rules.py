@@ -8,7 +8,9 @@ import pytest
 
 import tlkit
 from tlkit.tables.cells import Notation, with_amounts
-from tlkit.tables.labels import LABEL_RULES, Written
+from tlkit.tables.labels import LABEL_RULES, Written, require_plain_marks
+from tlkit.tables.options import FileOptions
+from tlkit.tables.reading import ViewReader
 
 LEVELS = [n / 8 for n in range(1, 31)]
 EXAMPLES = [
@@ -66,6 +68,13 @@ def test_shots_that_cannot_be_meant_are_refused_unless_kept(ours, theirs, messag
     with pytest.raises(tlkit.InputError, match=f"l.csv.*{message}.*files.keep=label"):
         tlkit.make_task(*files)
     assert len(tlkit.make_task(*files, files={"keep": "label"}).shots) == 2
+
+
+def test_without_the_source_a_label_that_reads_as_thousands_is_refused():
+    view = ViewReader(FileOptions()).view(write("l.csv", ["5.123", "4.900"]), "", labelled=True)
+    require_plain_marks(view, FileOptions(keep=("label",)))
+    with pytest.raises(tlkit.InputError, match=r"'5\.123', read as 5123"):
+        require_plain_marks(view, FileOptions())
 
 
 @pytest.mark.parametrize(

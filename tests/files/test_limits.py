@@ -1,9 +1,11 @@
 """The memory limit, and quick refusals of small files that would take all of it."""
 
 import gzip
+import io
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -57,6 +59,14 @@ for name in sys.argv[1:]:
 """
 
 
+def open_document():
+    cell = '<table:table-cell table:number-columns-repeated="900" office:value-type="float"/>'
+    row = f'<table:table-row table:number-rows-repeated="1000000">{cell}</table:table-row>'
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("content.xml", f"<table:table >{row}</table:table>")
+    return buffer.getvalue()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It caps the address space.")
 def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatch):
     for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
@@ -68,6 +78,7 @@ def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatc
         "deep.json": (b"[" * 100_000, "nested over 32 deep"),
         "deep.jsonl": (b'{"a":' * 40 + b"1" + b"}" * 40, "nested over 32 deep"),
         "keys.json": (json.dumps([{n: 1} for n in range(50_000)]).encode(), "2,000,000,000 cells"),
+        "stray.ods": (open_document(), "mostly empty"),
         "hashed.svm": (b"0 1:1\n1 2000000000:1\n", "1,073,741,824"),
         "below.svm": (b"0 1:1\n1 1000000000:1\n", "(2, 2)"),
     }
@@ -78,5 +89,7 @@ def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatc
     book.save("stray.xlsx")
     command = [sys.executable, "-c", CAPPED, *files, "stray.xlsx"]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    for line, expected in zip(said, [*(m for _, m in files.values()), "XFD1048576"], strict=True):
+    for line, expected in zip(
+        said, [*(m for _, m in files.values()), "1,048,576 × 16,384"], strict=True
+    ):
         assert expected in line

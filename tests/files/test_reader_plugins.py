@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import tlkit
@@ -41,6 +42,14 @@ def test_in_python(registry):
     assert tlkit.diagnose("s.kv", "t.kv", registry=registry).features[0].name == "a"
     results = tlkit.compare(["source-only"], source="s.kv", target="t.kv", registry=registry)
     assert results.trials[0].scores["accuracy"] == 1
+
+
+def test_the_manuals_example(registry):
+    page = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8")
+    Path("stata.py").write_text(page.partition('title="stata.py"')[2].partition("```")[0])
+    pd.DataFrame({"a": [0.5, 9.5] * 20, "label": LABELS}).to_stata("s.dta", write_index=False)
+    model = tlkit.fit("source-only", "s.dta", registry=registry.with_files(["stata.py"]))
+    assert model.predict("t.kv").tolist() == LABELS
 
 
 def test_in_the_shell(registry):

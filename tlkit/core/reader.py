@@ -106,8 +106,8 @@ class File:
         if found["encoding"] is None:
             raise InputError(
                 f"{self.path} is a binary file ({found['mime_type']}) of a kind that tlkit cannot "
-                "read. Save it as CSV or Parquet. If its suffix is wrong, give one that `tlkit "
-                "list readers` shows, as in --set files.format=xlsx."
+                "read. Save it as CSV or Parquet. If its suffix is wrong, give the right one, as "
+                "in --set files.format=xlsx."
             )
         if found["encoding"] == "Windows-1252":
             _log.warning("%s: read as Windows-1252. If it is not, give files.encoding.", self)

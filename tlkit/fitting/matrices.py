@@ -15,6 +15,7 @@ from tlkit.fitting.task import NamedRows, joined
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, labels_of, report
 from tlkit.tables.features import schemas_for
+from tlkit.tables.labels import require_plain_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader, named_parts
 from tlkit.tables.roles import View
@@ -39,15 +40,9 @@ class GivenRows:
         cls, reader: ViewReader, source: Any, target: Any, shots: Any, pairs: Any, task: str | None
     ) -> Self:
         sources = pool = {} if source is None else reader.sources(source)
-        targets = []
+        targets: list[View] = []
         if task is not None:
-            if len(pool) < 2 or target is not None:
-                raise InputError(
-                    "--task chooses among the domains of --source: the files of a folder, or the "
-                    "values of a --domain column. It takes no --target."
-                )
-            names, name = split_task(task, pool)
-            sources, targets = {n: pool[n] for n in names}, [pool[name]]
+            sources, targets = _chosen(pool, task, target)
         paired = [attrs.evolve(reader).view(pairs[0], "pairs", "source")] if pairs else []
         parts = {} if shots is None else named_parts(shots, "shots")
         labelled = [reader.view(part, name, labelled=True) for name, part in parts.items()]
@@ -71,6 +66,16 @@ class GivenRows:
         if given or not theirs:
             return source, Matrices.of(theirs, given or source.schema, source.schema, refill=False)
         return source, Matrices.of(theirs, schema if later else own[theirs[0]], source.schema)
+
+
+def _chosen(pool: Mapping[str, View], task: str, target: Any) -> tuple[dict[str, View], list[View]]:
+    if len(pool) < 2 or target is not None:
+        raise InputError(
+            "--task chooses among the domains of --source: the files of a folder, or the "
+            "values of a --domain column. It takes no --target."
+        )
+    names, name = split_task(task, pool)
+    return {n: pool[n] for n in names}, [pool[name]]
 
 
 @attrs.frozen
@@ -130,6 +135,8 @@ def rows_of(
     (ours, theirs), target, pairs = encoded, None, None
     # Of several rounds of labelling, one may be still empty.
     begun = [view for view in views.shots if view.labelled.any()] or views.shots
+    for view in begun if response == "values" and not views.sources else ():
+        require_plain_marks(view, options)
     labelled = [*views.sources.values(), *begun]
     labels = labels_of(labelled, options, response, classes) if labelled else {}
     source = ours.pooled(views.sources, labels)
@@ -141,12 +148,14 @@ def rows_of(
     if views.pairs:
         pairs = ours.rows(views.pairs[0]), theirs.rows(views.pairs[1])
     elif options.pair_by:
-        if not len(shared := np.setdiff1d(np.intersect1d(ours.samples, theirs.samples), [""])):
-            raise InputError(
-                f"No value of the column {options.pair_by!r} is in both the source and the target."
-            )
-        alone = [repr(name) for name in np.setdiff1d(theirs.samples, [*shared, ""]).tolist()]
-        note = f"; only in the target: {listing(alone)}" if alone else ""
-        _log.info("%d samples are paired by column %r%s", len(shared), options.pair_by, note)
-        pairs = ours.means(shared), theirs.means(shared)
+        pairs = _paired(ours, theirs, options.pair_by)
     return source, target, shots, pairs
+
+
+def _paired(ours: Matrices, theirs: Matrices, column: str) -> tuple[NamedRows, NamedRows]:
+    if not len(shared := np.setdiff1d(np.intersect1d(ours.samples, theirs.samples), [""])):
+        raise InputError(f"No value of the column {column!r} is in both the source and the target.")
+    alone = [repr(name) for name in np.setdiff1d(theirs.samples, [*shared, ""]).tolist()]
+    note = f"; only in the target: {listing(alone)}" if alone else ""
+    _log.info("%d samples are paired by column %r%s", len(shared), column, note)
+    return ours.means(shared), theirs.means(shared)

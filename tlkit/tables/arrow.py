@@ -9,13 +9,24 @@ from arro3 import compute, core
 from arro3.core import Array, DataType
 from numpy.typing import NDArray
 
+from tlkit.core.errors import InputError
 from tlkit.tables.table import Typed
 
 _IS_TEXT = DataType.is_string, DataType.is_large_string, DataType.is_string_view
 
 
-def arrow_columns(frame: Any) -> Iterator[Typed]:
-    table = core.Table.from_arrow(frame)
+def arrow_columns(where: str, frame: Any) -> Iterator[Typed]:
+    # arro3 takes neither a slice of pyarrow's nested structs, nor Polars' columns of only nulls.
+    while hasattr(frame, "flatten") and (flat := frame.flatten()).schema != frame.schema:
+        frame = flat
+    if nulls := {kind: float for kind in getattr(frame, "dtypes", ()) if str(kind) == "Null"}:
+        frame = frame.cast(nulls)
+    try:
+        table = core.Table.from_arrow(frame)
+    except Exception as error:  # It raises no narrower type.
+        raise InputError(f"{where}: cannot take this frame. {error}") from None
+    if not table.num_rows:
+        return
     index = json.loads(table.schema.metadata.get(b"pandas", "{}")).get("index_columns", ())
     for name, chunks in zip(table.column_names, table.columns, strict=True):
         array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
@@ -49,7 +60,7 @@ def _objects(array: Array) -> NDArray[Any]:
 
 def _decoded(array: Array) -> NDArray[Any]:
     codes = np.nan_to_num(to_numpy(core.dictionary_indices(array)), nan=-1).astype(np.intp)
-    return np.concatenate([_objects(core.dictionary_dictionary(array)), np.array([None])])[codes]
+    return np.array([*core.dictionary_dictionary(array).to_pylist(), None], object)[codes]
 
 
 def _with_gaps(array: Array) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """From cells as people write them to columns: numbers in either notation, truths and text."""
 
+import datetime
 import decimal
 import math
 import numbers
@@ -28,6 +29,7 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?)"
     r"(?P<unit>\s*(?:[^\W\d_]|[°$€£¥])(?:[^\W\d_]|[-/·^%.]){0,11}[123]?)?"
 ).fullmatch
+MOST_DOSES = 12  # So few amounts, such as 5 mg and 10 mg or 1st and 2nd, may name groups.
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -154,7 +156,9 @@ def with_amounts(column: Column, notation: Notation, censored: str | None) -> Co
     if column.texts is None or column.declared:
         return column
     found = {word: match for word in column.words if (match := _AMOUNT(word))}
-    if 2 * len(found) <= len(column.words) or not column.non_numeric.any():
+    # Among a few doses, `placebo` is one more category.
+    least = len(column.words) if len(column.words) <= MOST_DOSES else len(column.words) / 2
+    if len(found) < least or not column.non_numeric.any():
         return column
     if (unit := _only_unit(found.values())) is None:
         return column
@@ -195,4 +199,8 @@ def cell_text(cell: Any) -> str:
         return ""
     if isinstance(cell, float):
         return number_text(float(cell))
-    return cell.decode() if isinstance(cell, bytes) else str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, datetime.datetime) and cell.tzinfo:
+        cell = cell.astimezone(datetime.UTC)
+    return str(cell).removesuffix(" 00:00:00")

@@ -13,7 +13,7 @@ import numpy as np
 
 from tlkit.core.columns import is_channel
 from tlkit.core.errors import InputError, listing
-from tlkit.tables.cells import is_amount, names_in
+from tlkit.tables.cells import MOST_DOSES, is_amount, names_in
 from tlkit.tables.options import FileOptions
 from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema, medians
@@ -22,7 +22,6 @@ from tlkit.tables.table import Column, Table, first_verdict
 _log = logging.getLogger(__name__)
 _MOST_LEVELS = 50
 _COLUMN_AND_CODE = re.compile(r"([^\W\d][^:]*):-?[\d.]+")
-_MOST_ORDINALS = 12
 _FEW_ROWS = 10  # Gaps in so small a domain do not cost the others a column.
 _ROWS_TO_JUDGE = 10  # Fewer rows may all have a new category by chance.
 _LARGE = 100  # A column with whole numbers this large may well reach the thousands.
@@ -221,7 +220,7 @@ def has_codes_that_would_merge(column: Column) -> Kind:
 
 def has_amounts_in_several_units(column: Column) -> Kind:
     """Unlike the few in 1st, 2nd and 3rd, so many are measurements."""
-    is_many = has_only_words(column) and len(column.words) > _MOST_ORDINALS
+    is_many = has_only_words(column) and len(column.words) > MOST_DOSES
     is_spaced = is_many and 2 * sum(" " in w and is_amount(w) for w in column.words) > len(
         column.words
     )

@@ -48,7 +48,7 @@ def table_of_contents(where: str, data: Any, notation: Notation) -> Table:
         return _table_of_typed(where, _pandas_columns(data), notation)
     from tlkit.tables.arrow import arrow_columns
 
-    return _table_of_typed(where, list(arrow_columns(data)), notation)
+    return _table_of_typed(where, list(arrow_columns(where, data)), notation)
 
 
 def _as_declared(table: Table, contents: Contents, notation: Notation) -> Table:
@@ -111,7 +111,7 @@ def _pandas_columns(frame: Any) -> list[Typed]:
 def _plain(series: Any) -> NDArray[Any]:
     """With None for pandas' own markers of missing cells, and with large whole numbers intact."""
     values = np.asarray(series)
-    if values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+    if values.dtype.kind == "f" and (np.abs(values) >= np.float64(2**53)).any():
         values = np.asarray(series.astype(object))
     return np.where(series.isna(), None, values) if values.dtype == object else values  # type: ignore[call-overload]
 

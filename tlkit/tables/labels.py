@@ -12,7 +12,7 @@ import numpy as np
 
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Labels
-from tlkit.tables.cells import as_name, as_number, is_amount
+from tlkit.tables.cells import MOST_DOSES, as_name, as_number, is_amount
 from tlkit.tables.features import require_clear_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.roles import View
@@ -21,7 +21,6 @@ from tlkit.tables.table import Column, first_verdict, number_text
 
 _CODE = re.compile(r"[-+]?0\d|.*[\s%]|\d+[eE]\d+$")  # Numbers that are not plain: 007, 1E5.
 _MOST_CODES = 20  # More labels with fractions are measurements, however they are spelled.
-_MOST_DOSES = 10  # So few amounts with a unit, such as 5 mg and 10 mg, name groups.
 _FITS_BOTH_MARKS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _FAR = 100  # No shift moves labels by so many times the source's range.
 # Numbers are classes if they are whole, and values never are.
@@ -49,7 +48,7 @@ def follow_known_names(labels: Written) -> LabelKind:
 def have_a_unit(labels: Written) -> LabelKind:
     if not (first := labels.columns[0]).unit or labels.like is not None:
         return None
-    if labels.response == "classes" or len(first.words) <= _MOST_DOSES:
+    if labels.response == "classes" or len(first.words) <= MOST_DOSES:
         return "names"
     return "values" if first.has_fractions else "unclear"
 
@@ -180,6 +179,15 @@ def _require_near(view: View, column: Column, source: Column) -> None:
                 f", read as {values[wrong][0]:g}, but the source's labels lie from {low:g} to "
                 f"{high:g}{unit}. {remedy} {_if_right(column)}",
             )
+
+
+def require_plain_marks(view: View, options: FileOptions) -> None:
+    """Without the source's labels, nothing shows that a 5.123 among decimal commas is 5123."""
+    for column in (c for c in view.labels if c.texts is not None and c.name not in options.keep):
+        wrong = column.mapped(_FITS_BOTH_MARKS.fullmatch, bool) & (abs(column.numbers) >= 1000)
+        if wrong.any():
+            problem = f", read as {column.numbers[wrong][0]:g} by the file's decimal mark."
+            raise view.table.refusal(column, wrong, f"{problem} {_if_right(column)}")
 
 
 def _if_right(column: Column) -> str:

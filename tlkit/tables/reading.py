@@ -163,13 +163,14 @@ def _shared_ids(table: Table, other: Table) -> tuple[Column, Column] | None:
         return None
     if other.named and other.names[0] and (ours := table.select(other.names[0], False)):
         return ours[0], other.columns[0]
-    ours = table.select("id", False) or table.columns[:1]
+    ours = table.select("id", False) or [*table.columns[:1]]
     if not ours or ours[0].has_fractions or len(ours[0].words) < len(table.rows):
         return None
     ids = set(map(as_name, ours[0].words))
-    shared = {c: len(ids.intersection(map(as_name, c.words))) for c in other.columns}
-    best = max(shared, key=shared.__getitem__)
-    return (ours[0], best) if 2 * shared[best] > len(ids) else None
+    best = max(other.columns, key=lambda column: len(ids & {*map(as_name, column.words)}))
+    # Numbers that are not all there may be each file's own count of its rows.
+    least = len(ids) / 2 if ours[0].non_numeric.any() else len(ids) - 1
+    return (ours[0], best) if len(ids & {*map(as_name, best.words)}) > least else None
 
 
 def _joined_by_id(table: Table, other: Table, ours: Column, theirs: Column) -> tuple[Table, Table]:
@@ -181,7 +182,7 @@ def _joined_by_id(table: Table, other: Table, ours: Column, theirs: Column) -> t
             found = counts[wanted[wrong.argmax()]]
             raise table.refusal(ours, wrong, f", but {other.where} has {found} rows with that id.")
         other = other.take(np.array([row_of[name] for name in wanted]))
-    index = attrs.evolve(ours, declared="index")
+    index = attrs.evolve(ours, declared="index") if len(ours.words) == len(wanted) else ours
     table = attrs.evolve(table, columns=[index if c is ours else c for c in table.columns])
     return table, attrs.evolve(other, columns=[c for c in other.columns if c.name != theirs.name])
 

@@ -198,9 +198,8 @@ def _features(search: _Search, taken: set[Column]) -> tuple[list[Column], tuple[
     """With the names of the columns that are left out although no option says so."""
     table, known, options = search.table, search.known, search.options
     unwanted, kept = taken | search.select(options.ignore), search.select(options.keep)
-    unwanted |= {column for column in table.columns if column.name in table.aside}
     old, old_features = set(known.names), set(known.features)
-    others = [c for c in table.columns if c not in unwanted]
+    others = [c for c in table.columns if c not in unwanted and c.name not in table.aside]
     # Columns without a name cannot be told from one another.
     is_feature = {c: c.name in old_features for c in filter(_is_told, others) if c.name in old}
     judged = kept | is_feature.keys()
@@ -304,13 +303,12 @@ def _choice_of_labels(search: _Search) -> str:
 def _other_layout(search: _Search) -> str:
     """Advice for a file whose header seems to lie elsewhere."""
     table, wanted = search.table, [*LABEL_NAMES, *search.options.labels]
-    texts = [column for column in table.columns if column.texts is not None]
-    if table.in_memory or not texts:
+    if table.in_memory or not table.columns:
         return ""
-    if texts[0] is table.columns[0] and len(texts[0].words) == len(table.rows):
-        return TRANSPOSE
-    has_name = any(locate(wanted, column.words) for column in texts)
-    return "If the header is further down, give --set files.skip_rows." * has_name
+    first, texts = table.columns[0], [c for c in table.columns[1:] if c.texts is not None]
+    is_lower = any(locate(wanted, column.words) for column in texts)
+    is_turned = len(first.words) == len(table.rows) and not first.has_fractions
+    return f"{TRANSPOSE} " * is_turned + "If the header is lower, give files.skip_rows." * is_lower
 
 
 def _keys(search: _Search, labels: Sequence[Column]) -> dict[str, Column]:

@@ -17,7 +17,7 @@ from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.columns import Columns, positions
 from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.core.stored import stored
-from tlkit.tables.cells import as_number
+from tlkit.tables.cells import as_number, cell_text
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
 from tlkit.tables.roles import NO_LAYOUT, Layout, View
 from tlkit.tables.table import Column, Mask, Table, number_text
@@ -211,7 +211,7 @@ def not_a_number(table: Table, column: Column, otherwise: str = "") -> InputErro
     elif not numbers_in_row and len(table.columns) > 2 and not table.in_memory:
         what = "of units, give --set files.unit_rows=1" if row == 0 else "of notes, remove it"
         remedy = f"Nor is any other cell of that row. If it is a row {what}. {remedy}"
-    elif re.search(r"\d", cell):  # Such as (0.5) or 12k, which are no gaps.
+    elif re.match(r"[^#].*\d|\d", cell):  # Such as (0.5) or 12k, which are no gaps.
         remedy = f"Write it as a plain number, {otherwise}, or declare it with files.missing."
     if table.rows[row] <= _TOP_ROWS and not table.in_memory:
         remedy += " To pass over lines above the table, give files.skip_rows."
@@ -233,7 +233,7 @@ def _loosely(cell: str) -> str:
     """1, 1.0 and TRUE are alike. So are Yes and yes, a float32 and its digits, and equal times."""
     if re.match(r"\d{4}-\d\d-\d\d", cell):
         with contextlib.suppress(ValueError):
-            return str(datetime.datetime.fromisoformat(cell))
+            return cell_text(datetime.datetime.fromisoformat(cell))
     number = as_number(cell)
     word = f"{np.float32(number):.9g}" if number % 1 > 0 else number_text(number) or cell.casefold()
     return {"true": "1", "false": "0"}.get(word, word)
