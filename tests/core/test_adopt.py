@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 import tlkit
+from support import shell
 from tlkit.parts import Scaler, Vote
 
 
@@ -229,3 +230,20 @@ def test_mapie_gives_it_prediction_sets_and_intervals():
     low, high = ranges.predict_interval(rows[150:])[1][:, :, 0].T
     for held in chosen, (low < level[150:]) & (level[150:] < high):
         assert held.mean() == pytest.approx(0.9, abs=0.07)
+
+
+def test_the_shell_describes_a_model_file(tmp_path):
+    X, y = SOURCE[0][["level", "ward"]], SOURCE[1]
+    tlkit.fit("source-only", (X, y), penalty=2).save(path := tmp_path / "m.tlkit")
+    text = " ".join(shell("show", path).stdout.split())
+    assert "source-only penalty=2.0 classes ill, well features level, ward (east, west)" in text
+    assert f"300 rows; shares {np.mean(y == 'ill'):.0%}" in text
+
+
+def test_rows_that_need_no_reading_are_answered_alike():
+    X = SOURCE[0][["level", "code"]]
+    model = tlkit.fit("source-only", (X, SOURCE[1]))
+    expected = model.predict_proba(X.to_numpy())
+    for rows in X, X.iloc[:, ::-1], SOURCE[0], X.to_dict("records"), X.to_numpy().tolist():
+        np.testing.assert_allclose(model.predict_proba(rows), expected)
+    np.testing.assert_allclose(model.predict_proba(SOURCE[0].iloc[0].to_dict()), expected[:1])

@@ -38,7 +38,7 @@ def fit(
     out: Annotated[Path, Option(metavar="MODEL", help="Where to save the model.")],
     source: shared.Sources = None,
     earlier: Annotated[
-        Path | None, Option("--from", metavar="MODEL", help="Recalibrate this model instead.")
+        Path | None, Option("--from", metavar="MODEL", help="Adapt this model instead.")
     ] = None,
     target: shared.Target = None,
     shots: shared.Shots = None,

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import attrs
 import typer
 
+import tlkit
 from tlkit.cli.shared import (
     FILES,
     Format,
@@ -30,7 +31,7 @@ from tlkit.cli.shared import (
     output_to_stderr,
 )
 from tlkit.core.component import Component
-from tlkit.core.errors import InputError, unknown
+from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.hooks import INTERFACES
 from tlkit.core.interfaces import Evaluator
 from tlkit.core.parameters import spell
@@ -95,17 +96,48 @@ def show(
 ) -> None:
     """Describe one component: what it does and needs, its parameters and its paper.
 
-    `tlkit show files` describes the options for reading your own files.
+    `tlkit show MODEL` describes a model file, and `tlkit show files` the options for reading yours.
     """
     registry = load_registry(plugin)
     if name == FILES.name:
         typer.echo("\n".join(_lines(FILES)))
+        return
+    if name not in registry.components and (Path(name).is_file() or Path(name).suffix):
+        typer.echo("\n".join(map(printable, _model_lines(tlkit.load(name, registry)))))
         return
     origin, component = registry.origin(name), registry.components[name]()
     typer.echo(f"{name}: {component.kind} from the plugin {origin}\n")
     typer.echo("\n".join(_lines(component)))
     if parts := [(f"  {part.name}", part.summary()) for part in _parts_of(name, registry)]:
         typer.echo("\n".join(["\nCollections, each of which is also a dataset", *columns(parts)]))
+
+
+def _model_lines(model: "tlkit.Model") -> Iterator[str]:
+    solver, schema, known = model.solver, model.input_schema, model.familiarity
+    changed = [p.name for p in solver.parameters() if getattr(solver, p.name) != p.default]
+    answers = getattr(model.response, "labels", getattr(model.response, "names", ()))
+    features = [
+        f"{name} ({listing(schema.levels[name], 5)})" if name in schema.levels else name
+        for name in (schema.features if schema.columns else ())
+    ]
+    abilities = {"predict_proba": "--proba", "predict_interval": "--interval"}
+    rows = [
+        ("method", " ".join([solver.name, *(f"{n}={spell(getattr(solver, n))}" for n in changed)])),
+        (model.response.kind, listing(answers, 20)),
+        ("features", listing(features, 30) or f"{model.n_features}, by position"),
+        ("target labels", "used" if model.had_shots else "none"),
+    ]
+    if source := known.source if known else None:
+        shares = [f"{share:.0%}" for share in source.shares] if hasattr(model, "classes") else []
+        rows.append(
+            ("source", f"{source.n_rows:,} rows" + f"; shares {listing(shares, 20)}" * bool(shares))
+        )
+    options = [option for method, option in abilities.items() if hasattr(model.fitted, method)]
+    rows.append(
+        ("predict takes", listing([*options, *["--unfamiliar"] * bool(known)]) or "no extras")
+    )
+    yield from columns(rows)
+    yield from ["", *model.explanation.splitlines()] if model.explanation else ()
 
 
 def _lines(component: Component) -> Iterator[str]:
@@ -139,6 +171,8 @@ def _needs(component: Component) -> list[tuple[str, str]]:
             ("unlabelled target rows", needs.unlabelled),
             ("samples measured in both domains (pairs)", needs.pairs),
             ("the same features in both domains", "required" if needs.same_features else "no"),
+            ("the target's class shares", "optional" if needs.shares else "unused"),
+            ("a trained model as the source", "optional" if component.takes_models else "no"),
             ("sparse rows", "stay sparse" if needs.sparse else "are made dense"),
         ]
     return rows

@@ -65,9 +65,7 @@ def completer(kind: str | None = None) -> Callable[[str], list[str]]:
 
 Name = Annotated[
     str,
-    typer.Argument(
-        help="A solver, dataset, protocol, evaluator or scorer.", autocompletion=completer()
-    ),
+    typer.Argument(help="A solver, dataset or other component.", autocompletion=completer()),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 PluginFiles = Annotated[

@@ -84,12 +84,16 @@ def _mixed(values: Array) -> NDArray[np.uint64]:
 
 
 def as_matrix(
-    table: Any, where: str, columns: Sequence[str] | None = None, gaps: bool = False
+    table: Any,
+    where: str,
+    columns: Sequence[str] | None = None,
+    gaps: bool = False,
+    lent: bool = False,
 ) -> Array:
     """A sealed, finite copy of an array, sparse matrix, DataFrame or list of rows.
 
     It is float64, but sparse stays sparse and a large float32 table stays float32; `dense` undoes
-    both. With `gaps`, NaN is allowed.
+    both. With `gaps`, NaN is allowed. Rows that are only `lent` for one answer are not copied.
     """
     if np.ma.is_masked(table):
         table = table.astype(float).filled(np.nan)
@@ -106,8 +110,8 @@ def as_matrix(
     else:
         single = cells.dtype == np.float32 and cells.size >= _KEPT_FROM_CELLS
         try:
-            matrix = np.asarray(cells, dtype=None if single else np.float64, order="C")
-            matrix = sealed(matrix, own=matrix is not cells)
+            matrix = np.asarray(cells, None if single else np.float64, "K" if lent else "C")
+            matrix = _frozen(matrix.view()) if lent else sealed(matrix, own=matrix is not cells)
         except (ValueError, TypeError):
             cell, value = next((i, v) for i, v in np.ndenumerate(cells) if not _is_number(v))
             raise _refusal(where, cell, value, columns) from None

@@ -60,7 +60,9 @@ def predict_codes(predictor: Predictor, X: Array, n_classes: int) -> Codes:
     codes = np.asarray(predictor.predict(X))
     if codes.shape != (X.shape[0],):
         raise BrokenPredictor(f"predict gave shape {codes.shape} for {X.shape[0]} rows.")
-    if codes.dtype.kind not in "biuf" or not np.isin(codes, np.arange(n_classes)).all():
+    kind = codes.dtype.kind
+    is_whole = kind in "biu" or (kind == "f" and not (codes % 1).any())
+    if not (is_whole and 0 <= codes.min(initial=0) <= codes.max(initial=0) < n_classes):
         raise BrokenPredictor(f"predict must give label codes from 0 to {n_classes - 1}.")
     return codes.astype(np.intp, copy=False)
 

@@ -1,5 +1,6 @@
 """A fitted model as users see it: raw rows in, their own labels out."""
 
+import contextlib
 import functools
 import logging
 import os
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from tlkit.adapt.familiarity import Familiarity
 from tlkit.core.arrays import Array, Rng, as_matrix, dense, is_sparse
-from tlkit.core.columns import Columns
+from tlkit.core.columns import Columns, column_keys
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.predictor import (
     Predictor,
@@ -31,8 +32,9 @@ from tlkit.fitting.task import NamedRows
 from tlkit.fitting.trained import Adopted, StartingPoint, Trained, in_hand, is_named_frame
 from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
+from tlkit.tables.frames import is_frame
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
-from tlkit.tables.reading import needs_reading, plain_rows, read_rows
+from tlkit.tables.reading import needs_reading, read_rows
 from tlkit.tables.schema import Schema
 
 _log = logging.getLogger(__name__)
@@ -213,12 +215,12 @@ class Model:
         role = "target" if domain == "target" else "source"
         schema, classes = self._schema_of(domain), getattr(self, "classes", None)
         options = options.read_by(self.readers)
-        site, data = (
-            self.sites.column if self.sites else None,
-            [X] if self.takes_originals else None,
-        )
+        site = self.sites.column if self.sites else None
+        data = [X] if self.takes_originals else None
         for batch in read_rows(X, schema, options, role, classes, identifier, site):
-            rows = NamedRows.of(as_matrix(batch.X, "X", schema.columns), schema, [batch.view], data)
+            rows = NamedRows.of(
+                as_matrix(batch.X, "X", schema.columns, lent=True), schema, [batch.view], data
+            )
             yield attrs.evolve(rows, sites=batch.sites, empty=batch.unmeasured), batch.ids
 
     @property
@@ -250,9 +252,6 @@ class Model:
 
     classes_ = classes
     n_features_in_ = property(lambda self: len(self.input_schema.features) or self.n_features)
-    _estimator_type = property(
-        lambda self: "classifier" if hasattr(self, "classes") else "regressor"
-    )
 
     def fit(self, *_: Any, **__: Any) -> Self:
         """Does nothing, as for scikit-learn's `FrozenEstimator`."""
@@ -267,9 +266,8 @@ class Model:
     def __sklearn_tags__(self) -> Any:
         from sklearn.dummy import DummyClassifier, DummyRegressor
 
-        return (
-            DummyClassifier if hasattr(self, "classes") else DummyRegressor
-        )().__sklearn_tags__()
+        like = DummyClassifier() if hasattr(self, "classes") else DummyRegressor()
+        return like.__sklearn_tags__()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """None can be set."""
@@ -317,10 +315,9 @@ class Model:
             return X
         if hasattr(X, "iloc") and X.ndim == 1:  # A row of a frame, whose index has the names.
             X = X.to_frame().T.infer_objects()
-        is_asked = self.takes_originals and needs_reading(X)  # Its other columns may count too.
+        if (plain := self._plain(X, self._schema_of(domain))) is not None:
+            return NamedRows(plain, self.columns)
         if needs_reading(X) or (self.schema and not (is_sparse(X) and self.schema.indices is None)):
-            if (plain := plain_rows(X, self._schema_of(domain))) is not None and not is_asked:
-                return NamedRows(plain, self.columns)
             return NamedRows.joined([rows for rows, _ in self.batches(X, DEFAULT_OPTIONS, domain)])
         width = self.n_features if domain == "target" else self.source_schema.width
         rows = as_matrix(X[None] if isinstance(X, np.ndarray) and X.shape == (width,) else X, "X")
@@ -329,6 +326,26 @@ class Model:
                 f"X has {rows.shape[1]} features, but the model takes {domain} rows with {width}."
             )
         return NamedRows(rows, self.columns)
+
+    def _plain(self, X: Any, schema: Schema) -> Array | None:
+        """The matrix, if the features are there as finite numbers, and so need no reading."""
+        names, cells = list(schema.columns or ()), X
+        if not schema.takes_plain_numbers or np.ma.is_masked(X):
+            return None
+        with contextlib.suppress(Exception):  # Reading fills the gap, or names the fault.
+            if not isinstance(X, np.ndarray):
+                if self.sites or self.takes_originals:  # Its other columns count too.
+                    return None
+                if isinstance(X, dict) and names:
+                    cells = [[X[name] for name in names]]
+                elif is_frame(X):
+                    cells = X if column_keys(X) == names else X[names]
+                elif not isinstance(X, list):
+                    return None
+            cells = np.atleast_2d(cells)
+            if cells.dtype.kind in "fiu" and cells.shape[1:] == (schema.width,):
+                return as_matrix(cells, "X", lent=True)
+        return None
 
 
 def load(path: str | os.PathLike[str], registry: Registry | None = None) -> Model:
