@@ -1,6 +1,5 @@
 """From whatever a user gives as rows to tables with roles, for fitting and for a fitted model."""
 
-import contextlib
 import itertools
 import logging
 from collections import Counter
@@ -11,8 +10,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array, as_matrix, is_sparse
-from tlkit.core.columns import column_names
+from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.reader import File
@@ -289,18 +287,6 @@ def _batches(data: Any, hints: Hints) -> Iterator[Table]:
     if is_path(data):
         return read_samples(locations_of(data)[0], hints, whole=False)
     return iter([table_of([data] if isinstance(data, Mapping) else data, "X", hints)])
-
-
-def plain_rows(data: Any, schema: Schema) -> Array | None:
-    """The matrix, if the data is just the features' finite numbers, and so needs no reading."""
-    if not (schema.takes_plain_numbers and hasattr(data, "__len__")):
-        return None
-    if not is_frame(data) or column_names(data) == (schema.columns or ()):
-        with contextlib.suppress(ValueError):  # Reading fills the gap, or names the fault.
-            cells = np.atleast_2d(data)
-            if cells.dtype.kind in "fiu" and cells.shape[1:] == (schema.width,):
-                return as_matrix(cells, "X")
-    return None
 
 
 @attrs.frozen
