@@ -1,10 +1,13 @@
+import warnings
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, hstack, random_array
 from sklearn.neighbors import KNeighborsRegressor
 
 import tlkit
-from tlkit_values.auto import fitting
+from recovery import recovered
+from tlkit_values.auto import fitting, members
 
 
 def curved(rows, seed=0, noise=0.1):
@@ -143,3 +146,30 @@ def test_replicates_of_one_shot_move_only_the_offset(trained):
     source, (X, y) = curved(150), curved(200, 1)
     shots = X[[0] * 7], y[0] + 2 + np.linspace(-0.1, 0.1, 7)
     assert error(fit(fit(source) if trained else source, shots=shots), X, y + 2) < 0.7
+
+
+def test_a_long_tail_that_the_values_follow_is_kept():
+    X = np.random.default_rng(0).lognormal(0, 0.5, (600, 3))
+    X[[0, 300], 0] = 200, 150
+    y = X @ [1, 2, -1] + np.random.default_rng(1).normal(0, 0.5, 600)
+    assert error(fit((X[:300], y[:300]), X[300:]), X[300:], y[300:]) < 0.7
+
+
+@pytest.mark.parametrize("shots", [0, 12, 50])
+@pytest.mark.parametrize("kind", ["table", "spectra", "trained"])
+def test_a_model_file_gives_no_row_away(kind, shots, lab, tmp_path):
+    source, pairs, X, y = (curved(150), None, *curved(90, 1))
+    if kind == "spectra":
+        source, pairs, X, y = lab.problem()
+    given = fit(source) if kind == "trained" and shots else source
+    model = fit(given, X[shots:], (X[:shots], y[:shots]) if shots else None, pairs=pairs)
+    with warnings.catch_warnings(action="error"):
+        model.save(tmp_path / "model.tlkit")
+    for rows in source[0], X[shots:], *[X[:shots]] * (shots > 0), *(pairs or ()):
+        assert recovered(model, rows) == 0
+
+
+def test_landmarks_are_means_of_five_rows_or_more():
+    cells = members._cells(X := curved(333)[0], 5)
+    assert min(map(len, cells)) == 5
+    np.testing.assert_array_equal(np.sort(np.concatenate(cells), axis=0), np.sort(X, axis=0))

@@ -139,7 +139,7 @@ def test_replicates_in_the_source_are_held_out_together(method):
     for rng in map(np.random.default_rng, range(10)):  # One draw gives from 0.5 to over 1.
         X = rng.normal(size=(240, 42))
         y = X[:, 0] + rng.normal(0, 2, 240)
-        source, shots = (X[rows], y[rows]), (X[40:43], y[40:43])
+        source, shots = (rng.normal(X[rows], 0.01), y[rows]), (X[40:43], y[40:43])
         grouped, plain = (
             error(tlkit.fit(method, given, shots=shots), X[43:], y[43:])
             for given in (tlkit.Domain(*source, groups=rows), source)

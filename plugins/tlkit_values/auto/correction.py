@@ -42,15 +42,19 @@ class Average:
     random_variance: float
 
     @classmethod
-    def of(cls, members: list[Member], n_target: int) -> Self:
-        """`n_target` is 0 unless the target's rows are a random sample."""
+    def of(cls, members: list[Member], n_spectra: int) -> Self:
+        """Given a random sample of the target's spectra, a shift of the mean is believed in part.
+
+        Spectra mostly shift with their instrument. A table's shift is believed in full, since it
+        mostly comes from its population.
+        """
         weights, errors = averaging_weights(members), np.array([m.errors for m in members])
         predictions = np.array([m(m.features.task.target.X) for m in members])
         means, products = predictions.mean(axis=1), errors @ errors.T / errors.shape[1]
         random = float(weights @ [m.random_variance for m in members])
         shift = float(weights @ means)
         bias = weights @ ([m.bias_variance for m in members] + (means - shift) ** 2)
-        share = _true_share(shift, bias, 1 / n_target + 1 / errors.shape[1]) if n_target else 1
+        share = _true_share(shift, bias, 1 / n_spectra + 1 / errors.shape[1]) if n_spectra else 1
         return cls(members, weights, means, share * shift, products, random)
 
     @property

@@ -48,14 +48,16 @@ _NOTABLE_BIAS = 0.2  # As a share of the RMSE.
 class Subsample:
     """A task in random order and of bounded size, whose `values` were standardised.
 
-    `all_source` begins with the task's source. The task's target is never empty: it is `n_target`
-    unlabelled rows and shots, or else the pairs' rows or the source's.
+    `all_source` begins with the task's source. The task's target is never empty: it is the
+    unlabelled rows and shots, or else the pairs' rows or the source's. `n_spectra` counts the first
+    two, if they are spectra.
     """
 
     task: Task
     all_source: Labelled
     values: Scaler
-    n_target: int
+    is_spectral: bool
+    n_spectra: int
 
     @classmethod
     def of(cls, task: Task, values: Scaler, rng: Rng) -> Self:
@@ -69,7 +71,8 @@ class Subsample:
             target = task.pairs.target if task.pairs else source.X[:_TARGET_ROWS]
         some = _first(source, _SOURCE_ROWS if source.X.shape[1] <= _GRAM_SIDE else _GRAM_SIDE)
         small = attrs.evolve(task, source=some, target=Unlabelled(winsorised(target)), shots=shots)
-        return cls(small, source, values, n_target)
+        spectral = not is_sparse(some.X) and is_spectral(some.X)
+        return cls(small, source, values, spectral, n_target * spectral)
 
 
 def shuffled(task: Task, rng: Rng) -> Task:
@@ -106,7 +109,7 @@ def combine(models: list[SourceModel], sample: Subsample, rng: Rng) -> Ensemble:
     values, outputs = sample.values, len(models[0])
     used = [f for first, *_ in models for f in (first.features, first.posterior.features)]
     matrices = {features: np.zeros((features.task.target.X.shape[1], outputs)) for features in used}
-    averages = [Average.of(list(m), sample.n_target) for m in zip(*models, strict=True)]
+    averages = [Average.of(list(m), sample.n_spectra) for m in zip(*models, strict=True)]
     corrections = [_correction(a, sample, output, rng) for output, a in enumerate(averages)]
     offsets = np.array([found.intercept for found in corrections])
     for output, (average, found) in enumerate(zip(averages, corrections, strict=True)):
@@ -196,14 +199,15 @@ def _stack(corrected: Ensemble, own: Ensemble) -> tuple[Map, Array, Array]:
 
 def _ensemble(task: Task, rng: Rng, regressor: FitRegressor | None) -> Ensemble:
     if not regressor:
-        task = attrs.evolve(task, source=attrs.evolve(task.source, X=winsorised(task.source.X)))
+        task = attrs.evolve(task, source=_without_wild_cells(task.source))
     sample = Subsample.of(task, Scaler.fit(task.source.y), rng)
     if regressor:
         return combine([_users_model(regressor, sample, rng)], sample, rng)
     small, rows, models = sample.task, sample.all_source, []
     if not is_sparse(rows.X):
-        spectral = is_spectral(small.source.X)
-        models = models_of_spectra(small) if spectral else models_of_tables(small, rows, rng)
+        models = (
+            models_of_spectra(small) if sample.is_spectral else models_of_tables(small, rows, rng)
+        )
     if models and small.shots and len(small.sources) > 1:
         models += _of_each_source(models[0][0].features)
     if not models or len(rows) > len(small.source):
@@ -211,6 +215,19 @@ def _ensemble(task: Task, rng: Rng, regressor: FitRegressor | None) -> Ensemble:
         features, errors = Representation.of(small, fit.function), fit.errors[: len(small.source)]
         models.append(fitted_elsewhere("a linear model of all rows", features, errors))
     return combine(models, sample, rng)
+
+
+def _without_wild_cells(rows: Labelled) -> Labelled:
+    """Winsorised, unless the values follow those cells, as they do in the long tail of incomes."""
+    held = winsorised(rows.X)
+    if held is rows.X or (is_wild := (held != rows.X).any(axis=1)).all():
+        return attrs.evolve(rows, X=held)
+    tame = rows.take(~is_wild)
+    linear = fit_regressor("ridge", tame.X, tame.y).function
+    raw, mended = (np.sum((linear(X[is_wild]) - rows.y[is_wild]) ** 2, 1) for X in (rows.X, held))
+    followed = np.flatnonzero(is_wild)[raw < mended]
+    held[followed] = rows.X[followed]
+    return attrs.evolve(rows, X=held)
 
 
 def _of_each_source(features: Representation) -> list[SourceModel]:
@@ -266,7 +283,7 @@ def _around_trained_model(task: Task, rng: Rng) -> Ensemble:
     posterior = Posterior.isotropic(general_features(sample.task, rng), _TRAINED_MODEL_VARIANCE)
     members = fitted_elsewhere("the trained model", predictions, errors)
     members = [attrs.evolve(member, posterior=posterior) for member in members]
-    return combine([members], attrs.evolve(sample, n_target=0), rng)
+    return combine([members], attrs.evolve(sample, n_spectra=0), rng)
 
 
 def _explain_ensemble(fit: Ensemble, task: Task) -> list[str]:

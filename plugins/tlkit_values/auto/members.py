@@ -8,10 +8,10 @@ import numpy as np
 
 from tlkit import Array, Rng, Task
 from tlkit.adapt.kernels import nystrom
-from tlkit.numerics import RidgePath, regression_scaler, with_scaler_folded_in
-from tlkit.parts import Affine, Chain, KernelExpansion, LowRank, Map, Scaler, Sum
+from tlkit.numerics import RidgePath, principal_axes, regression_scaler, with_scaler_folded_in
+from tlkit.parts import FEWEST_ROWS, Affine, Chain, KernelExpansion, LowRank, Map, Scaler, Sum
 
-_LANDMARKS = 200
+_LANDMARKS, _MOST_AXES = 300, 50
 _PAIRS_WEIGHT = 0.25  # Of the differences within pairs in a fit, beside the source's errors.
 
 
@@ -63,13 +63,39 @@ def without_source(task: Task) -> Task:
     return attrs.evolve(task, source=task.source.take(np.arange(1)))
 
 
+def kernel_features(X: Array, gamma: float, rng: Rng) -> KernelExpansion:
+    """Features of a Gaussian kernel whose landmarks lie among the rows, but give none away.
+
+    The rows are parted into cells of at least five. A landmark is a cell's mean, or is drawn about
+    it with the covariance within all cells.
+    """
+    cells = _cells(X, max(FEWEST_ROWS, len(X) // _LANDMARKS))
+    means = np.array([cell.mean(axis=0) for cell in cells])
+    within = np.concatenate([cell - cell.mean(axis=0) for cell in cells]) / np.sqrt(len(X))
+    axes, spreads = principal_axes(within, _MOST_AXES)
+    points = np.resize(means, (min(len(X), _LANDMARKS), X.shape[1]))
+    points[len(means) :] += (
+        rng.normal(0, spreads, (len(points) - len(means), len(spreads))) @ axes.T
+    )
+    return attrs.evolve(nystrom(points, gamma, len(points), rng), reveals="")
+
+
+def _cells(X: Array, size: int) -> list[Array]:
+    """Halves the rows along their widest column, again and again, into cells of that size."""
+    if (count := len(X) // size) < 2:
+        return [X]
+    order = X[:, X.var(axis=0).argmax()].argsort(kind="stable")
+    halves = np.split(X[order], [count // 2 * len(X) // count])
+    return [cell for half in halves for cell in _cells(half, size)]
+
+
 def general_features(task: Task, rng: Rng) -> Representation:
     """The scaled columns and a Gaussian kernel, of about equal variance."""
     scaler = regression_scaler(task.source.X)
     scaled = Representation.of(
         task, Scaler(scaler.centre, scaler.scale * np.sqrt(len(scaler.scale)))
     )
-    return scaled.with_kernel(nystrom(scaled.task.source.X, 0.5, _LANDMARKS, rng))
+    return scaled.with_kernel(kernel_features(scaled.task.source.X, 0.5, rng))
 
 
 @attrs.frozen(eq=False)

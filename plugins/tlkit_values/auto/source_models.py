@@ -13,15 +13,15 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Labelled, Rng, Task
-from tlkit.adapt.kernels import nystrom
 from tlkit.numerics import KernelRidge, for_each_block
-from tlkit.parts import Affine, Map, Scaler, Sphere, Trees
+from tlkit.parts import FEWEST_ROWS, Affine, Map, Scaler, Sphere, Trees
 from tlkit_values.auto.members import (
     Member,
     Representation,
     SourceModel,
     bayesian_ridge,
     fitted_elsewhere,
+    kernel_features,
     without_source,
 )
 from tlkit_values.filters import savitzky_golay, smoothed
@@ -33,7 +33,7 @@ _SMOOTHING = {"spectra": 0.003, "first derivatives": 0.006, "second derivatives"
 _ridge = partial(bayesian_ridge, shift_penalty=0.1**2)
 _TREES, _IN_BAG, _LEAST_TRIED = 48, 0.7, 30
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 20_000, 2500  # They bound the time and the model's size.
-_ROWS = 300  # They choose the lengths, and as many are landmarks.
+_ROWS = 300  # They choose the lengths.
 _CONSTANT = 0.3  # The prior variance of the intercept, for standardised values.
 
 
@@ -107,9 +107,10 @@ def _forest(scaler: Map, source: Labelled, judged: int, rng: Rng) -> tuple[Trees
     tried, last = min(X.shape[1], max(_LEAST_TRIED, int(np.sqrt(X.shape[1])))), units.max()
     seeds, share = rng.integers(2**31, size=_TREES), min(_IN_BAG, _ROWS_PER_TREE / n)
     bags = np.array([(rng.permutation(last + 1) <= share * last)[units] for _ in seeds])
+    leaves = np.maximum(bags.sum(axis=1) // _LEAVES_PER_TREE + 1, FEWEST_ROWS)
     trees = [
         ExtraTreeRegressor(min_samples_leaf=least, max_features=tried, random_state=seed)
-        for least, seed in zip(bags.sum(axis=1) // _LEAVES_PER_TREE + 1, seeds, strict=True)
+        for least, seed in zip(leaves, seeds, strict=True)
     ]
     predictions = np.zeros((_TREES, judged, source.y.shape[1]))
 
@@ -133,7 +134,7 @@ def with_relevance_kernel(features: Representation, importances: Array, rng: Rng
     rows = features.task.source.take(rng.permutation(len(features.task.source))[:_ROWS])
     rates, amplitude = _most_likely(rows.X, rows.y, np.sqrt((importances + 1 / features.width) / 4))
     scaler = Scaler.times(rates)
-    kernel = nystrom(scaler(features.task.source.X), 1.0, _ROWS, rng)
+    kernel = kernel_features(scaler(features.task.source.X), 1.0, rng)
     return features.with_kernel(scaler, attrs.evolve(kernel, weights=amplitude * kernel.weights))
 
 
