@@ -1,7 +1,7 @@
 """EM transfer beside the authors' package, which is used as a black box.
 
 pip install em-transfer-learning==1.0.0
-python benchmarks/em.py [accuracy] [pictures] [recalibration] [agreement] [speed] [scale]
+python benchmarks/em.py [accuracy] [rings] [pictures] [recalibration] [agreement] [speed] [scale]
 """
 
 import itertools
@@ -28,6 +28,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import tlkit
 
 VARIANTS = "em-slgmm", "em-lgmm", "em-lvq", "em-local-lvq"
+SLGMM = tlkit.Registry.discover().solvers["em-slgmm"]
 FEATURES = "logvar", "hudgins"
 SETTINGS = {"2 shots": (2, 0), "8 shots": (8, 0), "8, one withheld": (8, 1)}
 
@@ -88,6 +89,33 @@ def accuracy() -> None:
     print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=10))
 
 
+def rings() -> None:
+    """Mean and worst errors with `ring=8`; and what it costs between halves of one session."""
+
+    def error(method: str, source: Any, target: Any, **ring: int) -> float:
+        model = tlkit.fit(method, source, target[0], **ring)
+        return 100 * float(np.mean(model.predict(target[0]) != target[1]))
+
+    def halves(session: tlkit.Domain) -> list[tuple[tlkit.Array, Any]]:
+        early = np.unique(session.groups, return_inverse=True)[1] < len(set(session.groups)) / 2
+        return [(session.X[half], session.y[half]) for half in (early, ~early)]
+
+    def row(features: str) -> list[object]:
+        pairs, cells = sessions(features), list[object]()
+        for method in "auto", "em-slgmm":
+            errors = [error(method, before, (after.X, after.y), ring=8) for before, after in pairs]
+            cells += [np.mean(errors), max(errors)]
+        methods = variant(SLGMM(ring=8, unlabelled_weight=0), "alone"), SLGMM(ring=8)
+        settings = HELD_OUT_EMG | {"emg-shift.features": features, "few-shot.shots": 1}
+        found = accuracies(methods, dataset="emg-shift", settings=settings, repeats=10)
+        still = [halves(session) for pair in pairs for session in pair]
+        cost = max(error("auto", *both, ring=8) - error("auto", *both) for both in still)
+        return [features, *cells, *(100 - accuracy for accuracy in found), cost]
+
+    header = "`auto`", "Worst", "`em-slgmm`", "Worst", "One shot", "With unlabelled", "Worst cost"
+    print_table(["Features", *header], map(row, FEATURES))
+
+
 def pictures() -> None:
     methods = ["recentred-lda", "target-only", shots_alone("em-slgmm"), "em-slgmm"]
     settings = ("digits", 2, 10), ("digits", 8, 10), ("office-caltech-surf", 3, 1)
@@ -126,14 +154,16 @@ def turned(X: tlkit.Array, electrodes: int) -> tlkit.Array:
     return np.roll(X.reshape(len(X), -1, 8), electrodes, axis=2).reshape(X.shape)
 
 
-def wearers(features: str, draws: int) -> Iterator[Wearer]:
-    subjects = HELD_OUT_EMG["emg-shift.subjects"]
+def sessions(features: str) -> list[list[tlkit.Domain]]:
+    """Each held-out subject, before and after the shift."""
     dataset = tlkit.Registry.discover().datasets["emg-shift"]
-    suite, rng = (
-        dataset(subjects=list(subjects), features=features).load(),
-        np.random.default_rng(0),
-    )
-    for before, after in ([suite.domains[name] for name in task] for task in suite.tasks):
+    suite = dataset(subjects=list(HELD_OUT_EMG["emg-shift.subjects"]), features=features).load()
+    return [[suite.domains[name] for name in task] for task in suite.tasks]
+
+
+def wearers(features: str, draws: int) -> Iterator[Wearer]:
+    rng = np.random.default_rng(0)
+    for before, after in sessions(features):
         model = tlkit.fit("source-mixture", before)
         for _ in range(draws):
             groups = rng.permutation(np.unique(after.groups))
@@ -253,4 +283,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    main(accuracy, pictures, recalibration, agreement, speed, scale, tiny=[scale])
+    main(accuracy, rings, pictures, recalibration, agreement, speed, scale, tiny=[scale])

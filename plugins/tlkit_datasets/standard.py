@@ -189,12 +189,11 @@ def read_subjects(dataset: str, feature_set: str, wanted: Sequence[int]) -> Suit
     found = _subject_folders(dataset)
     if missing := sorted(set(wanted) - set(found)):
         raise InputError(f"{dataset}: no subject {missing[0]}. Found: {sorted(found)}.")
-    features = {"logvar": logvar, "hudgins": hudgins}[feature_set]
     domains, tasks = {}, []
     for number in sorted(set(wanted or found)):
         before, after = f"subject{number}-before", f"subject{number}-after"
-        domains[before] = _read_sessions(found[number], "training", features, before)
-        domains[after] = _read_sessions(found[number], "trial_*", features, after)
+        domains[before] = _read_sessions(found[number], "training", feature_set, before)
+        domains[after] = _read_sessions(found[number], "trial_*", feature_set, after)
         tasks.append((before, after))
     return Suite(domains, tasks)
 
@@ -212,9 +211,13 @@ def _subject_folders(dataset: str) -> dict[int, Path]:
     )
 
 
-def _read_sessions(
-    subject: Path, sessions: str, features: Callable[[Array], Array], name: str
-) -> Domain:
+def _read_sessions(subject: Path, sessions: str, feature_set: str, name: str) -> Domain:
+    features, names = {"logvar": (logvar, "logvar"), "hudgins": (hudgins, "mav zc ssc wl")}[
+        feature_set
+    ]
+    columns = [
+        f"{feature}_{channel + 1}" for feature in names.split() for channel in range(CHANNELS)
+    ]
     blocks, labels, groups = [], [], []
     for path in sorted(subject.glob(f"{sessions}/R_*_C_[0-4].csv")):
         _, repetition, _, gesture = path.stem.split("_")
@@ -223,7 +226,7 @@ def _read_sessions(
         groups += [f"{path.parent.name}/{repetition}"] * len(blocks[-1])
     if not blocks:
         raise InputError(f"{subject / sessions}: no recordings named R_<n>_C_<n>.csv.")
-    return Domain(np.vstack(blocks), np.array(labels), groups=np.array(groups), name=name)
+    return Domain(np.vstack(blocks), labels, groups=groups, columns=columns, name=name)
 
 
 def _windows(path: Path) -> Array:
