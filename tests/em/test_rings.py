@@ -38,7 +38,7 @@ def accuracy(model, **how):
     ("n", "turned_by", "way", "said"),
     [
         (8, 1, 1, "has turned by 45°: what was at channel i is now at i + 1."),
-        (8, -1.5, 1, "has turned by -68°: what was at channel i is now at i - 1.5."),
+        (8, -1.3, 1, "has turned by -60°: what was at channel i is now at i - 1.33."),
         (8, 4, 1, "180°"),
         (8, 2, -1, "other way round, and has turned by 90°: what was at channel i is now at 2 - i"),
         (5, 2, 1, "144°"),

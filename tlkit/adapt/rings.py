@@ -1,6 +1,6 @@
 """Channels on a ring, such as an armband's electrodes: finding how far the ring has turned.
 
-Every turn, in quarters of a channel and either way round, is tried on the source's class means.
+Every turn, in thirds of a channel and either way round, is tried on the source's class means.
 Its cost is the mean squared distance from each target row to the nearest of them, or for a shot to
 its own class's, so the classes may have any shares. Its misfit is that cost, less the rows' scatter
 about their own clusters, which no turn can explain.
@@ -22,7 +22,7 @@ from tlkit.core.errors import UnsuitableTask
 from tlkit.core.task import Task
 from tlkit.numerics import Affine, class_means, one_hot, squared_distances, winsorised
 
-_PARTS = 4  # Of a channel.
+_PARTS = 3  # Of a channel. Finer ones gained nothing, and a half would have no nearest whole turn.
 # Of the least turn; it rises by 1 towards a half turn, which is also the price of a mirror image.
 # Real turns of an armband divided the misfit by 2 to 10, and chance ones seldom by 1.4.
 _PRICE = 1.4
@@ -111,9 +111,9 @@ class Ring:
         n, matrix = self.layout.shape[1], np.eye(width)
         forward = _turned(np.eye(n), np.array([steps]), np.array([mirrored]))[0]
         matrix[self.layout[:, :, None], self.layout[:, None]] = forward.T.round(15)
-        steps -= n * (steps > n / 2)
+        steps = round(steps - n * (steps > n / 2), 3)
         how = "is worn the other way round, and has turned" if mirrored else "has turned"
-        place = f"{steps:g} - i, from 0" if mirrored else f"i {'+-'[steps < 0]} {abs(steps):g}"
+        place = f"{steps:.3g} - i, from 0" if mirrored else f"i {'+-'[steps < 0]} {abs(steps):.3g}"
         said = f"The ring {how} by {360 * steps / n:.0f}°: what was at channel i is now at {place}."
         return Turn(Affine.linear(matrix), said)
 
