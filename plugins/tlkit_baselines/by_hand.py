@@ -8,7 +8,7 @@ from tlkit import Array, Codes, Task
 from tlkit.parts import Affine, Chain, Regression, Scaler, Softmax, Trees, Vote
 
 _SPECTRUM = 100  # With so many columns or more, all share one scale.
-_EPO_RANK = 4
+_TREES, _EPO_RANK = 100, 4
 
 
 def for_classes(X: Array, y: Codes, weights: Array | None = None) -> Vote:
@@ -18,7 +18,7 @@ def for_classes(X: Array, y: Codes, weights: Array | None = None) -> Vote:
     matrix, offset = linear.coef_.T, linear.intercept_
     if len(offset) == 1:  # Of two classes, it scores only the second.
         matrix, offset = matrix * [0, 1], offset * [0, 1]
-    forest = RandomForestClassifier(100, min_samples_leaf=2, random_state=0).fit(X, y, weights)
+    forest = RandomForestClassifier(_TREES, min_samples_leaf=2, random_state=0).fit(X, y, weights)
     scores = Chain([scaler, Affine(np.ascontiguousarray(matrix), offset)])
     members = {"logistic": Softmax(scores), "forest": Trees.of(forest)}
     return Vote(members, dict.fromkeys(members, 0.5))

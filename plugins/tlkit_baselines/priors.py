@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, InputError, Rng, Task, stored
-from tlkit.numerics import ScoringModel, fit_temperature, folds_by_class, unit_rows
+from tlkit.numerics import ScoringModel, fit_temperature, folds_by_class
 
 _LEAST = 1e-6  # No class is ruled out, so that a factor can always revive it.
 _FOLDS, _CALIBRATION_ROUNDS, _STEPS = 3, 3, 300
@@ -56,7 +56,7 @@ def by_em(P: Array, shares: Array) -> Array:
     """The factors π′/π. One imagined row with the source's `shares` keeps each above zero."""
     factors = np.ones(len(shares))
     for _ in range(_STEPS):
-        factors = (unit_rows(P * factors, order=1).sum(axis=0) + shares) / (len(P) + 1) / shares
+        factors = (_totals(P, factors) + shares) / (len(P) + 1) / shares
     return factors
 
 
@@ -64,9 +64,14 @@ def holding(P: Array, shares: Array) -> Array:
     """The factors under which the mean probabilities equal the `shares`."""
     factors = np.ones(len(shares))
     for _ in range(_STEPS):
-        factors *= (shares + _LEAST) / (unit_rows(P * factors, order=1).mean(axis=0) + _LEAST)
+        factors *= (shares + _LEAST) / (_totals(P, factors) / len(P) + _LEAST)
         factors = np.maximum(factors / factors.max(), _LEAST**10)
     return factors
+
+
+def _totals(P: Array, factors: Array) -> Array:
+    """Each class's probability under the factors, summed over the rows."""
+    return factors * (1 / (P @ factors) @ P)
 
 
 def _logs(model: Any, X: Array) -> Array:

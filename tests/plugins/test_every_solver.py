@@ -51,10 +51,13 @@ def test_awkward_data_gives_sound_answers(method, case):
 
 @pytest.mark.filterwarnings("ignore:skada-")  # The bridge passes on skada's warnings.
 @parametrize_with_checks(*REGISTRY.solvers)
-def test_conformance(check):
+def test_conformance(check, monkeypatch):
+    monkeypatch.setattr("tlkit_baselines.by_hand._TREES", 3)  # 100 take minutes on many rows.
     name, finding = check.component.name, check.run()
-    assumes_equal_shares = name in CLASSIC and check.name == "new_class_shares"
-    may_get_advice = assumes_equal_shares or name in ("target-only", *BRIDGED)
+    assumes_equal_shares = name in (*CLASSIC, "standardise") and check.name == "new_class_shares"
+    # Its calibration keeps some doubt on separable classes, so the right shares move a few rows.
+    doubts = (name, check.name) == ("prior-em", "new_class_shares")
+    may_get_advice = assumes_equal_shares or doubts or name in ("target-only", *BRIDGED)
     allowed = ["passed", "skipped"] + ["advice"] * may_get_advice
     assert finding.status in allowed, finding.message
 

@@ -2,8 +2,10 @@
 
 import functools
 import http.server
+import runpy
 import shutil
 import threading
+from pathlib import Path
 
 import numpy as np
 import pooch
@@ -12,9 +14,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from typer.testing import CliRunner
 
 import tlkit
 from support import DATA
+from tlkit.cli.app import app
 from tlkit.registry import installed
 from tlkit.testing import blobs
 from tlkit_datasets import field, files
@@ -197,3 +201,29 @@ def test_the_reference_for_values_is_ridge_and_ignores_where_pairs_differ():
     np.testing.assert_allclose(fit(shots=(X[50:], y[50:])).predict(X), ridge.predict(scaled))
     model = fit(pairs=(X[:5], X[:5] + shift))
     np.testing.assert_allclose(model.predict(X + 3 * shift), model.predict(X))
+
+
+@needs_files
+def test_the_shipped_scores_join_a_comparison_and_its_reference_is_theirs():
+    results = tlkit.compare("source-only", dataset="penguins-islands")
+    assert not results.left_out
+    assert "skada-kliep" in [summary.method for summary in results.summary if summary.published]
+    shipped = tlkit.load_results(field.HERE / "scores/field/field-unlabelled.json.gz")
+    theirs = {trial.task: trial.scores["accuracy"] for trial in shipped.by_method()["reference"]}
+    for trial in results.by_method()["reference"]:
+        assert trial.scores["accuracy"] == pytest.approx(theirs[trial.task], abs=0.03)
+
+
+def test_the_page_of_results_is_current():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_field_results.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "Run that script again"
+
+
+def test_collections_are_shown_with_their_tier_and_not_listed():
+    def printed(*words):
+        return CliRunner().invoke(app, words).output
+
+    assert "field-test" in printed("list")
+    assert "heart-hospitals" not in printed("list") + printed("list", "plugins")
+    assert "heart-hospitals" in printed("show", "field")
+    assert "Janosi" in printed("show", "heart-hospitals")
