@@ -1,11 +1,14 @@
 """Benchmarks of several collections, published scores, and merging results."""
 
+from pathlib import Path
+
 import attrs
 import numpy as np
 import pytest
 
 import tlkit
 from study.helpers import Base, Reader, from_one_source, target
+from support import shell
 
 ACCURACIES = [0.7, 0.8, 0.68]
 
@@ -156,6 +159,30 @@ def test_published_scores_stay_out_of_other_splits(published, data, study, reaso
     results = run([], benchmark(collections(**data)[0], published[1]), **study)
     assert "second" not in by_method(results)
     assert reason in results.left_out["the published second"]
+
+
+def test_published_scores_with_shots_need_the_same_shots(tmp_path):
+    def joined(data=None, **settings):
+        dataset = benchmark(collections(**data or {})[0][:2], path)
+        return "second" in by_method(run([], dataset, protocol="few-shot", settings=settings))
+
+    results = run([Second], benchmark(collections()[0][:2]), protocol="few-shot")
+    results.publish(path := tmp_path / "scores.json.gz")
+    assert len({trial.split for trial in results.trials}) == 3
+    assert [joined(), joined({"seed": 1}), joined(**{"few-shot.shots": 2})] == [True, False, False]
+
+
+def test_the_shell_merges_and_publishes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dataset = collections()[0][2]
+    run([Reader(column=1)], dataset, out="a"), run([Second], dataset, out="b")
+    before = Path("a/results.json").read_bytes()
+    table = shell("report", "a", "b", "--out", "both", "--publish", "scores.json.gz").stdout
+    assert {"reader", "second", "base"} <= set(table.split())
+    assert tlkit.load_results("both").by_method().keys() > {"reader", "second", "base"}
+    assert "second (published)" in shell("report", "a", "scores.json.gz").stdout
+    assert shell("report", "a", "b", "--out", "a").exit_code == 2
+    assert Path("a/results.json").read_bytes() == before
 
 
 def test_publishing_replaces_no_other_file(published, tmp_path):

@@ -85,6 +85,11 @@ def test_a_worker_that_lacks_a_plugin_is_named_before_the_run(client):
     assert not done
 
 
+def test_tls_without_certificates_is_refused_with_the_remedy(client):
+    with pytest.raises(tlkit.InputError, match="DASK_CONFIG"):
+        tlkit.compare("coral", scheduler=client.scheduler.address.replace("tcp", "tls"))
+
+
 def test_dask_s_own_scheduler_address_is_used_and_pairs_and_sources_arrive(client):
     problem, rng = slope(), np.random.default_rng(0)
     X, y = problem.source

@@ -310,6 +310,14 @@ class Findings:
                 table.setdefault(result.task, {})[result.method] = result
         return table
 
+    def by_dataset(self, condition: str = "") -> dict[str, dict[str, DatasetResult]]:
+        """One condition's `datasets`, by dataset and then by method."""
+        table: dict[str, dict[str, DatasetResult]] = {}
+        for result in self.datasets:
+            if result.condition == condition:
+                table.setdefault(result.dataset, {})[result.method] = result
+        return table
+
     def findings(self) -> "Findings":
         """These fields alone."""
         return Findings(

@@ -39,7 +39,8 @@ def in_file(X: Array) -> Array:
             X = _mapped(f"{descriptors}/{file.fileno()}", X.dtype, X.shape)
             kept = os.dup(file.fileno())
             _paths[id(X)] = f"{descriptors}/{kept}"
-            weakref.finalize(X, lambda key: (_paths.pop(key), os.close(kept)), id(X))
+            weakref.finalize(X, os.close, kept)
+            weakref.finalize(X, _paths.pop, id(X))
     return X
 
 

@@ -7,7 +7,7 @@ are left out of those that rank.
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,39 +47,44 @@ def ranking(results: Findings, condition: Condition) -> Figure | None:
 
 
 def gain_by_task(results: Findings, condition: Condition) -> Figure | None:
-    """Gain over the baseline on each task. Bold: its paired 95% interval excludes zero."""
+    """Gain over the baseline on each task, or on each dataset if the tasks are many. Bold: a task's
+    paired 95% interval excludes zero."""
     tasks, metric = wording.task_titles(results), results.metrics[0]
-    found = results.by_task(condition.name)
-    summaries = results.summaries(condition.name)
-    summaries = [s for s in summaries if any(found[t][s.method].gain is not None for t in tasks)]
-    if not summaries:
+    found: Mapping[Any, Mapping[str, Any]] = results.by_task(condition.name)
+    columns = [found[task] for task in tasks]
+    names = list(tasks.values())
+    if len(tasks) > _MOST_NAMED_TASKS and (found := results.by_dataset(condition.name)):
+        names, columns = list(found), list(found.values())
+    if not (summaries := [s for s in results.summaries(condition.name) if s.baseline]):
         return None
-    cells = [[found[task][summary.method] for task in tasks] for summary in summaries]
-    gains = np.array([[cell.gain for cell in row] for row in cells], float)
+    cells = [[column[summary.method] for column in columns] for summary in summaries]
+    own, theirs = (
+        np.array([[drawing.value(results, column[m]) for column in columns] for m in methods])
+        for methods in ([s.method for s in summaries], [s.baseline or "" for s in summaries])
+    )
+    gains = metric.sign * (own - theirs) / wording.scale(metric)
     if wording.in_ratios(metric, condition):  # As shares of the baselines' scores.
-        own = np.array([[cell.scores.get(metric.name) for cell in row] for row in cells], float)
-        theirs = np.abs(own - metric.sign * gains)
-        gains = gains / np.where(theirs > 0, theirs, np.nan)
+        gains /= np.where(theirs != 0, abs(theirs), np.nan)
     metric = wording.gain_metric(metric, condition)
     gains *= wording.scale(metric)
     if np.isnan(gains).all():
         return None
     reach = min(np.nanmax(np.abs(gains)) or 1, 100 if metric.percentage else np.inf)
-    figure = Figure((min(1.6 + 0.6 * len(tasks), 12), 0.6 + 0.35 * len(summaries)))
+    figure = Figure((min(1.6 + 0.6 * len(names), 12), 0.6 + 0.35 * len(summaries)))
     axes = figure.subplots()
     colours = colormaps["RdBu"].with_extremes(bad="#cbd5e0")
     axes.pcolormesh(gains, cmap=colours, vmin=-reach, vmax=reach)
     drawing.set_ticks(axes.yaxis, list(map(drawing.title, summaries)), 0.5)
     axes.set(ylim=(len(summaries), 0), xticks=[])
-    if len(tasks) <= _MOST_NAMED_TASKS:
+    if len(names) <= _MOST_NAMED_TASKS:
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-        drawing.set_ticks(axes.xaxis, list(tasks.values()), 0.5, **slant)
+        drawing.set_ticks(axes.xaxis, names, 0.5, **slant)
     unit = " %" if wording.in_ratios(results.metrics[0], condition) else ""
     figure.colorbar(axes.collections[0], label=f"gain{unit}", aspect=4 + 2 * len(summaries))
-    if len(tasks) > _MOST_NUMBERED_TASKS:
+    if len(names) > _MOST_NUMBERED_TASKS:
         return figure
     for (row, column), gain in np.ndenumerate(gains):
-        low, high = cells[row][column].gain_interval or (0, 0)
+        low, high = getattr(cells[row][column], "gain_interval", None) or (0, 0)
         text = "–" if math.isnan(gain) else f"{gain:+.1f}" if metric.percentage else f"{gain:+.2g}"
         is_dark, weight = abs(gain) > 0.6 * reach, "bold" if low * high > 0 else "normal"
         drawing.write_in_cell(axes, column + 0.5, row + 0.5, text, is_dark, size=8, weight=weight)
@@ -246,7 +251,7 @@ def dataset_sweep(results: Findings, condition: Condition) -> Figure | None:
     summaries = drawing.complete(results, condition)
     if not summaries or not (sweeps := sweeps[: drawing.MOST_PANELS]):
         return None
-    found = {(r.method, r.dataset): r for r in results.datasets if r.condition == condition.name}
+    found = results.by_dataset(condition.name)
     figure, panels = drawing.panels(len(sweeps), (4.5, 3), across=2)
     handles = {}
     for axes, (grid, name) in zip(panels, sweeps, strict=True):
@@ -254,7 +259,7 @@ def dataset_sweep(results: Findings, condition: Condition) -> Figure | None:
         for summary in summaries:
             scores: dict[str, list[float]] = {text: [] for text in _values(grid, name)}
             for entry in grid:
-                result = found.get((summary.method, entry.label))
+                result = found.get(entry.label, {}).get(summary.method)
                 height = drawing.value(results, result) if result else np.nan
                 scores[spell(entry.parameters[name])].append(height)
             heights, look = (

@@ -251,13 +251,13 @@ def paper_tables(results: Findings, condition: Condition) -> Iterator[TextTable]
         yield _table(results, condition, "Task", results.data, rows)
         return
     yield by_dataset(results, condition)
-    for dataset, average in _datasets(results, condition).items():
+    for dataset, average in results.by_dataset(condition.name).items():
         rows = [(wording.task_title(results, t), by_task[t]) for t in titles if t[0] == dataset]
         yield _table(results, condition, "Task", dataset, rows, average)
 
 
 def by_dataset(results: Findings, condition: Condition) -> TextTable:
-    rows = list(_datasets(results, condition).items())
+    rows = list(results.by_dataset(condition.name).items())
     return _table(results, condition, "Dataset", wording.count(condition.units, "dataset"), rows)
 
 
@@ -314,11 +314,3 @@ def _cells(metric: Metric, row: Row) -> tuple[dict[str, str], list[str]]:
     best = wording.number(metric, metric.sign * max(merits)) if merits else None
     cells = {m: wording.number(metric, scores.get(m), found.deviation) for m, found in row.items()}
     return cells, [m for m, score in scores.items() if wording.number(metric, score) == best]
-
-
-def _datasets(results: Findings, condition: Condition) -> dict[str, dict[str, DatasetResult]]:
-    rows: dict[str, dict[str, DatasetResult]] = {}
-    for result in results.datasets:
-        if result.condition == condition.name:
-            rows.setdefault(result.dataset, {})[result.method] = result
-    return rows

@@ -61,7 +61,7 @@ class Cluster(Engine):
         return self._client.submit(_trial, *arguments, key=f"trial-{secrets.token_hex(8)}")
 
     def outcome(self, future: Any) -> Outcome:
-        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
+        if future.status == "finished" and time.monotonic() > self._counted + _RECOUNT_SECONDS:
             self._count_workers()
         try:
             return super().outcome(future)
@@ -84,6 +84,11 @@ class Cluster(Engine):
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
+            )
+        if self._address.startswith("tls:") and not dask.config.get("distributed.comm.tls.ca-file"):
+            raise InputError(
+                f"{self._address} needs certificates. Set distributed.comm.tls in Dask's "
+                "configuration, such as a YAML file that DASK_CONFIG names."
             )
         try:
             return connect(self._address, timeout=10)
