@@ -55,7 +55,10 @@ def zipped(members, compression=zipfile.ZIP_STORED):
 
 
 def npy(array):
-    np.save(buffer := io.BytesIO(), np.frombuffer(array, np.uint8) if isinstance(array, bytes) else array)
+    np.save(
+        buffer := io.BytesIO(),
+        np.frombuffer(array, np.uint8) if isinstance(array, bytes) else array,
+    )
     return buffer.getvalue()
 
 
@@ -91,7 +94,8 @@ def use(path, rows):
     try:
         model = tlkit.load(path)
     except tlkit.InputError as error:
-        assert "MemoryError" not in str(error), error
+        if "MemoryError" in str(error):
+            raise
         return
     for ask in model.predict, model.predict_proba, model.predict_interval, model.unfamiliar:
         try:

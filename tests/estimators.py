@@ -43,6 +43,10 @@ CLASSIFIERS = {
         PCA(3, whiten=True),
         LOGISTIC,
     ),
+    "some-columns": make_pipeline(
+        make_column_transformer((PCA(1), [0, 3]), (SimpleImputer(), [1]), remainder="passthrough"),
+        LOGISTIC,
+    ),
     "search": RandomizedSearchCV(LOGISTIC, {"C": scipy.stats.loguniform(0.1, 10)}, **SEARCH),
 }
 REGRESSORS = {

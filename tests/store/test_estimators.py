@@ -21,11 +21,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import tlkit
 from estimators import AS_PARTS, AS_THEY_ARE, ROWS, THREE, answers, fitted
 from tlkit.parts import conversion
+from tlkit.store.estimators import Written, to_bytes
 
 RELEASED = Path(__file__).parents[1] / "released/0.2.0/models"
 
@@ -91,14 +92,41 @@ def test_parts_take_gaps_and_frames_as_the_estimator_did(estimator):
     assert parts.feature_names_in_.tolist() == list(rows)
 
 
-def test_parts_take_sparse_rows_and_the_text_of_an_encoder():
-    rows, y = scipy.sparse.csr_array(ROWS * (ROWS > 4)), THREE.test[1]
-    table = pd.DataFrame({"town": np.array(["Hull", "York"])[y % 2], "x": ROWS[:, 0]})
-    encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
-    for X, first in (rows, None), (rows, StandardScaler(with_mean=False)), (table, encoder):
-        estimator = make_pipeline(first, LogisticRegression()).fit(X, y)
-        found = conversion.converted(estimator).predict_proba(X)
-        np.testing.assert_allclose(found, estimator.predict_proba(X))
+@pytest.mark.parametrize("first", [None, StandardScaler(with_mean=False)])
+def test_parts_take_sparse_rows(first):
+    rows = scipy.sparse.csr_array(ROWS * (ROWS > 4))
+    estimator = make_pipeline(first, LogisticRegression()).fit(rows, THREE.test[1])
+    found = conversion.converted(estimator).predict_proba(rows)
+    np.testing.assert_allclose(found, estimator.predict_proba(rows))
+
+
+@pytest.mark.filterwarnings("ignore:Found unknown categories")
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        OneHotEncoder(handle_unknown="ignore"),
+        OneHotEncoder(handle_unknown="ignore", drop="first"),
+        OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-2, encoded_missing_value=7
+        ),
+        make_pipeline(
+            SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+        ),
+    ],
+)
+def test_parts_encode_text_as_the_pipeline_did(encoder):
+    y, towns = THREE.test[1], np.array(["Hull", "York", np.nan, "Leeds"], object)
+    table = pd.DataFrame(np.where(ROWS > 6, np.nan, ROWS)[:, :2], columns=["a", "dropped"])
+    table = table.assign(town=towns[y], ward=y % 2, kept=ROWS[:, 2])
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    branches = (numbers, ["a"]), (encoder, ["town", "ward"]), ("drop", ["dropped"])
+    columns = make_column_transformer(*branches, remainder="passthrough")
+    estimator = make_pipeline(columns, LogisticRegression()).fit(table, y)
+    new = pd.concat([table.assign(town=towns[np.arange(len(y)) % 4])] * 30)
+    for form in estimator, Written(to_bytes(estimator, ())).plain:
+        parts = conversion.converted(form)
+        assert not parts.transformers
+        np.testing.assert_allclose(parts.predict_proba(new), estimator.predict_proba(new))
 
 
 def test_a_wrong_conversion_is_noticed_and_not_used(tmp_path, monkeypatch):

@@ -3,6 +3,8 @@
 import warnings
 
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 
 import tlkit
 from recovery import recovered
@@ -20,13 +22,22 @@ def said_by(model, folder):
 
 @pytest.mark.parametrize(
     ("method", "parameters", "words"),
-    [("coral", {"classifier": "1nn"}, "finds neighbours"), ("tca", {}, "points of a kernel")],
+    [
+        ("coral", {"classifier": "1nn"}, "finds neighbours"),
+        ("coral", {"classifier": SVC(C=0.01)}, "support vectors"),
+        ("tca", {}, "points of a kernel"),
+    ],
 )
 def test_a_method_that_consists_of_rows_says_so(method, parameters, words, tmp_path):
     model = PROBLEM.fit(method, **parameters)
     assert max(recovered(model, X) for X in (PROBLEM.source[0], PROBLEM.target)) > 0.9
     assert words in said_by(model, tmp_path)
     assert words in said_by(tlkit.load(tmp_path / "m.tlkit"), tmp_path)
+
+
+def test_so_does_an_estimator_that_keeps_them(tmp_path):
+    model = PROBLEM.fit("coral", classifier=KNeighborsClassifier())
+    assert "KNeighborsClassifier with its training rows" in said_by(model, tmp_path)
 
 
 def test_a_linear_model_holds_none_and_says_nothing(tmp_path):

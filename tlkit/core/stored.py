@@ -58,3 +58,9 @@ def require_shapes(pattern: str, *arrays: Any) -> None:
         pairs = zip(axes, array.shape, strict=False)
         if array.ndim != len(axes) or any(sizes.setdefault(a, size) != size for a, size in pairs):
             raise ValueError(f"arrays of the shapes {[a.shape for a in arrays]} do not match")
+
+
+def require_vectors(*values: Any) -> None:
+    """For `check_stored`: numbers or vectors, which cannot multiply the rows by broadcasting."""
+    if any(getattr(value, "ndim", 0) > 1 or isinstance(value, list | tuple) for value in values):
+        raise ValueError("a table stands in the place of a vector")

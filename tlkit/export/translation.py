@@ -11,7 +11,7 @@ from tlkit import parts
 from tlkit.core.arrays import Array, dense
 from tlkit.export.graph import Tensor
 from tlkit.parts.conversion import converted
-from tlkit.parts.estimators import Converted, Duels, Fill, Link
+from tlkit.parts.estimators import ByColumn, Converted, Duels, Fill, Link
 from tlkit.preprocessing import Preprocessed, UnitRows
 
 _Map = Callable[[Any, Tensor], Tensor]
@@ -74,7 +74,7 @@ _MAPS |= {
     parts.Affine: lambda part, X: X @ part.matrix + part.offset,
     parts.Chain: lambda part, X: functools.reduce(lambda x, s: mapped(s, x), part.steps, X),
     parts.Clip: lambda part, X: X.clip(part.low, part.limit),
-    Fill: lambda part, X: X.columns(part.columns).filled(part.values),
+    Fill: lambda part, X: X.columns(part.columns).filled(np.array(part.values, float)),
     parts.LowRank: lambda part, X: (X @ part.axes * part.gains) @ part.axes.T + X * part.rest,
     parts.Scaler: lambda part, X: (X - part.centre) / part.scale,
     parts.Sum: lambda part, X: _total([mapped(term, X) for term in part.terms]),
@@ -111,6 +111,13 @@ def _fitted_classifier(part: parts.FittedClassifier, X: Tensor) -> Answers:
 def _fitted_regressor(part: parts.FittedRegressor, X: Tensor) -> Tensor:
     outputs = [mapped(parts.Chain(_as_parts(e).maps), X) for e in part.estimators]
     return X.graph.apply("Concat", *outputs, axis=1)
+
+
+@_map(ByColumn)
+def _by_column(part: ByColumn, X: Tensor) -> Tensor:
+    pairs = zip(part.columns, part.branches, strict=True)
+    branches = (mapped(parts.Chain(maps), X.columns(columns)) for columns, maps in pairs)
+    return X.graph.apply("Concat", *branches, axis=1)
 
 
 @_map(Duels)

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 import attrs
@@ -165,13 +166,14 @@ def _read(
         if needed and not any(key.startswith("predict") for key in answers):
             raise _Changed("it answered no made-up row, so that cannot be checked")
         _require_alike(_answers(solver, parts, centres), answers, exactly=bool(needed))
-    elif needed or (is_own and not decoder.libraries):  # The file has no answers to compare with.
+    elif needed or is_own:  # The file has no answers to compare with.
         errors: dict[str, Exception | None] = {}
-        _answers(
-            solver, parts, _centres(decoder.arrays, parts["n_features"]) if needed else [], errors
-        )
-        for error in filter(None, errors.values()):
-            raise error
+        centres = _centres(decoder.arrays, parts["n_features"]) if decoder.libraries else []
+        _answers(solver, parts, centres, errors)
+        for error in filter(None, errors.values()):  # An estimator may refuse made-up rows.
+            modules = (frame.f_globals["__name__"] for frame, _ in walk_tb(error.__traceback__))
+            if needed or not any(module.startswith("sklearn.") for module in modules):
+                raise error
     return build(solver, **parts)
 
 

@@ -11,7 +11,7 @@ import scipy  # Its modules load on first use, and predicting needs none.
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Rng, dense, is_sparse
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_shapes, require_vectors, stored
 from tlkit.numerics.scaling import Scaler
 
 _KRYLOV_DEPTH = 4
@@ -24,6 +24,10 @@ class Affine:
 
     matrix: Array
     offset: Array
+
+    def check_stored(self) -> None:
+        require_shapes("io", self.matrix)
+        require_vectors(self.offset)
 
     @classmethod
     def linear(cls, matrix: Array, centre: Array | None = None) -> Self:

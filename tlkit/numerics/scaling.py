@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, is_sparse
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_vectors, stored
 from tlkit.numerics.blocks import small_blocks
 
 _TAIL = 0.03  # The largest share of a column that can be wild.
@@ -27,6 +27,9 @@ class Scaler:
 
     centre: Array
     scale: Array
+
+    def check_stored(self) -> None:
+        require_vectors(self.centre, self.scale)
 
     @classmethod
     def fit(cls, X: Array, weights: Array | None = None, ddof: int = 0) -> Self:

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, is_sparse
-from tlkit.parts.estimators import Booster, Converted, Duels, Fill, Link
+from tlkit.parts.estimators import Booster, ByColumn, Categories, Converted, Duels, Fill, Link
 from tlkit.parts.maps import Affine, Clip, KernelExpansion, Map, Scaler
 from tlkit.parts.trees import Trees
 from tlkit.store.estimators import Record
@@ -30,12 +30,16 @@ def converted(estimator: Any) -> Converted | None:
     try:
         *steps, last = _flattened(estimator)
         maps, gives = _find(_HEADS, last)
-    except _Unconvertible:
+    except (_Unconvertible, AttributeError):  # It is not fitted, or is of an unforeseen version.
         return None
-    while steps:
+    # To XGBoost, the zeros of a sparse table are missing.
+    is_sparse_table = any(
+        vars(s).get("sparse_output_", vars(s).get("sparse_output")) for s in steps
+    )
+    while steps and not (is_sparse_table and _kind(last).startswith("XGB")):
         try:
             maps = _find(_STEPS, steps[-1]) + maps
-        except _Unconvertible:
+        except (_Unconvertible, AttributeError):
             break
         steps.pop()
     if steps and isinstance(estimator, Record):
@@ -72,7 +76,7 @@ def _flattened(estimator: Any) -> list[Any]:
 def _find(table: dict[str, Callable[[Any], Any]], estimator: Any) -> Any:
     kind = _kind(estimator)
     convert = next((f for kinds, f in table.items() if kind in kinds.split()), None)
-    _only(convert and any(key.endswith(("_", "_Booster")) for key in vars(estimator)))  # Fitted.
+    _only(convert)
     return convert(estimator)  # type: ignore[misc]
 
 
@@ -94,9 +98,54 @@ def _min_max(e: Any) -> list[Map]:
 def _imputer(e: Any) -> list[Map]:
     is_for_nan = isinstance(e.missing_values, float) and np.isnan(e.missing_values)
     _only(is_for_nan and not e.add_indicator)
-    _only(isinstance(e.statistics_, np.ndarray) and e.statistics_.dtype.kind in "fiu")
-    kept = np.flatnonzero(~np.isnan(e.statistics_))
-    return [Fill(kept, e.statistics_[kept].astype(float))]
+    values = _cells(e.statistics_)
+    kept = np.flatnonzero([value == value for value in values])
+    values = [values[n] for n in kept]
+    return [
+        Fill(kept, values if any(isinstance(v, str) for v in values) else np.array(values, float))
+    ]
+
+
+def _cells(array: Any) -> list[Any]:
+    cells = [c.item() if isinstance(c, np.generic) else c for c in array]
+    _only(getattr(array, "dtype", np.dtype(object)).kind not in "mM")
+    _only(all(cell is None or isinstance(cell, str | int | float) for cell in cells))
+    return cells
+
+
+def _one_hot(e: Any) -> list[Map]:
+    _only(not e._infrequent_enabled)
+    places = [np.arange(len(levels)) for levels in e.categories_]
+    dropped = [None] * len(places) if e.drop_idx_ is None else e.drop_idx_
+    shown = [codes[codes != drop] for codes, drop in zip(places, dropped, strict=True)]
+    unknown = None if e.handle_unknown == "error" else -1
+    return [Categories([*map(_cells, e.categories_)], places, shown, unknown)]
+
+
+def _ordinal(e: Any) -> list[Map]:
+    _only(not e._infrequent_enabled)
+    levels = [*map(_cells, e.categories_)]
+    places = [
+        np.where([v == v for v in vs], range(len(vs)), e.encoded_missing_value) for vs in levels
+    ]
+    return [
+        Categories(levels, places, None, None if e.handle_unknown == "error" else e.unknown_value)
+    ]
+
+
+def _by_column(e: Any) -> list[Map]:
+    _only(not e.transformer_weights)
+    columns, branches = [], []
+    for name, branch, _ in e.transformers_:
+        if branch != "drop" and len(chosen := e._transformer_to_input_indices[name]):
+            columns.append(np.array(chosen))
+            branches.append(tuple(m for step in _flattened(branch) for m in _find(_STEPS, step)))
+    return [ByColumn(tuple(columns), tuple(branches))]
+
+
+def _identity(e: Any) -> list[Map]:
+    _only(e.func is None)
+    return []
 
 
 def _pca(e: Any) -> list[Map]:
@@ -206,6 +255,10 @@ _STEPS: dict[str, Callable[[Any], list[Map]]] = {
     "MinMaxScaler": _min_max,
     "SimpleImputer": _imputer,
     "PCA": _pca,
+    "OneHotEncoder": _one_hot,
+    "OrdinalEncoder": _ordinal,
+    "ColumnTransformer": _by_column,
+    "FunctionTransformer": _identity,
 }
 _HEADS: dict[str, Callable[[Any], _Head]] = {
     "LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV BayesianRidge "

@@ -1,7 +1,7 @@
 """Other libraries' fitted estimators as the last part of a model, and what they are saved as."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -14,6 +14,8 @@ from tlkit.core.stored import require_indices, require_shapes, stored
 from tlkit.numerics.probabilities import normalise_logs
 from tlkit.parts.maps import Affine, Chain, Map
 from tlkit.store.estimators import Written, check_lightgbm, check_xgboost
+
+_BLOCK = 2**13
 
 
 @stored("fitted-classifier")
@@ -32,9 +34,10 @@ class FittedClassifier:
 
     def check_stored(self) -> None:
         require_indices(np.array(self.n_classes), 2**20)
-        require_indices(
-            self.codes, self.n_classes, np.shape(getattr(self.estimator, "classes_", self.codes))
-        )
+        require_indices(self.codes, self.n_classes, (len(self.codes),))
+        answers = self.codes if self.knows_codes else np.arange(len(self.codes))
+        if not np.array_equal(getattr(self.estimator, "classes_", answers), answers):
+            raise ValueError("its estimator has other classes")
 
     def predict(self, X: Array) -> Codes:
         answers = self.estimator.predict(as_input(X, self.takes_sparse)).astype(np.intp)
@@ -120,12 +123,27 @@ class Converted:
         return np.array(_present(self.names), object)
 
     def _numbers(self, X: Any) -> Array:
+        X = (
+            X[list(self.names)]
+            if self.names and set(self.names) <= set(getattr(X, "columns", ()))
+            else X
+        )
         for transformer in self.transformers:
             X = transformer.transform(X)
-        first, *rest = self.maps
-        if isinstance(first, Booster) or (is_sparse(X) and isinstance(first, Affine)):
-            return Chain(rest)(first(X))  # Frames with categories, and sparse rows, stay so.
-        return Chain(self.maps)(as_input(X, True) if is_sparse(X) else np.asarray(X, float))
+        if is_sparse(X) or len(X) <= _BLOCK:
+            return _through(self.maps, X)
+        rows = X.iloc if hasattr(X, "iloc") else X  # Categories may become very many columns.
+        return np.vstack(
+            [_through(self.maps, rows[n : n + _BLOCK]) for n in range(0, len(X), _BLOCK)]
+        )
+
+
+def _through(maps: Sequence[Any], X: Any) -> Array:
+    """Frames, text and sparse rows stay as they are until a map needs numbers."""
+    if maps and (hasattr(maps[0], "takes_text") or (is_sparse(X) and isinstance(maps[0], Affine))):
+        X = X if isinstance(maps[0], Booster | Affine) or not is_sparse(X) else dense(X)
+        return _through(maps[1:], maps[0](X))
+    return Chain(maps)(as_input(X, True) if is_sparse(X) else np.asarray(X, float))
 
 
 def _present(value: Any) -> Any:
@@ -134,19 +152,65 @@ def _present(value: Any) -> Any:
     return value
 
 
+@stored("by-column")
+@attrs.frozen(eq=False)
+class ByColumn:
+    """Side by side, some `columns` after each of the `branches` of maps."""
+
+    takes_text: ClassVar = True
+
+    columns: tuple[Codes, ...]
+    branches: tuple[tuple[Map, ...], ...]
+
+    def __call__(self, X: Any) -> Array:
+        cells, pairs = getattr(X, "iloc", X), zip(self.columns, self.branches, strict=True)
+        return np.hstack([_through(maps, cells[:, columns]) for columns, maps in pairs])
+
+
 @stored("fill")
 @attrs.frozen(eq=False)
 class Fill:
     """Keeps some `columns`, with their `values` in place of NaN."""
 
+    takes_text: ClassVar = True
+
     columns: Codes
-    values: Array
+    values: Array | list[Any]
 
-    def check_stored(self) -> None:
-        require_indices(self.columns, shape=(len(self.values),))
+    def __call__(self, X: Any) -> Array:
+        kind = object if isinstance(self.values, list) else float
+        kept = np.asarray(X, kind)[:, self.columns]
+        return np.where(kept != kept, np.array(self.values, kind).ravel(), kept)
 
-    def __call__(self, X: Array) -> Array:
-        return np.where(np.isnan(kept := X[:, self.columns]), self.values, kept)
+
+@stored("categories")
+@attrs.frozen(eq=False)
+class Categories:
+    """Each cell's place among its column's `levels`; or, if some are `shown`, a 0 or 1 for those.
+
+    Any other cell gets the place `unknown`, or is refused if that is None.
+    """
+
+    takes_text: ClassVar = True
+
+    levels: list[list[Any]]
+    places: list[Array]
+    shown: list[Codes] | None
+    unknown: float | None
+
+    def __call__(self, X: Any) -> Array:
+        found = []
+        for cells, levels, places in zip(
+            np.asarray(X, object).T, self.levels, self.places, strict=True
+        ):
+            known = {v if v == v else ...: place for v, place in zip(levels, places, strict=True)}
+            codes = [known.get(v if v == v else ..., self.unknown) for v in cells]
+            if None in codes:
+                raise ValueError(f"{cells[codes.index(None)]!r} is no category that it knows")
+            found.append(np.array(codes, float)[:, None])
+        if self.shown:
+            found = [codes == shown.ravel() for codes, shown in zip(found, self.shown, strict=True)]
+        return np.hstack(found, dtype=float)
 
 
 @stored("link")
@@ -191,7 +255,7 @@ class Duels:
 class Booster:
     """A model of the `library` LightGBM or XGBoost, in the `text` that its later versions read."""
 
-    takes_sparse: ClassVar = True
+    takes_text: ClassVar = True
 
     library: str
     text: NDArray[np.uint8]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes
 from tlkit.core.predictor import BrokenPredictor
-from tlkit.core.stored import require_indices, stored
+from tlkit.core.stored import require_indices, require_vectors, stored
 from tlkit.numerics.neighbours import nearest, row_hashes
 from tlkit.numerics.probabilities import ScoringModel, one_hot
 from tlkit.numerics.regressors import fit_regressor
@@ -64,6 +64,9 @@ class Vote:
     factors: Array | float = 1.0
     explanation: str = ""
     preferences: Array | float = 1.0
+
+    def check_stored(self) -> None:
+        require_vectors(self.factors, self.preferences, *self.weights.values())
 
     def predict_proba(self, X: Array) -> Array:
         mean = sum(self.weights[n] * model.predict_proba(X) for n, model in self.members.items())

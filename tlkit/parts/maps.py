@@ -8,7 +8,12 @@ import numpy as np
 import scipy
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.core.stored import require_indices, stored
+from tlkit.core.stored import (
+    require_indices,
+    require_shapes,
+    require_vectors,
+    stored,
+)
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.kernels import gaussian_kernel
 from tlkit.numerics.projections import Affine as Affine
@@ -25,6 +30,9 @@ class Clip:
 
     limit: Array | float
     low: Array | float = attrs.field()
+
+    def check_stored(self) -> None:
+        require_vectors(self.low, self.limit)
 
     @low.default
     def _symmetric(self) -> Array | float:
@@ -75,6 +83,9 @@ class KernelExpansion:
     gamma: float
     weights: Array
     reveals: str = "rows as the points of a kernel"
+
+    def check_stored(self) -> None:
+        require_shapes("nd no", self.points, self.weights)
 
     def times(self, matrix: Array) -> Self:
         """This map followed by a matrix, as one map."""
@@ -135,6 +146,10 @@ class LowRank:
     axes: Array
     gains: Array
     rest: float
+
+    def check_stored(self) -> None:
+        require_shapes("dk k", self.axes, self.gains)
+        require_vectors(self.rest)
 
     def __call__(self, X: Array) -> Array:
         product: Array = (X @ self.axes * self.gains) @ self.axes.T

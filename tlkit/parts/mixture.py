@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from tlkit.core.arrays import Array, Codes
-from tlkit.core.stored import stored
+from tlkit.core.stored import require_shapes, require_vectors, stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import squared_distances
 from tlkit.numerics.probabilities import ScoringModel
@@ -33,6 +33,10 @@ class Mixture(ScoringModel):
     factors: Array
     temperature: float = 1.0
     widths: Array | None = None
+
+    def check_stored(self) -> None:
+        require_shapes("k kc kr frs", self.weights, self.label_table, self.means, self.factors)
+        require_vectors(self.temperature, self.widths)
 
     @property
     def shared(self) -> bool:
