@@ -29,6 +29,7 @@ nav:
       - new-method.md
   - Using tlkit:
       - own-data.md
+      - own-model.md
       - diagnose.md
       - scikit-learn.md
       - stored-files.md

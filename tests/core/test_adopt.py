@@ -247,3 +247,19 @@ def test_rows_that_need_no_reading_are_answered_alike():
     for rows in X, X.iloc[:, ::-1], SOURCE[0], X.to_dict("records"), X.to_numpy().tolist():
         np.testing.assert_allclose(model.predict_proba(rows), expected)
     np.testing.assert_allclose(model.predict_proba(SOURCE[0].iloc[0].to_dict()), expected[:1])
+
+
+def test_a_model_whose_predict_gives_probabilities_is_a_classifier():
+    class Network:
+        def predict(self, frame):
+            return OWN.predict_proba(frame)[:, 1]
+
+    model = tlkit.adopt(Network(), SOURCE)
+    np.testing.assert_allclose(model.predict_proba(TARGET), OWN.predict_proba(TARGET))
+
+
+def test_a_model_of_arrays_takes_a_frames_columns_in_order():
+    X, rows = (frame[["level", "age"]] for frame in (SOURCE[0], TARGET))
+    own = HistGradientBoostingClassifier(max_iter=5).fit(X.to_numpy(), SOURCE[1])
+    for model in tlkit.fit(Centring, own, rows), tlkit.adopt(own, (X, SOURCE[1])):
+        np.testing.assert_allclose(model.predict_proba(rows), own.predict_proba(rows.to_numpy()))

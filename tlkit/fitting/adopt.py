@@ -71,6 +71,7 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
             data = parts if len(parts) == len(views) else parts * len(views)  # One, split up.
             if labelled.sum() == len(rows):  # Unless some have no weight.
                 given = NamedRows.of(X, schema, views, data).take(labelled)
+        adopted = _with_probabilities(adopted, given)
         adopted = attrs.evolve(adopted, held_out=_held_out(adopted, rows, given))
     return Model.of(AsItIs(), adopted, attrs.evolve(task, source=rows.distinct()), schema, schema)
 
@@ -124,6 +125,19 @@ def _stored_answers(given: Any, columns: list[str], inputs: Inputs) -> StoredAns
     if len(rest) > 1:
         raise InputError("adopt: name a column of probabilities for all classes but one at most.")
     return StoredAnswers(tuple(columns), response.labels[codes + rest])
+
+
+def _with_probabilities(adopted: Adopted, given: NamedRows) -> Adopted:
+    """Where `predict` gives them. A single one is the later class's, as 1 follows 0."""
+    if not isinstance(response := adopted.response, Classes):
+        return adopted
+    with in_hand((some := given.take(slice(100))).originals):
+        answers = adopted.answers(some.X)
+    if answers.dtype.kind != "f" or not (answers % 1).any():
+        return adopted
+    labels = response.labels[:: -1 if answers.size == len(answers) else 1]
+    estimator = StoredAnswers((), labels, adopted.estimator)
+    return attrs.evolve(adopted, estimator=estimator).answering(response)
 
 
 def _imitation(rows: Labelled, n_classes: int) -> Any:

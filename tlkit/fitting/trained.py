@@ -193,7 +193,10 @@ class Adopted:
     def _joined(self, parts: Sequence[tuple[View, Any]]) -> Any:
         """All as the estimator takes them. Without any, one blank row."""
         if self.dtypes is None:
-            return np.vstack([self.schema.encode(view) for view, _ in parts])
+            views = [view for view, _ in parts]
+            if self.schema.columns:
+                return np.vstack([*map(self.schema.encode, views)])
+            return np.hstack([[column.numbers for column in view.features] for view in views]).T
         frames = [
             self._selected(frame) if is_named_frame(frame) else self._built(view)
             for view, frame in parts
@@ -327,15 +330,18 @@ def _coded(answers: Any, response: Response) -> NDArray[Any]:
 class StoredAnswers:
     """Repeats `columns` of a frame: labels, values, or the probabilities of the `classes_`.
 
-    The last class has no column if the others leave its probability.
+    The last class has no column if the others leave its probability. The columns may instead be
+    the answers of a `network`: a model whose `predict` gives probabilities, as a booster's does.
     """
 
     columns: tuple[str, ...]
     classes_: NDArray[Any] | None = None
+    network: Any = None
 
     @property
     def title(self) -> str:
-        return f"The answers in {listing(map(repr, self.columns))}"
+        columns = f"The answers in {listing(map(repr, self.columns))}"
+        return columns if self.network is None else type(self.network).__name__
 
     def predict(self, frame: Any) -> Any:
         if self.classes_ is None:
@@ -351,11 +357,15 @@ class StoredAnswers:
     def _probabilities(self, count: int, frame: Any) -> Array:
         given = self._cells(frame).astype(float)
         P = np.c_[given, 1 - given.sum(axis=1)][:, :count]
-        if (P < -0.02).any() or (abs(P.sum(axis=1) - 1) > 0.05).any():  # Files round them.
-            raise InputError(f"{self.title} must lie from 0 to 1, and sum to 1.")
+        if (
+            P.shape[1] < count or (P < -0.02).any() or (abs(P.sum(axis=1) - 1) > 0.05).any()
+        ):  # Files round them.
+            raise InputError(f"{self.title}: probabilities must lie from 0 to 1, and sum to 1.")
         return np.asarray(P.clip(0) / P.clip(0).sum(axis=1, keepdims=True))
 
     def _cells(self, frame: Any) -> NDArray[Any]:
+        if self.network is not None:
+            return np.asarray(self.network.predict(frame)).reshape(frame.shape[0], -1)
         if (gaps := frame.isna().any(axis=1).to_numpy()).any():
             raise InputError(f"{self.title}: row {gaps.argmax()} has none. Rows count from 0.")
         return np.asarray(frame)
