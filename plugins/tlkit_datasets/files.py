@@ -58,6 +58,6 @@ class PublishedFile:
         except (OSError, ValueError) as error:
             cause = "wrong checksum" if "hash" in str(error) else type(error).__name__
             raise Unavailable(
-                f"{dataset}: could not download {url} ({cause}). Put that file in {cache}, or in "
-                f"$TLKIT_DATA/{dataset}/."
+                f"{dataset}: could not download {url} ({cause}). Save it as {cache / self.name}, "
+                f"or as $TLKIT_DATA/{dataset}/{self.name}."
             ) from error

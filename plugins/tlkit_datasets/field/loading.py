@@ -122,7 +122,10 @@ def _prepare(collection: Origin) -> Path:
     except Unavailable:
         raise
     except Exception as error:
-        raise Unavailable(f"{collection.key} could not be built: {error}") from error
+        raw = folders(f"field/raw/{collection.repository}")[-1]
+        raise Unavailable(
+            f"{collection.key} could not be built ({error}). To download it anew, delete {raw}."
+        ) from error
 
 
 def _read(file: Path) -> Arrays:
