@@ -4,6 +4,7 @@ Every frame comes in through Arrow's C stream but that of pandas, whose stream n
 fails on a column of mixed types.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -118,25 +119,28 @@ def _plain(series: Any) -> NDArray[Any]:
 
 def _fields(where: str, records: Iterable[Any]) -> Iterator[Typed]:
     """The keys of a record within a record become `outer.inner`."""
-    flat = [dict(_flat(File(Path(where)), record or {}, "", 1)) for record in records]
-    names = dict.fromkeys(name for record in flat for name in record)
+    file = File(Path(where))
+    flat = [_flat(file, record or {}, 1) for record in records]
+    names = dict.fromkeys(itertools.chain.from_iterable(flat))
     require_table_size(len(flat) * len(names), where)
-    outer = {name.rpartition(".")[0] for name in names}  # Where one is null, its fields are.
+    outer = {str(name).rpartition(".")[0] for name in names}  # Where one is null, its fields are.
     for name in names:
-        cells = np.fromiter((record.get(name) for record in flat), object, len(flat))
+        cells = np.fromiter([record.get(name) for record in flat], object, len(flat))
         if name not in outer or any(cell is not None for cell in cells):
-            yield tidy(name), cells, None
+            yield tidy(str(name)), cells, None
 
 
-def _flat(file: File, record: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _flat(file: File, record: Any, depth: int) -> Mapping[Any, Any]:
     file.require_depth(depth)
     if not isinstance(record, Mapping):
         raise InputError(f"{file}: expected a record for each row, not {record!r:.40}.")
+    if dict not in map(type, record.values()):
+        return record
+    flat = {}
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flat(file, value, f"{prefix}{key}.", depth + 1)
-        else:
-            yield f"{prefix}{key}", value
+        inner = _flat(file, value, depth + 1) if isinstance(value, dict) else None
+        flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
+    return flat
 
 
 def columns_of(typed: Iterable[Typed], notation: Notation) -> list[Column]:

@@ -78,28 +78,37 @@ class Candidate:
     hints: Hints
 
     @functools.cached_property
-    def columns(self) -> list[tuple[str, list[str]]]:
-        """Each filled cell with those below it. R writes no name above its row names."""
-        row, missing = self.row, {*MISSING, *self.hints.options.missing}
-        shift = all(len(other) == len(row) + 1 and other[-1] for other in self.below)
-        ends = sorted({*range(len(row))[:_ENDS], *range(len(row))[-_ENDS:]})
-        # Files may have been joined with their headers.
-        is_joined = len(row) > 1 and row in self.below and self.hints.known_names(row)
-        others = [other for other in self.below if other != row] if is_joined else self.below
-
-        def under(n: int) -> list[str]:
-            cells = (tidy(other[n + shift]) for other in others or self.below if n < len(other))
-            return [cell for cell in cells if cell not in missing]
-
-        return [(row[n], under(n)) for n in ends if row[n] not in missing]
+    def n_expected(self) -> int:
+        return self.hints.known_names(self.row)
 
     @functools.cached_property
     def words(self) -> list[tuple[str, list[str]]]:
-        return [(cell, cells) for cell, cells in self.columns if not is_number(cell)]
+        """Each with the cells below it."""
+        return [(c, self.under(n)) for n, c in self._ends.items() if not is_number(c)]
 
     @functools.cached_property
-    def numbers(self) -> list[tuple[float, list[float]]]:
-        return [(_number(c), list(map(_number, cs))) for c, cs in self.columns if is_number(c)]
+    def numbers(self) -> dict[int, float]:
+        """By position."""
+        return {n: _number(cell) for n, cell in self._ends.items() if is_number(cell)}
+
+    def under(self, position: int) -> list[str]:
+        rows, shift = self._data
+        cells = (row[position + shift].strip() for row in rows if position < len(row))
+        return [c for c in cells if c not in MISSING and c not in self.hints.options.missing]
+
+    @functools.cached_property
+    def _ends(self) -> dict[int, str]:
+        row, missing = self.row, {*MISSING, *self.hints.options.missing}
+        ends = sorted({*range(len(row))[:_ENDS], *range(len(row))[-_ENDS:]})
+        return {n: row[n] for n in ends if row[n] not in missing}
+
+    @functools.cached_property
+    def _data(self) -> tuple[Sequence[Row], bool]:
+        """Without the headers of joined files, and whether R's row names shift them."""
+        row, below = self.row, self.below
+        if len(row) > 1 and row in below and self.n_expected:
+            below = [other for other in below if other != row] or below
+        return below, all(len(other) == len(row) + 1 and other[-1] for other in below)
 
     @property
     def recurs(self) -> bool:
@@ -118,17 +127,17 @@ class Candidate:
     @property
     def numbers_apart(self) -> int:
         """How many are further from those below them than those are from each other."""
-        return sum(_is_apart(number, others) for number, others in self.numbers)
+        return sum(_is_apart(x, list(map(_number, self.under(n)))) for n, x in self.numbers.items())
 
     @property
     def is_axis(self) -> bool:
-        steps = np.diff([number for number, _ in self.numbers])
+        steps = np.diff(list(self.numbers.values()))
         return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def names_expected_columns(first: Candidate) -> Verdict:
     """It has a name from the options, an earlier file, or the usual ones for labels."""
-    return "header" if first.hints.known_names(first.row) and not first.recurs else None
+    return "header" if first.n_expected and not first.recurs else None
 
 
 def has_a_blank_corner(first: Candidate) -> Verdict:
@@ -139,11 +148,16 @@ def has_a_blank_corner(first: Candidate) -> Verdict:
 
 def counts_the_columns(first: Candidate) -> Verdict:
     """It is 0, 1, 2 as pandas writes, or has 1, 2, 3 above fractions or beside a name."""
-    counts = [cell for cell in first.row if is_number(cell)]
-    if len(counts) < 3 or counts not in (numbered(len(counts)), ["0", *numbered(len(counts) - 1)]):
+    # Each number is its position less one constant.
+    offsets = {position - number for position, number in first.numbers.items()}
+    if (
+        len(first.numbers) < 3
+        or len(offsets) > 1
+        or (start := min(first.numbers.values())) not in (0, 1)
+    ):
         return None
-    over_fractions = any(number % 1 > 0 for _, others in first.numbers for number in others)
-    is_plain = counts[0] == "0" and not first.words
+    over_fractions = any(_number(cell) % 1 > 0 for n in first.numbers for cell in first.under(n))
+    is_plain = start == 0 and not first.words
     return "header" if is_plain or over_fractions or first.words_over_categories else None
 
 
@@ -158,8 +172,8 @@ def has_only_words(first: Candidate) -> Verdict:
 def is_an_axis(first: Candidate) -> Verdict:
     """Its numbers rise or fall as wavelengths do, and it is unlike the rows below."""
     is_sure = len(first.numbers) > 2 and len(first.below) >= 5
-    is_apart = is_sure and first.numbers_apart == len(first.numbers)
-    return "header" if first.is_axis and (is_apart or first.words_over_numbers) else None
+    is_apart = first.is_axis and is_sure and first.numbers_apart == len(first.numbers)
+    return "header" if is_apart or (first.is_axis and first.words_over_numbers) else None
 
 
 def has_words_over_numbers(first: Candidate) -> Verdict:
@@ -214,7 +228,7 @@ def _best_header(where: str, rows: Sequence[Row], start: int, hints: Hints) -> i
     fullest = max(_filled(row[1:]) for row in rows)
     for index, row in enumerate(rows[start : start + _MOST_TITLE_ROWS], start):
         first = Candidate(list(map(tidy, row)), rows[index + 1 :], hints)
-        verdict, names = first_verdict(HEADER_RULES, first), hints.known_names(first.row)
+        verdict, names = first_verdict(HEADER_RULES, first), first.n_expected
         if 2 * _filled(row[1:]) < fullest and not names:
             continue
         if verdict == "header":
@@ -225,7 +239,7 @@ def _best_header(where: str, rows: Sequence[Row], start: int, hints: Hints) -> i
                 "too. If it names the columns, give --set files.header=true, and otherwise false. "
                 "To pass over lines above the table, give files.skip_rows."
             )
-        if any([names > 1, first.numbers, first.recurs]):
+        if any([names > 1, first.numbers, first.recurs, scores.get(index) == (1, fullest)]):
             break
     return max(scores, key=scores.__getitem__, default=None)
 

@@ -401,7 +401,7 @@ ROW_NAME_RULES = (
 def _bookkeeping_among(columns: Sequence[Column], table: Table) -> dict[Column, None]:
     """In order: those that name the rows, which fractions never do, and copies of the labels."""
     whole = [column for column in columns if not column.has_fractions]
-    found = {column for column in whole if any(rule(column, table) for rule in ROW_NAME_RULES)}
+    found = {column for rule in ROW_NAME_RULES for column in whole if rule(column, table)}
     is_copy = _copy_test(table.y, len(table.rows))
     return dict.fromkeys(column for column in columns if column in found or is_copy(column))
 
