@@ -13,6 +13,8 @@ import tlkit
 from support import shell
 
 HERE = Path(__file__).parent
+# Their estimators are another library's, so a later version of it may have to be refused.
+NOT_PARTS = "skada-", "holds-neighbours", "holds-bayes"
 answers = runpy.run_path(str(HERE / "write.py"))["answers"]
 
 
@@ -48,7 +50,12 @@ def assert_same_answers(model, path):
 @models_in("models")
 def test_a_model_gives_the_same_answers_also_once_saved_again(path, registry_of, tmp_path):
     registry = registry_of(release_of(path))
-    model = tlkit.load(path, registry)
+    try:
+        model = tlkit.load(path, registry)
+    except tlkit.InputError as error:
+        if "needs the versions" in str(error) and path.stem.startswith(NOT_PARTS):
+            pytest.skip(str(error))
+        raise
     assert_same_answers(model, path)
     model.save(tmp_path / "again.tlkit")
     assert_same_answers(tlkit.load(tmp_path / "again.tlkit", registry), path)

@@ -186,6 +186,5 @@ def test_what_the_oldest_versions_saved_opens_or_names_them():
             refusals[path.stem] = str(error)
         else:
             np.testing.assert_allclose(found, expected, atol=1e-5, err_msg=path.stem)
-    print(refusals)
     assert refusals.keys().isdisjoint([*AS_PARTS, "auto"])
     assert all("pip install scikit-learn==" in message for message in refusals.values())

@@ -153,3 +153,24 @@ def test_a_class_may_move_or_give_way_to_an_upgrade(tmp_path, monkeypatch):
     assert tlkit.load(path, install(upgrades=upgrades)).fitted.limit == 2
     with pytest.raises(tlkit.InputError, match="nothing installed is called line"):
         tlkit.load(path, install(c=""))
+
+
+def test_a_plugins_estimator_stays_whole_and_becomes_parts_if_it_must(tmp_path, monkeypatch):
+    classes = """
+from sklearn.ensemble import RandomForestClassifier
+
+@attrs.frozen
+class Own:
+    forest: object
+
+    def predict(self, X):
+        return self.forest.predict(X)
+"""
+    fit = "Own(RandomForestClassifier(3).fit(task.source.X, task.source.y))"
+    path = save(tmp_path, registry := registry_with(tmp_path, classes, fit))
+    model, X = tlkit.load(path, registry), PROBLEM.test[0]
+    assert len(model.fitted.forest.estimators_) == 3
+    expected = model.predict(X)
+    monkeypatch.setattr("sklearn.__version__", "9.0")
+    monkeypatch.setattr(type(model.fitted.forest), "predict", lambda self, X: self.renamed_)
+    assert np.array_equal(tlkit.load(path, registry).predict(X), expected)

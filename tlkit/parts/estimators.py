@@ -194,7 +194,7 @@ class Categories:
     takes_text: ClassVar = True
 
     levels: list[list[Any]]
-    places: list[Array]
+    places: list[Any]
     shown: list[Codes] | None
     unknown: float | None
 
