@@ -23,7 +23,7 @@ validation:
 nav:
   - index.md
   - Walk-throughs:
-      - new-hospital.md
+      - new-site.md
       - calibration-transfer.md
       - emg-recalibration.md
       - new-method.md

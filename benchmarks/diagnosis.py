@@ -1,9 +1,8 @@
 """The figures of docs/diagnose.md.
 
-pip install skl2onnx
-python benchmarks/diagnosis.py [estimates] [labels] [halves] [unfamiliar] [speed]
+python benchmarks/diagnosis.py [estimates] [values] [calibrate] [alarms] [unfamiliar] [speed]
 
-The parts `peers` and `peer_speed` run only if they are named: see diagnosis_peers.py.
+`peer_speed` runs only if it is named: see diagnosis_peers.py.
 """
 
 import json
@@ -11,25 +10,23 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import attrs
 import field
 import numpy as np
-import scipy.stats
 from common import documents, gaussian_classes, main, print_table, seconds
-from diagnosis_priors import HALVES, Linearised, examples
+from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
 
 import tlkit
-from tlkit.diagnosis.estimates.intervals import LEVEL, Estimate
-from tlkit.diagnosis.estimates.observations import QUANTITIES
-from tlkit.diagnosis.estimates.priors import PRIOR_OF, fitted_weights
-from tlkit.diagnosis.findings import Shift
-from tlkit.diagnosis.references import HeldOut, PredictedRows
-from tlkit.diagnosis.sampled import SampledTask
-from tlkit.parts.estimators import as_input
+from tlkit.diagnosis.assessment import Shift
+from tlkit.diagnosis.estimates import ClassPrior
+from tlkit.diagnosis.models import Panel
+from tlkit.diagnosis.sampled import SampledTask, some_of
+from tlkit.numerics import rows_to_hold_out
 
+REGISTRY = tlkit.Registry.discover()
 SHAPES = {
     "300 × 13": (13, 2, 300, 300),
     "100,000 × 50": (50, 5, 100_000, 100_000),
@@ -38,201 +35,179 @@ SHAPES = {
 }
 
 
-def scored(estimate, truth, relative_to=None):
-    """In points, or in percent of a size. For shares the error is the total variation."""
-    size = 100 / (relative_to or 1)
-    return {
-        "error": size * np.abs(estimate.value - truth).sum() / (2 if np.ndim(truth) else 1),
-        "covered": 100 * np.mean((estimate.low <= truth) & (truth <= estimate.high)),
-        "width": size * np.mean(estimate.high - estimate.low),
-    }
+def scored(estimate, truth, unit=0.01):
+    """The score is the width plus 20 times the miss, which honest 90% intervals make least."""
+    miss = np.maximum(np.maximum(estimate.low - truth, truth - estimate.high), 0)
+    width, error = np.mean(estimate.high - estimate.low), np.mean(np.abs(estimate.value - truth))
+    figures = {"error": error / unit, "covered, %": 100 * np.mean(miss < 1e-9)}
+    return figures | {"width": width / unit, "score": (width + 20 * miss.mean()) / unit}
 
 
 def print_means(title, rows):
     """`rows` holds a list of (collection, figures) for each line of the table."""
     reports = {name: field.Report(found) for name, found in rows.items()}
     columns = next(iter(reports.values())).columns
-    lines = ([name, *map(report.overall, columns)] for name, report in reports.items())
+    lines = ([name, *map(report.overall, columns)] for name, report in sorted(reports.items()))
     print_table([title, *columns], lines)
 
 
+def halves(X, y, groups=None, seed=0):
+    held = rows_to_hold_out(tlkit.Labelled(X, y, groups), 0.5, np.random.default_rng(seed))
+    return [
+        tlkit.Domain(X[at], y[at], groups=None if groups is None else groups[at])
+        for at in (~held, held)
+    ]
+
+
+def observed():
+    """Each task's observations and the labels of their rows, and those of a source's two halves."""
+    seen = set()
+    for collection, _, Xs, ys, Xt, yt in field.class_tasks():
+        cases = [("auto", (Xs, ys), Xt, yt), ("source-only", (Xs, ys), Xt, yt)]
+        if collection not in seen and len(ys) >= 80:
+            ours, theirs = halves(Xs, ys)
+            cases.append(("no shift", ours, theirs.X, theirs.y))
+        seen.add(collection)
+        for case, source, X, y in cases:
+            model = tlkit.fit("auto", source, X) if case == "auto" else None
+            data = SampledTask.read(source, X, None, model, 0, REGISTRY)
+            shift = 1 - Shift.of(data, data.distinct[0]).support["no shift"]
+            found = Panel.fit(data, REGISTRY).observe(data, shift, lambda X: np.zeros(len(X)))
+            rows = some_of(np.arange(len(y)), len(found.unknown.y), data.rng("observations"))
+            yield collection, case, found, y[rows]  # The same rows as were observed.
+
+
+def judged(cases, prior, most=None):
+    """The figures without labels, and with 20 that are taken out of the target."""
+    rows = {}
+    for collection, case, seen, y in cases:
+        rng = np.random.default_rng(0)
+        target = attrs.evolve(seen.unknown, y=y).take(rng.permutation(len(y)))
+        shares = np.bincount(y, minlength=target.reference.shape[1]) / len(y)
+        positive = int(shares.argmin()) if len(shares) == 2 else None
+        for labels in (0, 20)[: 1 + (len(y) >= 80)]:
+            rest, shots = target.take(slice(labels, most)), target.take(slice(labels))
+            given = attrs.evolve(seen, unknown=rest, n_unknown=len(rest.y), shots=shots)
+            found, right = prior.estimates(given, None, positive, rng), rest.answers == rest.y
+            truths = {"accuracy": right.mean()}
+            truths["shares"] = np.bincount(rest.y, minlength=len(shares)) / len(rest.y)
+            if positive is not None and truths["shares"].all():
+                truths["sensitivity"] = right[rest.y == positive].mean()
+                truths["specificity"] = right[rest.y != positive].mean()
+                truths["auc"] = roc_auc_score(rest.y, rest.opinions[:, 1, -1])
+            for name, truth in truths.items():
+                line = rows.setdefault(f"{name}, {case}, {labels} labels", [])
+                line.append((collection, scored(found[name], truth)))
+    return rows
+
+
 def estimates():
-    """With the priors fitted without the collection that they are tried on."""
-    rows, rng = {}, np.random.default_rng(0)
-    for kind, quantities in QUANTITIES.items():
-        tasks = examples(kind)
-        for quantity in quantities:
-            fit = Linearised(tasks, PRIOR_OF[quantity], fitted_weights()[PRIOR_OF[quantity]])
-            weights = {name: fit.improved(without=name) for name in set(fit.origins)}
-            for one in tasks:
-                cases = {quantity: one}
-                if quantity == quantities[0]:
-                    cases = {f"{quantity} of auto": one}
-                    cases[f"{quantity} of source-only"] = one.evaluating("unadapted")
-                for name, data in cases.items():
-                    own = weights[one.collection.removesuffix(HALVES)]
-                    size = data.truth("error") if kind == "values" else None
-                    figures = scored(
-                        data.observed.estimate(quantity, own, rng), data.truth(quantity), size
-                    )
-                    name += ", no shift" if HALVES in one.collection else ""
-                    rows.setdefault(name, []).append((one.collection, figures))
-    print_means("Estimate", dict(sorted(rows.items())))
+    print_means("Estimate, in points", judged(observed(), ClassPrior()))
 
 
-def labels_alone(right):
-    """Wilson's interval."""
-    ends = scipy.stats.binomtest(right.sum(), len(right)).proportion_ci(LEVEL, "wilson")
-    return Estimate(right.mean(), *ends)
+def calibrate():
+    """The accuracy's and the shares' mean score with each constant of the prior changed.
+
+    Choose on the first figure. The second is for the third of the collections that is set aside.
+    """
+    cases, prior = list(observed()), ClassPrior()
+    aside = sorted({case[0] for case in cases})[2::3]
+
+    def scores(**change):
+        for is_aside in False, True:
+            some = [case for case in cases if (case[0] in aside) == is_aside]
+            rows = judged(some, attrs.evolve(prior, **change), most=200)
+            used = [
+                found for name, found in rows.items() if name.startswith(("accuracy", "shares"))
+            ]
+            yield float(np.mean([field.Report(found).overall("score") for found in used]))
+
+    changes = [{name: k * value} for name, value in attrs.asdict(prior).items() for k in (0.7, 1.4)]
+    print_table(["Change", "Score", "Set aside"], ([c, *scores(**c)] for c in [{}, *changes]))
 
 
-def labels():
-    """The accuracy of `auto` on targets of 100 rows or more, given the labels of some."""
-    rows, rng, taken = {}, np.random.default_rng(0), Counter()
-    for task, (collection, observed, y) in zip(
-        field.class_tasks(), examples("classes"), strict=False
-    ):
-        taken[collection] += 1
-        if len(y) < 100 or taken[collection] > 3:
-            continue
-        right, parts = observed.target.answers == y, attrs.astuple(observed.target)[:4]
-        choices = [("40 random", rng.permutation(len(y))[:40]) for _ in range(3)]
-        for name, known in *choices, ("10 suggested", tlkit.suggest(task.source, task.Xt, 10)):
-            shots = PredictedRows(*(part[known] for part in parts), y[known], True, True)
-            ours = attrs.evolve(observed, shots=shots).estimate(
-                "accuracy", fitted_weights()["accuracy"], rng
-            )
-            for label, estimate in (name, ours), (f"{name}, alone", labels_alone(right[known])):
-                rows.setdefault(label, []).append((collection, scored(estimate, right.mean())))
-    print_means("Labels", rows)
+def values():
+    """In percent of the true RMSE, for the first three tasks of each collection."""
+    rows, tasks = {}, list(field.value_tasks())
+    for at, (collection, _, source, pool, (X, y)) in enumerate(tasks):
+        if at < 3 or tasks[at - 3].collection != collection:
+            model = tlkit.fit("auto", source, X, response="values")
+            error = np.sqrt(np.mean((model.predict(X) - y) ** 2))
+            for labels in 0, 20:
+                shots = (pool[0][:labels], pool[1][:labels]) if labels else None
+                found = tlkit.diagnose(source, X, model=model, shots=shots)
+                for name, truth in {"error": error, "mean": y.mean()}.items():
+                    figures = scored(getattr(found, name), truth, error / 100)
+                    rows.setdefault(f"{name}, {labels} labels", []).append((collection, figures))
+    print_means("Estimate", rows)
 
 
-def halves():
-    """How often a shift is reported between random halves of one table, split by its groups."""
-    counts = {"rows": Counter(), "groups": Counter()}
-    for kind in QUANTITIES:
-        for _, suite in field.suites("field" if kind == "classes" else "field-values"):
-            for seed, domain in enumerate(list(suite.domains.values())[:4] * 8):
-                units = np.arange(len(domain.y)) if domain.groups is None else domain.groups
-                names = np.random.default_rng(seed).permutation(np.unique(units))
-                ours = np.isin(units, names[::2])
-                X, y = domain.X, domain.y
-                if ours.all() or len(np.unique(y[ours])) < 2:
-                    continue
-                source = tlkit.Domain(
-                    X[ours], y[ours], groups=None if domain.groups is None else units[ours]
-                )
-                data = SampledTask.read(source, X[~ours], response=kind, seed=seed)
-                shift = Shift.of(data, data.sample.source)
-                counts["rows" if domain.groups is None else "groups"].update(
-                    all=1, shifted=int(shift.shifted)
-                )
-    lines = ([name, c["all"], 100 * c["shifted"] / c["all"]] for name, c in counts.items())
-    print_table(["Split by", "Splits", "Shift reported, %"], lines)
+def alarms():
+    """How often `--fail-on` fails between halves of one table, which keep groups whole."""
+    rows = {}
+    for collection, suite in field.suites("field"):
+        for seed, domain in enumerate(list(suite.domains.values())[:2] * 2):
+            y = np.unique(domain.y, return_inverse=True)[1]
+            source, target = halves(domain.X, y, domain.groups, seed)
+            model = tlkit.fit("source-only", source)
+            for name, given in {"source rows": source, "a model alone": model}.items():
+                found = tlkit.diagnose(given, target.X)
+                failed = {f"{c}, %": 100 * bool(found.failures(c)) for c in ("shift", "errors")}
+                rows.setdefault(name, []).append((collection, failed))
+    print_means("From", rows)
 
 
 def unfamiliar():
-    """`em-slgmm` on EMG. Junk is uniform over each feature's range."""
-
-    def shares(before, after, with_target):
-        first, early = after.groups == "trial_1/0", after.groups < "trial_3"
-        rows = np.concatenate(
-            [np.flatnonzero(first & (after.y == y))[5::3][:8] for y in set(after.y)]
-        )
-        target = after.X[early] if with_target else None
-        model = tlkit.fit("em-slgmm", before, target, (after.X[rows], after.y[rows]))
-        junk = np.random.default_rng(0).uniform(after.X.min(0), after.X.max(0), after.X.shape)
-        return 1 - model.unfamiliar(after.X[~early]).mean(), model.unfamiliar(junk).mean()
-
-    lines = []
-    for features in "hudgins", "logvar":
-        suite = tlkit.Registry.discover().datasets["emg-shift"](features=features).load()
-        for with_target, seen in enumerate(["8 shots a class", "and unlabelled rows"]):
-            found = [shares(*map(suite.domains.get, task), with_target) for task in suite.tasks]
-            lines.append([features, seen, *100 * np.mean(found, axis=0)])
-    print_table(["Features", "Target rows seen", "Later windows kept, %", "Junk flagged, %"], lines)
-
-
-def ask_peers(job, **arrays):
-    """Run a job of diagnosis_peers.py on the arrays of each task, which are given as lists."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = []
-        for values in zip(*arrays.values(), strict=True):
-            paths.append(Path(folder, f"{len(paths)}.npz"))
-            np.savez(paths[-1], **dict(zip(arrays, values, strict=True)))
-        python = os.environ.get("PEERS_PYTHON", sys.executable)
-        script = Path(__file__).with_name("diagnosis_peers.py")
-        subprocess.run([python, script, job, *paths], check=True)
-        return [json.loads(path.with_suffix(".json").read_text("utf-8")) for path in paths]
-
-
-def peers():
-    """A peer that fails on a task answers with auto's face value there."""
-    tasks, registry = list(field.class_tasks()), tlkit.Registry.discover()
-    found = examples("classes")[: len(tasks)]
-    held_out = [HeldOut.of("auto", tlkit.make_task(t.source, t.Xt), registry, 0) for t in tasks]
-    answers = ask_peers(
-        "estimates",
-        **{name: [getattr(task, name) for task in tasks] for name in ("Xs", "ys", "Xt")},
-        held_out=[one.predictions for one in held_out],
-        held_out_y=[one.y for one in held_out],
-        target=[one.observed.target.adapted for one in found],
-    )
-    rows = {}
-    for one, theirs in zip(found, answers, strict=True):
-        predictions = one.observed.target.adapted
-        face = {"accuracy": predictions.max(axis=1).mean(), "shares": predictions.mean(axis=0)}
-        theirs |= {f"auto's {quantity} at face value": value for quantity, value in face.items()}
-        for name, value in theirs.items():
-            quantity = "accuracy" if name == "CBPE" or "accuracy" in name else "shares"
-            point = np.array(face[quantity] if value is None else value)
-            error = scored(Estimate(point, point, point), one.truth(quantity))["error"]
-            figures = {"error": error, "failed, %": 100 * (value is None)}
-            rows.setdefault(f"{quantity}: {name}", []).append((one.collection, figures))
-    print_means("Peer", rows)
+    """Sentence embeddings, beside the nearest source row's distance at as many false alarms."""
+    [(_, suite)], rows = field.suites("field", ["sentences"]), {}
+    for name, domain in suite.domains.items():
+        source, later = halves(domain.X, np.unique(domain.y, return_inverse=True)[1])
+        new = np.vstack([other.X for key, other in suite.domains.items() if key != name])
+        model = tlkit.fit("source-only", source)
+        ours = [model.unfamiliar(X).mean() for X in (later.X, new)]
+        distances = [cdist(X, source.X).min(axis=1) for X in (later.X, new)]
+        nearest = [np.mean(d > np.quantile(distances[0], 1 - ours[0])) for d in distances]
+        for method, (own, others) in {"unfamiliar": ours, "nearest row": nearest}.items():
+            flagged = {"same topic, %": 100 * own, "other topics, %": 100 * others}
+            rows.setdefault(method, []).append((name, flagged))
+    print_means("Flagged by", rows)
 
 
 def speed():
-    """Seconds once all is imported, beside the nearest tools. For diagnose, see `peer_speed`."""
-    from skl2onnx import to_onnx
-    from sklearn.cluster import KMeans
-    from sklearn.ensemble import IsolationForest
-    from sklearn.linear_model import LogisticRegression
+    """Seconds once all is imported, without a model and with `auto`'s."""
 
     def row(name, source, X):
-        model, theirs = tlkit.fit("source-only", source), LogisticRegression(tol=1).fit(*source)
+        model = tlkit.fit("auto", source, X)
         jobs = [
             lambda: tlkit.diagnose(source, X),
+            lambda: tlkit.diagnose(source, X, model=model),
             lambda: tlkit.suggest(source, X, 10),
-            lambda: KMeans(10, random_state=0).fit_transform(X).argmin(axis=0),  # Fits no model.
-            lambda: model.unfamiliar(X),  # The first call makes the regions.
-            lambda: IsolationForest(random_state=0).fit(source[0]).predict(X),
-            lambda: tlkit.export.to_onnx(model, path),
-            lambda: path.write_bytes(
-                to_onnx(theirs, np.zeros((1, X.shape[1]))).SerializeToString()
-            ),
+            lambda: model.unfamiliar(X),
         ]
-        return [name, *(f"{seconds(job, runs=1):.3f}" for job in jobs)]
+        return [name, *(f"{seconds(job, runs=1):.2f}" for job in jobs)]
 
     shapes = {name: gaussian_classes(*shape) for name, shape in SHAPES.items()}
-    sparse = (documents(seed, 5000, 50_000) for seed in (0, 1))
-    shapes["5,000 × 50,000, sparse"] = [(as_input(X, sparse=True), y) for X, y in sparse]
-    header = "diagnose", "suggest", "k-means", "unfamiliar", "IsolationForest", "export", "skl2onnx"
-    with tempfile.TemporaryDirectory() as folder:
-        path, (source, target) = Path(folder, "model.onnx"), gaussian_classes(5, 2, 100, 100)
-        row("To warm up", source, target[0])
-        print_table(["Rows", *header], (row(name, s, t[0]) for name, (s, t) in shapes.items()))
+    shapes["5,000 × 50,000, sparse"] = [documents(seed, 5000, 50_000) for seed in (0, 1)]
+    source, target = gaussian_classes(5, 2, 100, 100)
+    row("To warm up", source, target[0])
+    header = "Rows", "diagnose", "given the model", "suggest", "unfamiliar"
+    print_table(header, (row(name, s, t[0]) for name, (s, t) in shapes.items()))
 
 
 def peer_speed():
     """NannyML's drift of each column and its CBPE, and QuaPy's EMQ, for a logistic regression."""
-    data = [gaussian_classes(*shape) for shape in SHAPES.values()]
-    Xs, ys, Xt = zip(*((*source, target[0]) for source, target in data), strict=True)
-    found = ask_peers("speed", Xs=Xs, ys=ys, Xt=Xt)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{at}.npz") for at in range(len(SHAPES))]
+        for path, shape in zip(paths, SHAPES.values(), strict=True):
+            (Xs, ys), (Xt, _) = gaussian_classes(*shape)
+            np.savez(path, Xs=Xs, ys=ys, Xt=Xt)
+        python = os.environ.get("PEERS_PYTHON", sys.executable)
+        subprocess.run([python, Path(__file__).with_name("diagnosis_peers.py"), *paths], check=True)
+        found = [json.loads(path.with_suffix(".json").read_text("utf-8")) for path in paths]
     rows = ([name, *map(str, times.values())] for name, times in zip(SHAPES, found, strict=True))
     print_table(["Rows", *found[0]], rows)
 
 
 if __name__ == "__main__":
-    on_request = [part for part in (peers, peer_speed) if part.__name__ in sys.argv]
-    main(estimates, labels, halves, unfamiliar, speed, *on_request, tiny=[speed])
+    on_request = [peer_speed] * ("peer_speed" in sys.argv)
+    main(estimates, values, calibrate, alarms, unfamiliar, speed, *on_request, tiny=[speed])

@@ -1,4 +1,4 @@
-"""NannyML's CBPE and QuaPy's quantifiers on the field tasks, as black boxes.
+"""NannyML's drift and CBPE, and QuaPy's EMQ, as black boxes, for their speed.
 
 They pin other versions than tlkit's, so this file imports nothing of it. `diagnosis.py` runs
 it with the Python in $PEERS_PYTHON, which has `pip install nannyml statsmodels quapy`.
@@ -19,8 +19,6 @@ import pandas
 from quapy.method import aggregative
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
-
-QUANTIFIERS = "PCC", "PACC", "EMQ", "KDEyML", "DMy"
 
 
 def cbpe(held_out, y, target):
@@ -44,9 +42,9 @@ def cbpe(held_out, y, target):
     return float(found["accuracy", "value"].iloc[0])
 
 
-def quantified(name, Xs, ys, Xt):
+def quantified(Xs, ys, Xt):
     scaler = StandardScaler().fit(Xs)
-    method = getattr(aggregative, name)(LogisticRegression(max_iter=1000))
+    method = aggregative.EMQ(LogisticRegression(max_iter=1000))
     return method.fit(scaler.transform(Xs), ys).predict(scaler.transform(Xt)).tolist()
 
 
@@ -56,12 +54,6 @@ def attempt(method, *arguments):
     except Exception as error:  # Such as a class with too few rows for its folds.
         print(f"{method.__name__} failed: {error}", file=sys.stderr)
         return None
-
-
-def estimates(task):
-    found = {"CBPE": attempt(cbpe, task["held_out"], task["held_out_y"], task["target"])}
-    rows = task["Xs"], task["ys"], task["Xt"]
-    return found | {name: attempt(quantified, name, *rows) for name in QUANTIFIERS}
 
 
 def speed(task):
@@ -82,12 +74,11 @@ def speed(task):
         start = time.perf_counter()
         return None if attempt(job) is None else round(time.perf_counter() - start, 2)
 
-    jobs = {"Drift": drift, "CBPE": accuracy, "EMQ": lambda: quantified("EMQ", Xs, ys, Xt)}
+    jobs = {"Drift": drift, "CBPE": accuracy, "EMQ": lambda: quantified(Xs, ys, Xt)}
     return {name: timed(job) for name, job in jobs.items()}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    job = {"estimates": estimates, "speed": speed}[sys.argv[1]]
-    for path in map(Path, sys.argv[2:]):
-        path.with_suffix(".json").write_text(json.dumps(job(np.load(path))), "utf-8")
+    for path in map(Path, sys.argv[1:]):
+        path.with_suffix(".json").write_text(json.dumps(speed(np.load(path))), "utf-8")

@@ -13,7 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[1]
-WALK_THROUGHS = ["new-hospital", "calibration-transfer", "emg-recalibration", "new-method"]
+WALK_THROUGHS = ["new-site", "calibration-transfer", "emg-recalibration", "new-method"]
 NUMBER = r"(?<![\w.])\d+(?:\.\d+)?"
 
 

@@ -51,7 +51,7 @@ from .core.task import Task as Task
 from .core.task import Unlabelled as Unlabelled
 from .diagnosis.diagnose import Diagnosis as Diagnosis
 from .diagnosis.diagnose import diagnose as diagnose
-from .diagnosis.estimates.intervals import Estimate as Estimate
+from .diagnosis.estimates import Estimate as Estimate
 from .diagnosis.suggest import suggest as suggest
 from .fitting.adopt import adopt as adopt
 from .fitting.fit import fit as fit

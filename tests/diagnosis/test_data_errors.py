@@ -74,6 +74,26 @@ def test_an_error_in_the_source_is_named_too():
     assert "-1 in 20% of the source's" in error.text
 
 
+def test_a_code_that_both_domains_have_is_named_but_is_not_new():
+    [error] = errors(*(p | {"z2": partly(p["z2"], -999, every=20)} for p in map(patients, (0, 1))))
+    assert (error.kind, error.column, error.is_new) == ("sentinel", "z2", False)
+
+
+def test_the_highest_of_some_category_numbers_is_no_code():
+    target = patients(1)
+    assert not errors(patients(0), target | {"visits": partly(target["visits"], 20)})
+
+
+def test_running_numbers_are_named():
+    numbers = np.cumsum(np.random.default_rng(0).integers(1, 9, (2, ROWS)), axis=None) + 0.0
+    for source, target in (
+        np.split(numbers, 2),
+        np.split(numbers[::-1], 2),
+        (numbers[::2], numbers[1::2]),
+    ):
+        assert [error.kind for error in errors({"case": source}, {"case": target})] == ["id"]
+
+
 def test_chance_and_a_different_population_are_no_errors():
     for seed in range(1, 21):
         target = patients(seed)

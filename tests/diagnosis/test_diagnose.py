@@ -8,8 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from scipy.special import expit
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from typer.testing import CliRunner
 
 import tlkit
@@ -44,6 +50,8 @@ def test_without_a_shift_it_says_so_and_is_sure():
     assert holds(found.accuracy, np.mean(model.predict(X) == y))
     assert holds(found.shares, np.bincount(y) / len(y))
     assert width(found.accuracy) < 0.1
+    assert found.trusted
+    assert str(found).startswith("Yes")
     assert "No adaptation is needed" in str(found)
 
 
@@ -60,6 +68,7 @@ def test_shots_reveal_that_the_same_rows_have_other_labels():
     found = tlkit.diagnose(SOURCE, X[41:], shots=(X[:41], 1 - y[:41]))
     assert not found.shifted
     assert found.accuracy.value < 0.15
+    assert found.trusted is False
     assert "other answers. Label more" in " ".join(str(found).split())
 
 
@@ -117,6 +126,146 @@ def test_values_get_an_error_and_a_mean_for_each_output():
     assert json.loads(found.render("json"))["outputs"] == ["value1", "value2"]
 
 
+def table(count, seed, **changes):
+    X, y = rows(count, seed, **changes)
+    ward = np.random.default_rng(seed).choice(["intensive care", "day ward"], count)
+    return pd.DataFrame(X, columns=list("abcdef")).assign(ward=ward), np.where(y, "ill", "well")
+
+
+def boosted(X, y):
+    encoder = make_column_transformer((OneHotEncoder(), ["ward"]), remainder="passthrough")
+    return make_pipeline(encoder, HistGradientBoostingClassifier(max_iter=20)).fit(X, y)
+
+
+@pytest.fixture(scope="module")
+def adopted():
+    source = table(600, 0, share=0.2)
+    return tlkit.adopt(boosted(*source), source)
+
+
+def test_given_every_label_the_figures_are_the_users_own_models(adopted):
+    X, y = table(400, 1, share=0.2)
+    X.loc[::2, "a"] = np.nan
+    found, answers = tlkit.diagnose(adopted, X, shots=(X, y)), adopted.fitted.estimator.predict(X)
+    risks = adopted.fitted.estimator.predict_proba(X)[:, 0]
+    assert found.positive == "ill"
+    assert found.accuracy.low == found.accuracy.high == pytest.approx(np.mean(answers == y))
+    assert found.baseline.value == pytest.approx(np.mean(y == "well"))
+    assert found.sensitivity.value == pytest.approx(np.mean(answers[y == "ill"] == "ill"))
+    assert found.specificity.value == pytest.approx(np.mean(answers[y == "well"] == "well"))
+    assert found.auc.value == pytest.approx(roc_auc_score(y == "ill", risks), abs=0.003)
+
+
+def test_a_summary_of_the_source_serves_as_its_rows_do(adopted):
+    X, y = table(400, 1, share=0.2)
+    found = tlkit.diagnose(adopted, X)
+    assert (found.verdict, found.data_errors, found.trusted) == ("no shift", [], True)
+    assert holds(found.accuracy, np.mean(adopted.predict(X) == y))
+    broken = tlkit.diagnose(adopted, X.assign(a=100 * X.a, ward=X.ward.where(X.b < 1, "day ward")))
+    assert broken.shifted
+    assert not broken.trusted
+    assert [(error.column, error.kind) for error in broken.data_errors] == [("a", "unit")]
+    assert "summary of 600 source rows" in " ".join(str(found).split())
+    assert len(set(tlkit.suggest(adopted, X, 5))) == 5
+
+
+def test_a_model_without_a_source_is_judged_by_labels_alone(adopted):
+    (X, y), bare = table(400, 1, share=0.2), adopted.fitted.estimator
+    blind, found = (tlkit.diagnose(bare, X, shots=shots) for shots in (None, (X[:99], y[:99])))
+    assert (blind.verdict, blind.trusted, blind.features) == ("cannot tell", None, ())
+    assert width(found.accuracy) < width(blind.accuracy) / 2
+    assert holds(found.accuracy, np.mean(bare.predict(X) == y))
+
+
+def test_an_adapted_model_is_compared_with_its_source_and_is_not_fitted_again(monkeypatch):
+    X = rows(300, 1, offset=2)[0]
+    model = tlkit.fit("auto", SOURCE, X)
+    monkeypatch.setattr(type(model.solver), "fit", None)
+    for given in {"source": model}, {"source": SOURCE, "model": model}:
+        found = tlkit.diagnose(target=X, **given)
+        assert (found.shifted, found.trusted) == (True, None)
+        assert len(tlkit.suggest(target=X, n=3, **given)) == 3
+
+
+def test_the_interval_widens_with_the_signs_of_a_shift():
+    same, moved = (tlkit.diagnose(SOURCE, rows(300, 1, offset=by)[0]) for by in (0, 1.5))
+    assert width(moved.accuracy) > 2.5 * width(same.accuracy)
+    assert width(moved.shares) > 2 * width(same.shares)
+    assert str(moved).startswith(("Only labels can tell", "No,"))
+
+
+def test_cells_that_were_filled_in_are_no_measurements():
+    (A, b), (X, y) = table(400, 0, share=0.35), table(400, 1, share=0.35)
+    model, X = tlkit.fit("source-only", (A, b)), X.assign(a=np.nan, b=np.nan)
+    found = tlkit.diagnose((A, b), X, model=model)
+    assert holds(found.accuracy, np.mean(model.predict(X) == y))
+    assert found.accuracy.value < 0.8
+
+
+def test_known_shares_narrow_the_estimates_and_wrong_ones_are_doubted():
+    X = rows(300, 1, offset=1)[0]
+    blind, told = (tlkit.diagnose(SOURCE, X, shares=shares) for shares in (None, "equal"))
+    assert width(told.shares) < 0.25 < width(blind.shares)
+    assert not told.contradicted
+    assert "contradict" in str(tlkit.diagnose(SOURCE, rows(300, 1)[0], shares={0: 0.95, 1: 0.05}))
+
+
+def test_numbers_that_were_stored_as_float32_have_not_moved():
+    (A, b), dose = table(300, 0), np.resize([0.1, 0.2, 0.3], 300)
+    found = tlkit.diagnose((A.assign(dose=dose), b), A.assign(dose=dose.astype(np.float32)))
+    assert max(feature.moved for feature in found.features) == 0
+
+
+def test_repeated_rows_are_no_shift():
+    assert not any(tlkit.diagnose(SOURCE, rows(100, s)[0].repeat(6, 0)).shifted for s in (1, 2))
+
+
+def test_a_class_that_only_the_shots_have_counts_against_the_model():
+    X, y = rows(300, 1)
+    y[::2] = 2
+    found = tlkit.diagnose(SOURCE, X[60:], shots=(X[:60], y[:60]))
+    assert holds(found.shares, np.bincount(y[60:]) / 240)
+    assert found.accuracy.high < 0.7
+
+
+def test_a_subgroup_is_compared_with_the_sources_own(adopted):
+    X = table(600, 1, share=0.2)[0]
+    X.loc[X.ward == "day ward", "a"] += 3
+    for source in adopted, table(600, 0, share=0.2):
+        found = tlkit.diagnose(source, X, by="ward").by
+        assert (found["day ward"].shifted, found["intensive care"].shifted) == (True, False)
+        assert not found["intensive care"].data_errors
+
+
+def test_a_scheduled_job_fails_only_on_what_it_is_told_to(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (A, b), (X, y) = table(300, 0), table(450, 1)
+    X["month"] = np.repeat(["2026-10", "2026-9", "2026-11"], 150)
+    X.loc[300:, "a"] *= 1000
+    A.assign(label=b, risk=expit(A.a + A.b - 2.5)).to_csv("old.csv", index=False)
+    X = X.assign(risk=expit(X.a + X.b - 2.5))
+    X.to_csv("new.csv", index=False), X[:300].to_csv("calm.csv", index=False)
+    X.assign(label=y)[:30].to_csv("labels.csv", index=False)
+    command = ["diagnose", "--source", "old.csv", "--predictions", "risk", "--by", "month"]
+    calm = shell(*command, "--target", "calm.csv", "--fail-on", "errors,shift,accuracy=80%")
+    assert calm.exit_code == 0, calm.stderr
+    command += ["--target", "new.csv", "--shots", "labels.csv", "--format", "json"]
+    failed = shell(*command, "--fail-on", "errors", "--fail-on", "auc<1", "--out", "page.html")
+    assert failed.exit_code == 3
+    assert "Failed: 2026-11: 'a' is about" in failed.stderr
+    assert "The auc is about" in failed.stderr
+    by = json.loads(failed.stdout)["by"]
+    assert [(name, part["rows"]["shots"]) for name, part in by.items()] == [
+        ("2026-9", 0),
+        ("2026-10", 30),
+        ("2026-11", 0),
+    ]
+    page = Page((tmp_path / "page.html").read_text("utf-8"))
+    assert page.tags.count("circle") == 3
+    assert all(name in page.text for name in ("old.csv", "new.csv", "labels.csv"))
+    assert "no condition" in shell(*command, "--fail-on", "accuracy<80").stderr
+
+
 def test_several_sources_are_ranked():
     sources = {"far": rows(150, 2, offset=3), "near": rows(150, 3), "middle": rows(150, 4, 0.7)}
     found = tlkit.diagnose(sources, rows(150, 1)[0])
@@ -152,8 +301,11 @@ def test_a_few_distinct_rows_cannot_tell(count, copies):
         ({"target": SOURCE[0][:, :4]}, "same features"),
         ({"target": SOURCE}, "without labels"),
         ({"model": 3}, "expected a fitted model"),
-        ({"model": LogisticRegression()}, "cannot predict"),
+        ({"model": LogisticRegression()}, "not fitted"),
         ({"model": LogisticRegression().fit(SOURCE[0], SOURCE[1] + 5)}, "no such label"),
+        ({"by": "month"}, "Unknown column"),
+        ({"by": ["May"]}, "a value for each"),
+        ({"by": np.arange(300)}, "too many"),
         ({"lable": "y"}, "Did you mean 'label'"),
     ],
 )

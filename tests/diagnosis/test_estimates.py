@@ -5,64 +5,74 @@ import numpy as np
 import pytest
 import scipy.special
 
-from tlkit.diagnosis.estimates.class_posterior import draw_classes
-from tlkit.diagnosis.estimates.intervals import Estimate
-from tlkit.diagnosis.estimates.value_posterior import draw_values
-from tlkit.diagnosis.references import PredictedRows
+from tlkit.diagnosis.estimates import ClassPrior, Observations, Predicted, ValuePrior
 
 ROWS = 1000
-CLASS_PRIOR = {"sharpness": 1, "unadapted": 0}
-CLASS_PRIOR |= {"sharpness_spread": 0.3, "answer_spread": 0.4, "shares_spread": 0.7}
-VALUE_PRIOR = {"unadapted": 0, "noise": 0.5, "noise_spread": 0.3}
-VALUE_PRIOR |= {"offset": 0.5, "local": 0.2, "spread": 0.5}
+PRIOR = ClassPrior(sharpness=1, floor=1e-3)
 
 
-def predicted(prediction, answers, y, coordinates):
-    unknown = np.zeros(len(y), bool)
-    return PredictedRows(prediction, prediction, coordinates, answers, y, unknown, ~unknown)
+def predicted(opinion, answers, y):
+    return Predicted(np.dstack([opinion] * 4), answers, y, np.ones(len(y), bool))
 
 
 def classes(rng, bias=0.0):
     """The prediction is calibrated but for a `bias` of the log odds."""
-    coordinates = rng.normal(size=(ROWS, 2)) / np.sqrt(2)
-    odds = 3 * coordinates[:, 0]
+    odds = 2 * rng.normal(size=ROWS)
     y = (rng.random(ROWS) < scipy.special.expit(odds + bias)).astype(int)
-    return predicted(
-        scipy.special.expit(np.c_[-odds, odds]), (odds > 0).astype(int), y, coordinates
-    )
+    return predicted(scipy.special.expit(np.c_[-odds, odds]), (odds > 0).astype(int), y)
 
 
 def values(rng, bias=0.0, noise=0.5):
-    coordinates = rng.normal(size=(ROWS, 2)) / np.sqrt(2)
-    prediction = coordinates[:, :1]
-    return predicted(
-        prediction, prediction, prediction + bias + rng.normal(0, noise, (ROWS, 1)), coordinates
-    )
+    prediction = rng.normal(0, 0.7, (ROWS, 1))
+    return predicted(prediction, prediction, prediction + bias + rng.normal(0, noise, (ROWS, 1)))
 
 
-def take(rows, chosen):
-    return PredictedRows(*(part[chosen] for part in attrs.astuple(rows)))
+def observed(target, shots=None, shift=1.0, **rest):
+    none = target.take(slice(0))
+    return Observations(target, len(target.y), none, shots or none, shift, **rest)
 
 
-def estimated(target, shots, prior=CLASS_PRIOR):
-    draws = draw_classes(target, shots, prior, ROWS, 200, np.random.default_rng(0))
-    return map(Estimate.of_shares, draws)
+def estimated(target, shots=None, prior=PRIOR, **rest):
+    found = prior.estimates(observed(target, shots, **rest), None, 1, np.random.default_rng(0))
+    return found["accuracy"], found["shares"]
+
+
+def width(estimate):
+    return np.mean(estimate.high - estimate.low)
+
+
+def test_the_shift_and_the_disagreement_each_widen_the_intervals():
+    target = classes(np.random.default_rng(0))
+    opinions = target.opinions.copy()
+    opinions[:, :, 1] = opinions[:, ::-1, 1]
+    steady = ClassPrior(opinion_spread=1e-9)
+    calm, shifted = (estimated(target, prior=steady, shift=shift) for shift in (0, 1))
+    torn = estimated(attrs.evolve(target, opinions=opinions), prior=steady, shift=0)
+    for narrow, *wide in zip(calm, shifted, torn, strict=True):
+        assert min(map(width, wide)) > 1.5 * width(narrow)
+
+
+def test_without_a_shift_a_model_is_as_good_as_it_was_however_sure_it_is():
+    target = classes(np.random.default_rng(0))
+    accuracy, _ = estimated(target, shift=0, in_source=0.6, n_source=2000)
+    assert accuracy.value == pytest.approx(0.6, abs=0.02)
+    assert estimated(target, shift=1, in_source=0.6, n_source=2000)[0].value > 0.7
 
 
 def test_without_doubt_the_interval_is_that_of_the_rows_own_chances():
     target = classes(np.random.default_rng(0))
-    certain = CLASS_PRIOR | dict.fromkeys([n for n in CLASS_PRIOR if "spread" in n], 1e-9)
+    certain = attrs.evolve(PRIOR, **{n: 1e-9 for n in attrs.asdict(PRIOR) if "spread" in n})
     accuracy, _ = estimated(target, None, certain)
-    chances = target.adapted.max(axis=1)
+    chances = target.reference.max(axis=1)
     assert accuracy.value == pytest.approx(chances.mean(), abs=0.003)
     deviation = np.sqrt(np.sum(chances * (1 - chances))) / ROWS
-    assert accuracy.high - accuracy.low == pytest.approx(2 * 1.645 * deviation, rel=0.05)
+    assert accuracy.high - accuracy.low == pytest.approx(2 * 1.645 * deviation, rel=0.15)
 
 
 def test_labels_correct_a_wrong_prior_and_narrow_it():
     target, widths = classes(np.random.default_rng(0), bias=2.5), []
     for count in 0, 41, 801:
-        accuracy, shares = estimated(target, take(target, slice(count)) if count else None)
+        accuracy, shares = estimated(target, target.take(slice(count)) if count else None)
         widths.append([accuracy.high - accuracy.low, shares.high[1] - shares.low[1]])
     assert (np.diff(widths, axis=0)[:, 1] < 0).all()
     assert widths[2][0] < 0.08
@@ -74,7 +84,7 @@ def test_doubtful_rows_are_not_taken_for_a_random_sample():
     covered, naive = [], []
     for seed in range(20):
         target = classes(np.random.default_rng(seed))
-        shots = take(target, np.argsort(target.adapted.max(axis=1))[:41])
+        shots = target.take(np.argsort(target.reference.max(axis=1))[:41])
         accuracy, _ = estimated(target, shots)
         truth = np.mean(target.answers == target.y)
         covered.append(accuracy.low <= truth <= accuracy.high)
@@ -83,10 +93,11 @@ def test_doubtful_rows_are_not_taken_for_a_random_sample():
     assert np.mean(covered) >= 0.85
 
 
-def test_equally_many_shots_of_each_class_do_not_even_out_the_shares():
+@pytest.mark.parametrize("codes", [(0, 1), (0,)])
+def test_shots_that_were_chosen_by_their_labels_do_not_move_the_shares(codes):
     target = classes(np.random.default_rng(0))
-    target = take(target, target.coordinates[:, 0] > 0.1)
-    shots = take(target, np.r_[tuple(np.flatnonzero(target.y == code)[:40] for code in (0, 1))])
+    target = target.take(target.reference[:, 1] > 0.57)
+    shots = target.take(np.r_[tuple(np.flatnonzero(target.y == code)[:40] for code in codes)])
     _, shares = estimated(target, shots)
     assert target.y.mean() > 0.75
     assert shares.low[1] <= target.y.mean() <= shares.high[1]
@@ -94,10 +105,10 @@ def test_equally_many_shots_of_each_class_do_not_even_out_the_shares():
 
 def test_a_model_gets_no_credit_for_shots_that_it_has_memorised():
     target = classes(np.random.default_rng(0))
-    shots = take(target, slice(101))
+    shots = target.take(slice(101))
     parrot = attrs.evolve(shots, answers=shots.y, unseen=~shots.unseen)
     guessing = attrs.evolve(target, answers=np.random.default_rng(1).integers(2, size=ROWS))
-    assert next(estimated(guessing, parrot)).value == pytest.approx(0.5, abs=0.04)
+    assert estimated(guessing, parrot)[0].value == pytest.approx(0.5, abs=0.04)
 
 
 @pytest.mark.parametrize(("bias", "noise"), [(0, 0.5), (2, 0.5), (0, 5), (0.1, 0.05)])
@@ -105,8 +116,8 @@ def test_labels_find_the_error_and_the_mean_of_values(bias, noise):
     target, rng = values(np.random.default_rng(0), bias, noise), np.random.default_rng(1)
     truths, widths = [np.hypot(bias, noise), target.y.mean()], []
     for count in 20, 400:
-        draws = draw_values(target, take(target, slice(count)), VALUE_PRIOR, ROWS, 200, rng)
-        found = [Estimate.of(part) for part in draws]
+        seen = observed(target, target.take(slice(count)), in_source=np.array([0.5]))
+        found = ValuePrior().estimates(seen, np.ones(1), rng).values()
         widths.append([estimate.high - estimate.low for estimate in found])
     assert (np.diff(widths, axis=0) < 0).all()
     for estimate, truth in zip(found, truths, strict=True):

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import tlkit
 from pages import ROOT, follow, read
+from support import DATA
 
 
 @pytest.fixture
@@ -21,16 +23,19 @@ def walk_through(terminal):
     return lambda name: follow(read(ROOT / "docs" / f"{name}.md"), run_command)
 
 
-def test_a_new_hospital(walk_through):
-    page = walk_through("new-hospital")
-    new, model = page.new, tlkit.load("new.tlkit")
-    assert page.form.patient.nunique() == 10
-    assert model.unfamiliar("new.csv").mean() < 0.03
+def test_a_new_site(benchmark_data, walk_through):
+    folder = benchmark_data("field/raw/ChevrollierG/purchasing_intention_data_analysis")
+    shutil.copy(DATA / folder / "online_shoppers_intention.csv", "visits.csv")
+    new, model = walk_through("new-site").new, tlkit.load("shop.tlkit")
+    right = model.predict("new.csv") == new.outcome
 
-    found = tlkit.diagnose("old.csv", "new.csv", model=model, shots="labels.csv")
-    accuracy = np.mean(model.predict("new.csv") == new.diagnosis)
-    assert found.accuracy.low <= accuracy <= found.accuracy.high
-    assert found.shares.low[0] <= np.mean(new.diagnosis == "ill") <= found.shares.high[0]
+    found = tlkit.diagnose(model, "new.csv", shots="labels.csv", by="month")
+    assert found.accuracy.low <= right.mean() <= found.accuracy.high
+    assert found.shares.low[0] <= np.mean(new.outcome == "buys") <= found.shares.high[0]
+    months = [
+        (found.by[str(m)].accuracy, true) for m, true in right.groupby(new.month).mean().items()
+    ]
+    assert sum(month.low <= true <= month.high for month, true in months) >= 6
 
 
 def test_a_replaced_spectrometer(walk_through):

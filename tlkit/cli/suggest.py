@@ -13,6 +13,10 @@ from tlkit.cli.diagnose import reading
 def suggest(
     source: shared.Sources = None,
     target: shared.Target = None,
+    model: Annotated[
+        Path | None,
+        Option("--model", metavar="MODEL", help="Choose for this model. It needs no --source."),
+    ] = None,
     count: Annotated[int, Option("-n", metavar="N", help="How many rows to choose.")] = 10,
     shots: shared.Shots = None,
     out: Annotated[
@@ -37,9 +41,9 @@ def suggest(
     registry = shared.load_registry(plugin)
     how = reading(settings, task, response, label=label, group=group, ignore=ignore, domain=domain)
     if out:
-        require_replaceable(out, [*(source or ()), *(shots or ()), target])
+        require_replaceable(out, [*(source or ()), *(shots or ()), target, model])
     with shared.output_to_stderr():
-        data = SampledTask.read(source, target, shots or None, seed=seed, registry=registry, **how)
+        data = SampledTask.read(source, target, shots or None, model, seed, registry, **how)
         rows = choose_rows(data, count, registry)
     content = label_file(data.inputs, rows, how["files"])
     table = data.inputs.views["target"][0].table

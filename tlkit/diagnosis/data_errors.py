@@ -5,8 +5,9 @@ and for the first other check that fires.
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -21,10 +22,11 @@ from tlkit.diagnosis.distribution import (
     spelled,
 )
 
-Kind = Literal["constant", "sentinel", "unit", "swapped", "categories", "missing"]
-_Found = Iterator[tuple[Kind, str]]
+Kind = Literal["constant", "sentinel", "unit", "swapped", "categories", "missing", "id"]
+_Found = Iterator[tuple[Any, ...]]  # The fields of a `DataError`, but for the column.
 
 _CLEAR = 4.0  # Standard errors. Many columns are searched, and most hold no error.
+_CODE = re.compile(r"0|-\d|-?(9+[789]?|77+|88+)(\.9+)?|-10+|255|-?3276[78]|65535")
 _UNITS = {
     2.2046: "pounds and kilograms",
     2.54: "centimetres and inches",
@@ -44,11 +46,17 @@ _MOST_CANDIDATES = 40  # The columns that moved most are tried in all pairs.
 
 @attrs.frozen
 class DataError:
-    """A likely error in the user's data. `text` is a sentence that names the column."""
+    """A likely error in the user's data. `text` is a sentence that names the column.
+
+    The target has the value `stopgap` where nothing was measured, or NaN for an empty cell. An
+    error that both domains have is not `is_new`.
+    """
 
     kind: Kind
     column: str
     text: str
+    stopgap: float | None = attrs.field(default=None, repr=False)
+    is_new: bool = attrs.field(default=True, repr=False)
 
 
 def find_data_errors(columns: Mapping[str, tuple[Distribution, Distribution]]) -> list[DataError]:
@@ -62,10 +70,10 @@ def find_data_errors(columns: Mapping[str, tuple[Distribution, Distribution]]) -
             continue
         found = [*_missing(source, target)]
         if len(source.present) and len(target.present):
-            checks = [_categories] if source.is_text else [_sentinel, _temperature, _unit]
+            checks = [_categories] if source.is_text else [_id, _sentinel, _temperature, _unit]
             fired = (one for check in (_constant, *checks) for one in check(source, target))
             found += itertools.islice(fired, 1)
-        errors += [DataError(kind, name, f"{name!r} {text}.") for kind, text in found]
+        errors += [DataError(kind, name, f"{name!r} {text}.", *rest) for kind, text, *rest in found]
     return errors
 
 
@@ -74,7 +82,7 @@ def _missing(source: Distribution, target: Distribution) -> _Found:
     before, now = source.missing, target.missing
     if now > 2 * before and _clearly_more(now, target, before, source):
         shares = f"{percent(now)} of the target's rows, against {percent(before)} of the source's"
-        yield "missing", f"is missing in {shares}"
+        yield "missing", f"is missing in {shares}", np.nan, True
 
 
 def _constant(source: Distribution, target: Distribution) -> _Found:
@@ -87,28 +95,51 @@ def _constant(source: Distribution, target: Distribution) -> _Found:
             if elsewhere < 0.75 and _clearly_more(1, known, elsewhere, other):
                 shown = repr(str(value)) if one.is_text else spelled(value)
                 rows = f"every {here} row" + (" that has it" if one.missing else "")
-                yield "constant", f"is {shown} in {rows}, but varies in the {there}"
+                is_stuck = one is target and not one.is_text and len(other.distinct) > 10
+                text = f"is {shown} in {rows}, but varies in the {there}"
+                yield "constant", text, float(value) if is_stuck else None, True
+
+
+def _id(source: Distribution, target: Distribution) -> _Found:
+    """Its whole numbers all differ, and rise with the rows or follow on from the source's."""
+    sides = source, target
+    if any(not 20 <= len(s.distinct) == len(s.values) or (s.values % 1).any() for s in sides):
+        return
+    rises = all((np.diff(side.values) > 0).all() for side in sides)
+    if rises or source.present[-1] < target.present[0] or target.present[-1] < source.present[0]:
+        yield (
+            "id",
+            "looks like a running number or a time, which says nothing of later rows",
+            None,
+            False,
+        )
 
 
 def _sentinel(source: Distribution, target: Distribution) -> _Found:
-    """One domain's lowest or highest value recurs, far from all its other values."""
+    """One domain's lowest or highest value recurs, far from all its other values.
+
+    It is a customary code or wildly far off, and both if the other domain has it as often.
+    """
     for (one, here, other, _), end in itertools.product(_both_ways(source, target), (0, -1)):
-        if len(one.distinct) < 2 or one.counts[end] < 3:
+        if len(one.distinct) < 3 - (len(other.distinct) > 2) or one.counts[end] < 3:
             continue
         value = one.distinct[end]
         share, elsewhere = float(one.share_of(value)), float(other.share_of(value))
-        if share <= 3 * elsewhere:
-            continue
         rest = Distribution(one.present[one.present != value])
         low, high = rest.quantiles([0.1, 0.9])
-        apart = abs(value - rest.present[end])
-        steps = np.diff(np.union1d(rest.distinct, other.distinct))
-        if not len(steps) or apart < max((high - low) / 2, 4 * np.median(steps)):
+        apart, usual = abs(value - rest.present[end]), np.union1d(rest.distinct, other.distinct)
+        usual = usual[usual != value]
+        if len(usual) < 2 or apart < max((high - low) / 2, 4 * np.median(np.diff(usual))):
             continue
-        is_wild = apart > 3 * max(np.ptp(rest.present), np.ptp(other.present))
-        if is_wild or _clearly_more(share, one, elsewhere, other):
+        is_wild, is_code = apart > 3 * np.ptp(usual), bool(_CODE.fullmatch(f"{value + 0.0:.10g}"))
+        is_new = share > 3 * elsewhere
+        is_clear = is_wild or (is_code and _clearly_more(share, one, elsewhere, other))
+        if is_clear if is_new else is_wild and is_code and value != 0:
             where = f"{spelled(value)} in {percent(share)} of the {here}'s rows"
-            yield "sentinel", f"is {where}, which looks like a code for missing values"
+            where += "" if is_new else f" and {percent(elsewhere)} of the source's"
+            stopgap = float(value) if is_new and one is target else None
+            text = f"is {where}, which looks like a code for missing values"
+            yield "sentinel", text, stopgap, stopgap is not None
 
 
 def _temperature(source: Distribution, target: Distribution) -> _Found:
@@ -150,7 +181,7 @@ def _categories(source: Distribution, target: Distribution) -> _Found:
     share = counts.sum() / len(target.values)
     # Good and Turing: as many rows are new by chance as have a category that was seen only once.
     by_chance = (source.counts <= len(source.values) / source.independent).sum()
-    if share > 3 * by_chance / source.independent:
+    if share > 3 * (by_chance + 1) / source.independent + 2 / len(target.values):
         names = listing((repr(str(name)) for name in new[np.argsort(-counts)]), most=3)
         yield "categories", f"has new categories in {percent(share)} of the target's rows: {names}"
 

@@ -11,41 +11,50 @@ import numpy as np
 
 from tlkit.core.response import Classes
 from tlkit.diagnosis import wording
+from tlkit.diagnosis.assessment import Assessment
 from tlkit.diagnosis.distribution import Histogram
-from tlkit.diagnosis.findings import Findings
 from tlkit.tables.text import columns, printable
 
 PAGE_SIGNATURE = '<meta name="generator" content="tlkit diagnose">'
 _BARS = " ▁▂▃▄▅▆▇█"
 ASCII_BARS = str.maketrans(_BARS, " _.-:=+*#")
-_MOST_ERRORS, _MOST_COLUMNS, _MOST_ESTIMATES = 10, 5, 13
+_MOST_ERRORS, _MOST_COLUMNS, _MOST_ESTIMATES = 10, 5, 16
 _LEGEND = (
     "moved: 0% is the same distribution, 100% no overlap. reliance: the column's share in the "
     "model's answers. typical: the median (quartiles), or the commonest value."
 )
 
 
-def as_text(found: Findings) -> str:
+def as_text(found: Assessment) -> str:
     return "\n".join(_lines(found))
 
 
-def as_json(found: Findings) -> str:
+def as_json(found: Assessment) -> str:
+    return json.dumps(_document(found), indent=2, allow_nan=False)
+
+
+def _document(found: Assessment) -> dict[str, Any]:
     def plain(_: Any, __: Any, value: Any) -> Any:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
-    fields = attrs.asdict(found, value_serializer=plain)
+    shown = attrs.filters.exclude("by", "stopgap", "adapter")
+    fields = attrs.asdict(found, filter=shown, value_serializer=plain)
     [names] = fields.pop("response").values()
+    for written, feature in zip(fields["features"], found.features, strict=True):
+        written["is_clear"] = feature.is_clear
     document = {
+        "trusted": found.trusted,
         **fields.pop("shift"),
-        "summary": [wording.headline(found), wording.trust(found)],
+        "summary": [wording.answer(found), wording.change(found), wording.performance(found)],
         "advice": wording.advice(found),
         "classes" if isinstance(found.response, Classes) else "outputs": names,
     }
     document |= {name: value for name, value in fields.items() if value is not None}
-    return json.dumps(document, indent=2, allow_nan=False)
+    parts = {name: _document(part) for name, part in found.by.items()}
+    return document | ({"by": parts} if parts else {})
 
 
-def as_html(found: Findings, whole_page: bool) -> str:
+def as_html(found: Assessment, whole_page: bool) -> str:
     from tlkit.tables.pages import render_page
 
     template = "page.html" if whole_page else "findings.html"
@@ -54,9 +63,12 @@ def as_html(found: Findings, whole_page: bool) -> str:
     )
 
 
-def _lines(found: Findings) -> Iterator[str]:
-    yield from _wrapped(wording.headline(found))
-    yield from _wrapped(wording.trust(found))
+def _lines(found: Assessment) -> Iterator[str]:
+    for sentence in wording.answer, wording.change, wording.performance:
+        yield from _wrapped(sentence(found))
+    if found.by:
+        yield ""
+        yield from columns(wording.parts(found))
     if errors := wording.data_errors(found):
         yield "\nLikely data errors"
         for error in errors[:_MOST_ERRORS]:

@@ -1,24 +1,22 @@
 """`tlkit.suggest`: which target rows to label next.
 
-Each row is placed by its principal coordinates and by `auto`'s prediction. The k-medoids of those
-points are typical rows that are unlike each other. Earlier shots are medoids that stay.
+Each row is placed by its principal coordinates and by an adapted model's prediction. The k-medoids
+of those points are typical rows that are unlike each other. Earlier shots are medoids that stay.
 """
 
 import csv
 import io
 import numbers
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from tlkit.core.arrays import Array, Codes, Rng, stacked
+from tlkit.core.arrays import Array, Codes, Rng, row_hashes, stacked
 from tlkit.core.errors import InputError
-from tlkit.core.task import Task
-from tlkit.diagnosis.references import ADAPTED, fit_model, predictions
-from tlkit.diagnosis.sampled import SampledTask, row_keys
+from tlkit.diagnosis.models import reference_for
+from tlkit.diagnosis.sampled import SampledTask
 from tlkit.fitting.inputs import Inputs
-from tlkit.numerics import CLIP, column_scaler, squared_distances
+from tlkit.numerics import CLIP, column_scaler, sketched_axes, squared_distances, typical_length
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import FileOptions
 from tlkit.tables.table import Column, number_text
@@ -26,6 +24,7 @@ from tlkit.tables.text import spreadsheet_cell
 
 _MOST_CANDIDATES = 2000  # Random rows of a large target.
 _MOST_SWAPS = 40
+_AXES = 12
 
 
 def suggest(
@@ -33,6 +32,7 @@ def suggest(
     target: Any = None,
     n: int = 10,
     *,
+    model: Any = None,
     shots: Any = None,
     seed: int = 0,
     registry: Registry | None = None,
@@ -40,45 +40,48 @@ def suggest(
 ) -> Codes:
     """The positions of the `n` target rows whose labels should help `fit` most, best first.
 
-    The arguments are as for `fit`. `shots` are the labels so far: their rows are not chosen again,
-    and nor are rows much like them.
+    The arguments are as for `diagnose`. `shots` are the labels so far: their rows are not chosen
+    again, and nor are rows much like them.
     """
-    data = SampledTask.read(source, target, shots, seed=seed, registry=registry, **keywords)
-    return choose_rows(data, n, registry or installed())
+    registry = registry or installed()
+    data = SampledTask.read(source, target, shots, model, seed, registry, **keywords)
+    return choose_rows(data, n, registry)
 
 
 def choose_rows(data: SampledTask, n: int, registry: Registry) -> Codes:
     if not isinstance(n, numbers.Integral) or n < 1:
         raise InputError(f"The number of rows to choose must be a whole number from 1, not {n!r}.")
     task, rng = data.task, data.rng("suggest")
-    rows = _candidates(task, n, rng)
-    model = fit_model(ADAPTED, data.sample, registry, data.seed)
-    X = stacked([task.target.X[rows], *([task.shots.X] if task.shots else [])])
-    answers = predictions(model, X)
+    rows = _candidates(data, n, rng)
+    reference = reference_for(data, registry)
+    parts = [
+        data.inputs.rows("target").take(rows),
+        *([data.inputs.rows("shots")] if task.shots else []),
+    ]
+    X, answers = stacked([part.X for part in parts]), np.vstack([*map(reference.opinion, parts)])
     if task.response.kind == "values":
         answers = column_scaler(answers).clipped(answers, CLIP) / np.sqrt(answers.shape[1])
-    points = np.c_[data.coordinates(X), answers]
+    points = np.c_[_coordinates(data.densify(X), rng), answers]
     return rows[_k_medoids(points[: len(rows)], points[len(rows) :], n)]
 
 
-def _candidates(task: Task, n: int, rng: Rng) -> Codes:
-    """A random sample of the target rows that are no shots, without duplicates if enough differ."""
-    size = max(_MOST_CANDIDATES, 2 * n)
-    shots = Counter(row_keys(task.shots.X) if task.shots else ())
-    rows = rng.permutation(len(task.target))[: size + shots.total()]
-    seen: Counter[bytes] = Counter()
-    fresh: list[int] = []
-    copies: list[int] = []
-    for row, key in zip(rows, row_keys(task.target.X[rows]), strict=True):
-        seen[key] += 1
-        if seen[key] > shots[key]:
-            (copies if shots[key] else fresh).append(row)
-    if n > len(fresh) + len(copies):
+def _candidates(data: SampledTask, n: int, rng: Rng) -> Codes:
+    """A random sample of the target rows that are no shots, and unlike those if enough are."""
+    X, is_shot = data.task.target.X, data.twins >= 0
+    if n > (count := np.sum(~is_shot)):
         raise InputError(
-            f"{n} rows were asked for, but the target has only {len(fresh) + len(copies)} that "
-            "have no label yet."
+            f"{n} rows were asked for, but the target has only {count} that have no label yet."
         )
-    return np.array([*fresh[:size], *copies[: max(n - len(fresh), 0)]], dtype=np.intp)
+    rows = rng.permutation(np.flatnonzero(~is_shot))[: max(_MOST_CANDIDATES, 2 * n)]
+    is_copy = np.isin(row_hashes(X[rows]), row_hashes(X[is_shot]))
+    return rows[np.argsort(is_copy, kind="stable")[: max(n, int(np.sum(~is_copy)))]]
+
+
+def _coordinates(X: Array, rng: Rng) -> Array:
+    """On the rows' principal axes, whose variances sum to 1."""
+    standard = column_scaler(X).clipped(X, CLIP)
+    placed = standard @ sketched_axes(standard, _AXES, rng)[0]
+    return placed / typical_length(placed)
 
 
 def _k_medoids(points: Array, taken: Array, n: int) -> Codes:

@@ -1,43 +1,54 @@
 """The findings in plain words, for the terminal and the page alike."""
 
-from collections.abc import Callable
+from typing import Any
 
 import attrs
 import numpy as np
 
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes
+from tlkit.diagnosis.assessment import Assessment
 from tlkit.diagnosis.distribution import percent
-from tlkit.diagnosis.estimates.intervals import Estimate
-from tlkit.diagnosis.findings import Findings
-from tlkit.diagnosis.references import ADAPTED, UNADAPTED
-from tlkit.registry import installed
+from tlkit.diagnosis.estimates import Estimate
 
 _MEANINGS = {
     "label shift": "the same kinds of rows occur, in other proportions",
     "covariate shift": "the target is a different population, measured in the same way",
     "measurement shift": "the same things are measured differently, as by another instrument",
 }
-_WIDE = 0.15  # An interval of the accuracy that more labels should narrow.
 
 
 @attrs.frozen
 class Quantity:
     """A row of the table of estimates.
 
-    `span` places the value, both ends and the source's figure on a scale from 0 to 1.
+    `span` places the value, both ends and any figure of the source on a scale from 0 to 1.
     """
 
     name: str
     value: str
     interval: str
     in_source: str
-    span: tuple[float, float, float, float | None]
+    span: list[float]
 
 
-def headline(found: Findings) -> str:
+def answer(found: Assessment) -> str:
+    if found.trusted:
+        return "Yes, the model can be trusted on the target."
+    if found.trusted is False:
+        why = (
+            "tells the classes apart no better than guessing" if found.is_useless else "does worse"
+        )
+        return f"No, the model cannot be trusted on the target: it {why} there."
+    which = "more labels" if found.rows["shots"] else "labels"
+    return f"Only {which} can tell whether the model can be trusted on the target."
+
+
+def change(found: Assessment) -> str:
     shift = found.shift
-    if shift.verdict == "no shift" and found.data_errors:
+    if not found.rows["source"]:
+        return "The model keeps no summary of its source, so nothing shows what has changed."
+    if shift.verdict == "no shift" and any(feature.is_broken for feature in found.features):
         return "No shift was found in the rows as a whole, but some columns look wrong."
     if shift.verdict == "no shift":
         return "No shift was found: the target looks like more rows of the source."
@@ -52,97 +63,126 @@ def headline(found: Findings) -> str:
     )
 
 
-def trust(found: Findings) -> str:
-    is_default = found.model in installed().claimants(UNADAPTED)
-    model = "Without adaptation, a model" if is_default else f"The model ({found.model})"
-    score, held_out = quantities(found)[0], float(found.held_out[0])
+def performance(found: Assessment) -> str:
+    model = "Without adaptation, a model" if found.adapter else f"The model ({found.model})"
+    score, held_out = quantities(found)[0], 0 if found.held_out is None else found.held_out[0]
     if isinstance(found.response, Classes):
         claim = f"get about {score.value} of the target's rows right"
         usual = f"gets {held_out:.0%}"
     else:
         claim = f"miss {found.response.names[0]!r} by about {score.value} in the target"
         usual = f"misses by {_figure(held_out, held_out)}"
-    return f"{model} should {claim} ({score.interval}). On held-out source rows, a model {usual}."
+    beside = "" if found.held_out is None else f" In the source, a model {usual}."
+    return f"{model} should {claim} ({score.interval}).{beside}"
 
 
-def row_counts(found: Findings) -> str:
+def row_counts(found: Assessment) -> str:
     rows = found.rows
     pooled = f" from {len(found.sources)} sources" if found.sources else ""
-    shots = f"{rows['shots']:,}" if rows["shots"] else "no"
-    return (
-        f"{rows['source']:,} source rows{pooled}, {rows['target']:,} target rows, and {shots} "
-        f"target label{'s' * (rows['shots'] != 1)}."
-    )
+    source = f"{rows['source']:,} source rows{pooled}" if rows["source"] else "no source rows"
+    source = f"a summary of {source}" if found.from_summary and rows["source"] else source
+    shots = f"{rows['shots'] or 'no'} target label{'s' * (rows['shots'] != 1)}"
+    return f"{source}, {rows['target']:,} target rows, and {shots}."
 
 
-def caveat(found: Findings) -> str:
+def caveat(found: Assessment) -> str:
     """What the estimates cannot know."""
+    if found.contradicted:
+        return "The rows contradict the class shares that were given. Check those."
+    if found.rows["shots"] and not found.rows["tests"]:
+        return "The model was fitted on those labels, so they cannot test it."
     if found.rows["shots"]:
         return ""
-    if found.shift.support["measurement shift"] > 0.5:
-        what = "class shares" if found.shares else "mean"
-        return (
-            f"Without labels, a change in the {what} is hard to tell from a change of measurement, "
-            "so the truth may lie further from the source than this."
-        )
     return "Without labels, nothing can show whether the same rows now have other answers."
 
 
-def quantities(found: Findings) -> list[Quantity]:
-    """The model's score, and then the target's labels."""
-    if isinstance(found.response, Classes):
-        names = [f"share of {label}" for label in found.response.labels.tolist()]
+def quantities(found: Assessment) -> list[Quantity]:
+    """The model's scores, and then the target's labels."""
+    if not isinstance(found.response, Classes):
+        outputs = found.response.names
         return [
-            *_rows(["accuracy"], found.accuracy, None, _points, (0, 1)),
-            *_rows(names, found.shares, found.in_source, _points, (0, 1)),
+            *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, found.held_out),
+            *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source),
         ]
-    outputs = found.response.names
-    return [
-        *_rows([f"error (RMSE) in {name}" for name in outputs], found.error, None, _figure),
-        *_rows([f"mean of {name}" for name in outputs], found.mean, found.in_source, _figure),
+    labels, shares = found.response.labels.tolist(), found.in_source
+    negative = labels[labels[0] == found.positive] if len(labels) == 2 else None
+    table = [
+        (["accuracy"], found.accuracy, found.held_out),
+        (
+            ["always the commonest class"],
+            found.baseline,
+            None if shares is None else [shares.max()],
+        ),
+        ([f"sensitivity (finds {found.positive})"], found.sensitivity, None),
+        ([f"specificity (finds {negative})"], found.specificity, None),
+        (["AUC"], found.auc, None),
+        ([f"share of {label}" for label in labels], found.shares, shares),
     ]
+    return [row for line in table for row in _rows(*line, are_shares=True)]
 
 
-def data_errors(found: Findings) -> list[str]:
+def parts(found: Assessment) -> list[list[str]]:
+    """A table of the batches or subgroups, with its header."""
+    scores = {name: quantities(part)[0] for name, part in found.by.items()}
+    header = ["rows", "labels", quantities(found)[0].name, "90% interval", "trusted", "change"]
+    table = [["", *header, "likely errors"]]
+    for name, part in found.by.items():
+        trusted = {True: "yes", False: "no", None: "unclear"}[part.trusted]
+        counts = f"{part.rows['target']:,}", f"{part.rows['shots']:,}"
+        errors = listing([feature.name for feature in part.features if feature.is_broken], most=2)
+        score = scores[name].value, scores[name].interval
+        table.append([name, *counts, *score, trusted, part.verdict, errors])
+    return table
+
+
+def score(found: Assessment) -> list[float]:
+    """The accuracy or the first error, and the ends of its interval."""
+    estimate = found.accuracy or found.error
+    assert estimate
+    return [float(np.ravel(end)[0]) for end in attrs.astuple(estimate)]
+
+
+def chart_range(found: Assessment) -> tuple[float, float]:
+    ends = [end for part in found.by.values() for end in score(part)]
+    ends += [] if found.held_out is None else [found.held_out[0]]
+    return (min(min(ends) // 0.2, 4) * 0.2, 1) if found.accuracy else (0, max(ends) or 1)
+
+
+def data_errors(found: Assessment) -> list[str]:
     """Two swapped columns share one sentence."""
     return list(dict.fromkeys(error.text for error in found.data_errors))
 
 
-def advice(found: Findings) -> list[str]:
+def advice(found: Assessment) -> list[str]:
     """What to do next, most urgent first."""
-    steps, is_default = _about_the_data(found), found.model in installed().claimants(UNADAPTED)
-    fit = " ".join(["tlkit fit", *installed().claimants(ADAPTED)[:1]])
-    if found.shifted and not is_default and (found.unfamiliar or 0) > 0.5:
-        steps.append(
-            f"{percent(found.unfamiliar or 0)} of the target's rows are like nothing that the "
-            "model has seen. Fit it again with this target."
-        )
-    if not found.shifted and found.rows["shots"] and _falls_short(found):
+    steps = _about_the_data(found)
+    if found.shifted and not found.adapter and (found.unfamiliar or 0) > 0.5:
+        steps.append(f"{percent(found.unfamiliar or 0)} of the target's rows are new to the model.")
+    if found.trusted is False and not found.shifted and found.rows["tests"]:
         steps.append(
             "The rows look alike, but the labels show that the model does worse here: the same "
-            f"rows may now have other answers. Label more, and give them to `{fit}` as "
-            "`--shots`."
+            "rows may now have other answers. Label more, and give them to `fit` as `--shots`."
         )
-    elif found.verdict == "no shift":
-        steps.append("No adaptation is needed. Check a few of the answers from time to time.")
-    elif not found.shifted:
-        steps.append("Collect more rows. The target's need no labels.")
-    if found.shifted and not found.rows["shots"]:
-        steps.append(
-            "Label a few rows: `tlkit suggest -n 10` chooses them. Give them as `--shots` to `fit` "
-            "for a better model, and to `diagnose` for narrower intervals."
-        )
-    elif found.shifted and (not found.accuracy or found.accuracy.high - found.accuracy.low > _WIDE):
+    elif found.trusted is None and found.rows["shots"]:
         steps.append(
             "More labels would narrow the intervals. `tlkit suggest` with these `--shots` chooses "
             "the next rows."
         )
-    if found.shifted and is_default:
-        steps.append(f"Run `{fit}` on the same files. It adapts only as far as the data support.")
+    elif not found.trusted and not found.rows["shots"]:
+        steps.append(
+            "Label a few rows: `tlkit suggest -n 20` chooses them. Give them as `--shots` to "
+            "`diagnose` for narrower intervals, and to `fit` for a better model."
+        )
+    if found.verdict == "no shift" and found.trusted is not False:
+        steps.append("No adaptation is needed. Check a few of the answers from time to time.")
+    elif found.shifted and not found.trusted:
+        how = f"Run `tlkit fit {found.adapter}` on the same files"
+        how = how if found.adapter else "Update the model on this target with `fit --from`"
+        steps.append(f"{how}. It adapts only as far as the data support.")
     return steps or ["Use the model, and check a few of its answers from time to time."]
 
 
-def _about_the_data(found: Findings) -> list[str]:
+def _about_the_data(found: Assessment) -> list[str]:
     kinds, steps = {error.kind for error in found.data_errors}, []
     if kinds - {"missing"}:
         steps.append(
@@ -159,37 +199,18 @@ def _about_the_data(found: Findings) -> list[str]:
     return steps
 
 
-def _falls_short(found: Findings) -> bool:
-    """Whether the model clearly does worse than can be done within the source."""
-    if found.error:
-        return bool(np.any(found.error.low > 1.5 * found.held_out))
-    return bool(found.accuracy and found.accuracy.high < found.held_out[0] - 0.1)
-
-
 def _rows(
-    names: list[str],
-    estimate: Estimate | None,
-    in_source: np.ndarray | None,
-    spell: Callable[[float, float], str],
-    scale: tuple[float, float] | None = None,
+    names: list[str], estimate: Estimate | None, in_source: Any, are_shares: bool = False
 ) -> list[Quantity]:
-    assert estimate
     rows = []
-    for at, numbers in enumerate(np.column_stack(attrs.astuple(estimate)).tolist()):
-        width = numbers[2] - numbers[1]
-        value, low, high = (spell(number, width) for number in numbers)
-        before = None if in_source is None else float(in_source[at])
-        ends = [*numbers, before or 0]
-        start, end = scale or (min(ends), max(ends))
-        a, b, c, d = ((number - start) / ((end - start) or 1) for number in ends)
-        span = a, b, c, None if before is None else d
-        was = "" if before is None else spell(before, width)
-        rows.append(Quantity(names[at], value, f"{low} to {high}", was, span))
+    for at, numbers in enumerate(np.column_stack(attrs.astuple(estimate)) if estimate else ()):
+        ends = [*numbers.tolist(), *([] if in_source is None else [float(in_source[at])])]
+        texts = [f"{end:.0%}" if are_shares else _figure(end, ends[2] - ends[1]) for end in ends]
+        start, end = (0, 1) if are_shares else (min(ends), max(ends))
+        span = [(number - start) / ((end - start) or 1) for number in ends]
+        interval = f"{texts[1]} to {texts[2]}"
+        rows.append(Quantity(names[at], texts[0], interval, "".join(texts[3:]), span))
     return rows
-
-
-def _points(share: float, width: float = 1) -> str:
-    return f"{share:.0%}"
 
 
 def _figure(value: float, width: float) -> str:
