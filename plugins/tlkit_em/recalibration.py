@@ -68,6 +68,7 @@ def _afresh(
         elif source.mixture.means.shape[1] < task.target.X.shape[1]:
             front = source.coordinates.embed
     fitter, X = _fitter(source, front, task, settings)
+    is_turned = settings.ring and front
     nothing = Moments.empty(len(source.mixture.means), X.shape[1])
     if task.n_classes == 1:
         rows = np.vstack([fitter.X, X])
@@ -77,7 +78,7 @@ def _afresh(
             from tlkit_em.unsupervised import likeliest_map
 
             model = likeliest_map(fitter.source, rows, fitter.same_features, settings)
-    elif task.shots and settings.ring and front and not settings.paper:
+    elif task.shots and is_turned and not settings.paper:
         # Turned back, the target is much like the source, and the shots need only mend the rest.
         model = fitter.fitted(X, Moments.of_source(source), may_stay=False)
     elif task.shots:
@@ -87,7 +88,10 @@ def _afresh(
     else:
         model = fitter.unchanged(nothing)
         assert model.memory
-        model = _continued(fitter, model, model.memory, X)
+        memory = model.memory
+        if is_turned:  # Begin under the expected shares, so that no class swallows its neighbour.
+            model = _continued(attrs.evolve(fitter, shares=fitter.expected), model, memory, X)
+        model = _continued(fitter, model, memory, X)
     return _finished(attrs.evolve(model, explanation=said + model.explanation), source, front, task)
 
 
@@ -107,7 +111,7 @@ def _continued(new: Fitter, earlier: MappedModel, memory: Memory, X: Array) -> M
         return attrs.evolve(both.fitted(X, memory.unlabelled), explanation=said)
     if not new.weight:
         raise UnsuitableTask("Without shots, unlabelled_weight must be above 0.")
-    is_first = np.isinf(earlier.penalty) and not memory.unlabelled.support
+    is_first = not memory.unlabelled.support and (np.isinf(earlier.penalty) or not len(old))
     moments = Moments.of_source(new.source) if is_first else memory.unlabelled
     model = attrs.evolve(new, X=old, y=labels).updated(earlier, memory.plan, moments, X)
     return attrs.evolve(model, explanation=f"Updated with {len(X):,} unlabelled rows.")

@@ -28,8 +28,7 @@ from tlkit_em.unlabelled import assign, under_shares
 _PAPER_PENALTY = 1e-5
 _UNLABELLED_WEIGHT = 100.0  # Unlabelled rows should refine the shots' map, and not outvote it.
 _SHOTS_TO_SELECT = 2000  # The best λ hardly depends on the number of shots, so more are not needed.
-# Passes over unlabelled rows, or twice as many without shots. More would confirm their own errors.
-_PASSES = 2
+_PASSES = 2  # In which a model assigns unlabelled rows anew. More would confirm its errors.
 
 
 @attrs.frozen(eq=False)
@@ -101,7 +100,7 @@ class Fitter:
         present: ArrayLike = True,
     ) -> MappedModel:
         """With unlabelled rows as well, which the model assigns to the components `present`."""
-        for _ in range(_PASSES if len(self.y) else 2 * _PASSES):
+        for _ in range(_PASSES):
             logs = np.where(present, model.log_densities(X), -np.inf)
             found = under_shares(logs, self.source.mixture.weights, self.shares)
             model = self._absorb(model, plan, earlier, X, found)
