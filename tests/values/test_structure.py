@@ -1,11 +1,15 @@
 """What the columns and the index mean: spectral axes, samples, sites and shared columns."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import tlkit
 from tlkit import spectral_axis
+from tlkit.cli.app import app
 
 CONTENTS = np.random.default_rng(0).uniform(0.5, 1.5, (120, 4))
 PROTEIN, GRID = 10 * CONTENTS[:, 1], np.arange(1100, 2300, 8.0)
@@ -112,3 +116,47 @@ def test_the_refusal_names_the_option_that_uses_the_shared_columns(caplog):
     assert model.columns == tuple("bcdefghij")
     assert "the 9 columns that all tables share, of 12" in caplog.text
     assert np.mean(model.predict(target) == y[100:]) > 0.85
+
+
+def three_sites():
+    rng, site = np.random.default_rng(0), np.arange(360) % 3
+    y = rng.random(360) < 0.5
+    X = rng.normal(size=(360, 3)) / 2 + np.array([0, 1, -8])[site, None] + np.outer(y, [5, 0, 0])
+    return pd.DataFrame(X, columns=list("abc")).assign(
+        site=np.array(["A", "B", "C"])[site],
+        sex=np.where(rng.random(360) < 0.2 + 0.3 * site, "F", "M"),
+        smokes=1 + (rng.random(360) < 0.2 + 0.3 * site),
+        label=y,
+    )
+
+
+@pytest.mark.parametrize("method", ["combat", "coral", "auto", "rtl"])
+def test_each_row_is_predicted_as_its_own_sites(method, tmp_path):
+    table = three_sites()
+    tlkit.fit(method, table, domain="site", task="A+B:C").save(tmp_path / "model.tlkit")
+    model, is_source = tlkit.load(tmp_path / "model.tlkit"), table.site != "C"
+    assert np.mean((model.predict(table) == table.label)[is_source]) > 0.95
+    np.testing.assert_allclose(
+        model.predict_proba(table)[~is_source],
+        model.predict_proba(table[~is_source].drop(columns="site")),
+        atol=1e-6,
+    )
+
+
+def test_one_table_of_three_sites_comes_out_harmonised_with_its_categories(tmp_path):
+    table, files = three_sites(), [str(tmp_path / name) for name in ("model.tlkit", "all.csv")]
+    table.to_csv(files[1], index=False)
+    tlkit.fit("combat", files[1], domain="site", task="A+B:C").save(files[0])
+    found = pd.read_csv(io.StringIO(CliRunner().invoke(app, ["transform", *files]).stdout))
+    assert np.ptp(found.groupby("site").b.mean()) < 0.2
+    assert (found[["site", "sex", "smokes"]] == table[["site", "sex", "smokes"]]).all(axis=None)
+
+
+def test_a_site_that_the_model_never_saw_is_named(caplog):
+    table = three_sites()
+    model = tlkit.fit("combat", table, domain="site", task="A:C")
+    with pytest.raises(tlkit.InputError, match="not adapted to 'B' in 'site'"):
+        model.transform(table)
+    assert model.transform(table, domain="target").shape == (360, 6)
+    model.predict(table)
+    assert "not adapted to 'B' in 'site'" in caplog.text
