@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, hstack, random_array
+from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import tlkit
@@ -173,3 +174,24 @@ def test_landmarks_are_means_of_five_rows_or_more():
     cells = members._cells(X := curved(333)[0], 5)
     assert min(map(len, cells)) == 5
     np.testing.assert_array_equal(np.sort(np.concatenate(cells), axis=0), np.sort(X, axis=0))
+
+
+def test_an_adopted_regressor_stays_as_it_is_and_gains_intervals_until_shots_come(tmp_path):
+    source, (X, y) = curved(300), curved(300, 1)
+    own = KNeighborsRegressor(3).fit(*source)
+    model = tlkit.fit("auto", adopted := tlkit.adopt(own, source), X)
+    np.testing.assert_allclose(model.predict(X), own.predict(X), atol=1e-9)
+    low, high = model.predict_interval(X)
+    assert np.mean((low < y) & (y < high)) == pytest.approx(0.9, abs=0.07)
+    assert "stays as it is" in model.explanation
+    tlkit.fit("auto", adopted, X, (X[:10], y[:10] + 3)).save(tmp_path / "model.tlkit")
+    assert error(tlkit.load(tmp_path / "model.tlkit"), X, y + 3) < 1.15 * error(own, X, y)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_an_adopted_calibration_is_freed_of_another_instruments_offset(lab, paired):
+    old, new, offset = lab.samples(60), lab.samples(100), lab.rng.normal(0, 0.4, 80)
+    source, X = (lab.old(old), old[:, 1] + lab.rng.normal(0, 0.03, 60)), lab.old(new) + offset
+    own, pairs = Ridge(1e-3).fit(*source), (source[0][:5], lab.old(old[:5]) + offset)
+    model = tlkit.fit("auto", tlkit.adopt(own, source), X, pairs=pairs if paired else None)
+    assert error(model, X, new[:, 1]) < 0.6 * error(own, X, new[:, 1])

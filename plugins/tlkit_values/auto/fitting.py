@@ -41,6 +41,7 @@ _TRAINED_MODEL_VARIANCE = 0.03  # Of its error in the target, as a share of the 
 _NOTHING_SHARED = (
     "The domains have different columns and no pairs, so the shots serve as the source."
 )
+_UNCHANGED = "The trained model stays as it is. A few labelled target rows would correct it."
 _NOTABLE_BIAS = 0.2  # As a share of the RMSE.
 
 
@@ -153,18 +154,20 @@ def fit_values(task: Task, rng: Rng, regressor: FitRegressor | None) -> Adapted:
         task = attrs.evolve(task.map_rows(lambda X: X, Chain(steps)), pairs=held_out)
     elif task.shots and task.feature_mismatch():
         task, sentences = _shots_as_source(task), [_NOTHING_SHARED]
-    if task.pretrained and not task.shots:
-        head = task.pretrained.model
+    said: list[str] = []
+    if task.pretrained and not (task.shots or _has_summary(task)):
+        head, on_intervals = task.pretrained.model, []
     else:
         head, said = _fit_head(task, rng, regressor)
         head = head if steps or task.shots else head.widened_for_shift(task.source.X, task.target.X)
-        sentences += said + on_intervals
+    sentences += (said or [_UNCHANGED] * bool(task.pretrained and not steps)) + on_intervals
     return Adapted(steps, head, explanation=" ".join(sentences), maps_to_source=bool(steps))
 
 
 def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Regression, list[str]]:
     task = shuffled(task, rng)
-    fit = _around_trained_model(task, rng) if task.pretrained else _ensemble(task, rng, regressor)
+    is_bare = task.pretrained and not _has_summary(task)
+    fit = _around_bare_model(task, rng) if is_bare else _ensemble(task, rng, regressor)
     function, errors, sentences = fit.function, fit.errors, _explain_ensemble(fit, task)
     random = fit.scale**2 * [average.random_variance for average in fit.averages]
     if not task.shots:
@@ -180,6 +183,11 @@ def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Reg
     )
     spread = np.sqrt((np.sum(errors**2, axis=0) + expected) / n)
     return Regression(function, spread, float(n)), sentences
+
+
+def _has_summary(task: Task) -> bool:
+    """Whether the trained model came with stand-ins for its source, and with its error there."""
+    return bool(task.pretrained and task.pretrained.held_out is not None and len(task.source))
 
 
 def _shots_as_source(task: Task) -> Task:
@@ -198,11 +206,19 @@ def _stack(corrected: Ensemble, own: Ensemble) -> tuple[Map, Array, Array]:
 
 
 def _ensemble(task: Task, rng: Rng, regressor: FitRegressor | None) -> Ensemble:
-    if not regressor:
+    if not (regressor or task.pretrained):
         task = attrs.evolve(task, source=_without_wild_cells(task.source))
     sample = Subsample.of(task, Scaler.fit(task.source.y), rng)
+    if trained := task.pretrained:
+        assert trained.held_out is not None
+        function = Chain([trained.model, sample.values])
+        spread = trained.held_out / sample.values.scale
+        return combine([_users_model("the trained model", function, spread, sample)], sample, rng)
     if regressor:
-        return combine([_users_model(regressor, sample, rng)], sample, rng)
+        rows = sample.all_source
+        head = regressor(rows.X, rows.y, rng, rows.weights, rows.groups)
+        model = _users_model("the regressor", head.function, head.spread, sample)
+        return combine([model], sample, rng)
     small, rows, models = sample.task, sample.all_source, []
     if not is_sparse(rows.X):
         models = (
@@ -249,18 +265,16 @@ def _of_each_source(features: Representation) -> list[SourceModel]:
     return models
 
 
-def _users_model(regressor: FitRegressor, sample: Subsample, rng: Rng) -> SourceModel:
-    """It is taken to be uncertain where ridge is."""
-    small, rows, like = sample.task, sample.all_source, None
-    head = regressor(rows.X, rows.y, rng, rows.weights, rows.groups)
-    if not is_sparse(rows.X):
+def _users_model(name: str, function: Map, spread: Array, sample: Subsample) -> SourceModel:
+    """Its errors on the source have that `spread`. It is taken to be uncertain where ridge is."""
+    small, like = sample.task, None
+    if not is_sparse(small.source.X):
         like = bayesian_ridge("ridge", Representation.of(small, regression_scaler(small.source.X)))
-    predictions = Representation.of(without_source(small), head.function)
-    errors = np.tile(head.spread, (len(small.source), 1))
-    return fitted_elsewhere("the regressor", predictions, errors, like)
+    predictions = Representation.of(without_source(small), function)
+    return fitted_elsewhere(name, predictions, np.tile(spread, (len(small.source), 1)), like)
 
 
-def _around_trained_model(task: Task, rng: Rng) -> Ensemble:
+def _around_bare_model(task: Task, rng: Rng) -> Ensemble:
     """The target's rows, with the model's own predictions, stand in for the source's.
 
     Since its source is unknown, the model may be wrong by any linear or smooth function.
