@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tlkit.adapt.scaling import Domains
     from tlkit.parts import Adapted
 
-FOR_CLASSES = tlkit.Needs(sparse=True, float32=True)
+FOR_CLASSES = tlkit.Needs(sparse=True, float32=True, shares=True)
 FOR_BOTH = attrs.evolve(FOR_CLASSES, responses=("classes", "values"))
 TOO_FEW_ROWS = "The target has too few distinct rows to adapt to, so nothing was adapted."
 _MOST_FOR_1NN = 5000  # Its time grows with the square of the rows.
@@ -44,8 +44,10 @@ def subspace_size(given: int | None, task: tlkit.Task) -> int:
     return given or min(max(30, 2 * task.response.size), 256)
 
 
-def widened(model: Adapted, task: tlkit.Task) -> Adapted:
+def finished(model: Adapted, task: tlkit.Task) -> Adapted:
     """With any intervals widened for the shift, since only source rows have sized them."""
+    if task.shares is not None:  # The adapted rows were resampled, and are not the user's.
+        return attrs.evolve(model, adapted_source=None)
     if not hasattr(model.head, "widened_for_shift"):
         return model
     return attrs.evolve(model, head=model.head.widened_for_shift(task.source.X, task.target.X))
@@ -64,14 +66,16 @@ class Aligning(tlkit.Solver):
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         from tlkit.adapt.scaling import too_few_rows
         from tlkit_classic.linear_maps import prepared
+        from tlkit_classic.weighting import with_target_shares
 
+        task = with_target_shares(task)
         source, target, kind = task.source.X, task.target.X, task.response.kind
         if too_few_rows(target, task.response.size):
             domains = prepared(source, source, kind, self.scale, rng)
             model = domains.model(self._head(domains, task, rng), explanation=TOO_FEW_ROWS)
         else:
             model = self._fit(prepared(source, target, kind, self.scale, rng), task, rng)
-        return widened(model, task)
+        return finished(model, task)
 
     @abc.abstractmethod
     def _fit(self, domains: Domains, task: tlkit.Task, rng: tlkit.Rng) -> Adapted: ...
@@ -257,11 +261,14 @@ class Combat(tlkit.EstimatingSolver):
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
         from tlkit_classic.combat import harmonised
+        from tlkit_classic.weighting import with_target_shares
+
+        task = with_target_shares(task)
 
         def fit_head(X: tlkit.Array) -> Any:
             return self.fit_head(X, task.source.y, task.response, rng, groups=task.source.groups)
 
-        return widened(harmonised(task, self.shrink, fit_head), task)
+        return finished(harmonised(task, self.shrink, fit_head), task)
 
 
 def _not_1nn(solver: object, field: object, value: object) -> None:
@@ -324,13 +331,16 @@ class Reweight(tlkit.EstimatingSolver):
 
         from tlkit.adapt.scaling import too_few_rows
         from tlkit.parts import Adapted
-        from tlkit_classic.weighting import flattened
+        from tlkit_classic.weighting import flattened, share_factors
 
         source, too_few = task.source, too_few_rows(task.target.X)
         ratios = (
             np.ones(len(source)) if too_few else flattened(self._ratios(task, rng), self.effective)
         )
         weights = ratios if source.weights is None else ratios * source.weights
+        if task.shares is not None:
+            factors = share_factors(source.y, weights, task.shares)
+            ratios, weights = ratios * factors, weights * factors
         head = self.fit_head(
             source.X,
             source.y,
@@ -341,7 +351,7 @@ class Reweight(tlkit.EstimatingSolver):
             unadapted=True,
         )
         model = Adapted((), head, explanation=TOO_FEW_ROWS * too_few, importance_weights=ratios)
-        return widened(model, task)
+        return finished(model, task)
 
     def _ratios(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Array:
         from tlkit.adapt.ratios import by_discriminator
@@ -365,7 +375,7 @@ class TrAdaBoost(tlkit.ClassifyingSolver):
     """
 
     name = "tradaboost"
-    needs = attrs.evolve(FOR_CLASSES, shots="required", unlabelled="unused")
+    needs = attrs.evolve(FOR_CLASSES, shots="required", unlabelled="unused", shares=False)
     papers = (
         Paper(
             authors="Wenyuan Dai and Qiang Yang and Gui-Rong Xue and Yong Yu",

@@ -1,4 +1,4 @@
-"""Weights for source rows: by kernel mean matching, and by TrAdaBoost."""
+"""Weights for source rows: by known class shares, by kernel mean matching, and by TrAdaBoost."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +7,32 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, Codes, Rng, stored
+from tlkit import Array, Codes, Rng, Task, stored
 from tlkit.adapt.kernels import gamma_for, nystrom
 from tlkit.numerics import one_hot, single_threaded
 from tlkit.parts import Vote
 
 _LEAST_WEIGHT = 1e-3  # So that no class is left without rows.
 _LEAST_ODDS = 1.01  # A round that gets half of the shots wrong barely counts.
+_DOUBT = 0.05  # Known shares are approximate, so a class that they rule out keeps some rows.
+
+
+def share_factors(y: Codes, weights: Array, shares: Array) -> Array:
+    """For each row, the factor on its weight that gives the classes about those shares."""
+    own = np.bincount(y, weights, len(shares)) / weights.sum()
+    factors: Array = _DOUBT + (1 - _DOUBT) * shares[y] / own[y]
+    return factors
+
+
+def with_target_shares(task: Task) -> Task:
+    """With each source resampled to the target's known shares, so that their moments compare."""
+    if task.shares is None:
+        return task
+    rows, weights = task.source, np.ones(len(task.source))
+    origins = np.zeros(len(rows)) if rows.origins is None else rows.origins
+    for own in (origins == name for name in np.unique(origins)):
+        weights[own] = share_factors(rows.y[own], weights[own], task.shares)
+    return attrs.evolve(task, source=attrs.evolve(rows, weights=weights).resampled())
 
 
 @single_threaded()

@@ -223,3 +223,13 @@ def test_tradaboost_keeps_what_the_source_knows_of_many_classes():
     boosted = tlkit.fit("tradaboost", (source, y), shots=(shots[:240], y[:240]))
     plain = tlkit.fit("source-only", (source, y))
     assert np.mean(boosted.predict(X) == y) > np.mean(plain.predict(X) == y) - 0.12
+
+
+@pytest.mark.parametrize("method", ["coral", "combat", "tca", "meda", "reweight"])
+def test_known_shares_keep_a_label_shift_from_being_undone(method):
+    rng = np.random.default_rng(0)
+    ys, y = (rng.random(400) < share for share in (0.5, 0.1))
+    Xs, X = (rng.normal(size=(400, 4)) + np.outer(labels, [1.5, 1, 0, 0]) for labels in (ys, y))
+    told = tlkit.fit(method, (Xs, ys), X, shares={True: 0.1})
+    right = [np.mean(m.predict(X) == y) for m in (told, tlkit.fit(method, (Xs, ys), X))]
+    assert right[0] > max(0.89, right[1] + 0.02)
