@@ -28,6 +28,10 @@ PAPER = tlkit.Paper(
     year=2018,
     url="arXiv:1711.09256",
 )
+_NEEDS = tlkit.Needs(
+    shots="required", unlabelled="optional", same_features=False, sparse=True, shares=True
+)
+_WITH_RING = attrs.evolve(_NEEDS, shots="optional")
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -102,13 +106,7 @@ class EmTransfer(TransferSettings, Recalibrates):
 
     @property
     def needs(self) -> tlkit.Needs:
-        return tlkit.Needs(
-            shots="optional" if self.ring else "required",
-            unlabelled="optional",
-            same_features=False,
-            sparse=True,
-            shares=True,
-        )
+        return _WITH_RING if self.ring else _NEEDS
 
     def unmet(self, task: tlkit.Task) -> str | None:
         if (task.pretrained or self.ring) and task.shots is None:
