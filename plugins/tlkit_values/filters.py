@@ -41,6 +41,11 @@ def derivatives(width: int) -> list[Banded]:
     return savitzky_golay(width, np.arange(width, dtype=float), max(width / 400, 1.0))[1:]
 
 
+def broad_slope(width: int) -> Banded:
+    """The slope of whole bands, which tells samples apart whatever the baseline and the noise."""
+    return savitzky_golay(width, np.arange(width, dtype=float), max(width / 60, 1))[1]
+
+
 def resampling(positions: Array, wanted: Array) -> tuple[Map, ...]:
     """Interpolates spectra from some wavelengths to others. Beyond their ends they stay level."""
     order, width = np.argsort(positions), len(positions)
@@ -63,8 +68,7 @@ def onto_source_axis(task: Task) -> tuple[tuple[Map, ...], NDArray[np.bool_]] | 
         reached = (theirs.min() - slack <= ours) & (ours <= theirs.max() + slack)
         if reached.mean() < _LEAST_COVERED:
             continue
-        steps, width = resampling(theirs, ours), int(reached.sum())
-        slope = savitzky_golay(width, np.arange(width, dtype=float), max(width / 100, 1))[1]
+        steps, slope = resampling(theirs, ours), broad_slope(int(reached.sum()))
         sides = task.pairs.source, Chain(steps)(task.pairs.target)
         one, other = unit_rows(np.array([slope(X[:, reached]).ravel() for X in sides]))
         if (likeness := abs(one @ other)) > best:

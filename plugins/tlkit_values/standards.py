@@ -23,7 +23,7 @@ from tlkit.numerics import (
 )
 from tlkit.parts import Adapted, Chain, LowRank, Map, Regression, Scaler, Sum
 from tlkit_values import standardisation as maps
-from tlkit_values.filters import derivatives, onto_source_axis
+from tlkit_values.filters import broad_slope, derivatives, onto_source_axis
 from tlkit_values.standardisation import Standardiser
 
 _MOST_JUDGED = 200  # Pairs in the cross-validation.
@@ -144,12 +144,12 @@ def _without_mix_ups(pairs: Pairs, is_spectral: bool) -> Pairs:
     kept = np.sort(first)
     if not 3 <= len(kept) <= _MOST_CHECKED:
         return pairs.take(kept)
-    slope = derivatives(pairs.source.shape[1])[0] if is_spectral else Chain(())
+    slope = broad_slope(pairs.source.shape[1]) if is_spectral else Chain(())
     sides = [slope(X[kept]) for X in (pairs.source, pairs.target)]
     sides = [X - X.mean(axis=0) if is_spectral else Scaler.fit(X)(X) for X in sides]
     squares = squared_distances(*(X / typical_length(X) for X in sides)) + 1e-3  # Strangers: 2.
     own, best = squares.diagonal(), squares[scipy.optimize.linear_sum_assignment(squares)]
-    if is_spectral and np.median(own) > max(_FAR * np.median(best), 0.5):
+    if is_spectral and np.median(own) > max(4 * np.median(best), 0.5):
         raise UnsuitableTask(
             "The pairs are mixed up: most spectra are far more like another's twin than their "
             "own. Check the samples' names, or the order of the rows."
@@ -157,8 +157,8 @@ def _without_mix_ups(pairs: Pairs, is_spectral: bool) -> Pairs:
     is_wrong = (own > _FAR * np.median(own)) & (own > np.minimum(4 * squares.min(axis=1), 0.5))
     if is_wrong.any():
         warnings.warn(
-            "Pairs that seem to be mixed up are left out, counting from 0 in the order of the rows "
-            f"or of the sorted names: {', '.join(map(str, kept[is_wrong]))}.",
+            "Pairs that seem to be mixed up or badly measured are left out, counting from 0 in the "
+            f"order of the rows or of the sorted names: {', '.join(map(str, kept[is_wrong]))}.",
             stacklevel=2,
         )
     return pairs.take(kept[~is_wrong])
