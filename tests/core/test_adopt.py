@@ -134,11 +134,13 @@ def test_an_adopted_model_can_be_saved(tmp_path):
 
 
 def test_its_accuracy_is_that_on_rows_that_it_has_not_seen():
-    (X, y), (later, truth) = ((X[["level"]], y) for X, y in (SOURCE, patients(2, rows=900)))
+    (X, y), (later, truth) = (
+        (X[["level"]], y) for X, y in (patients(n, rows=1500) for n in (2, 3))
+    )
     forest = RandomForestClassifier(20, random_state=0).fit(X, y)
     for rows in (X, y), (later, truth):
         held_out = tlkit.adopt(forest, rows).fitted.held_out
-        assert held_out == pytest.approx(forest.score(later, truth), abs=0.07)
+        assert held_out == pytest.approx(forest.score(later, truth), abs=0.05)
     assert forest.score(X, y) > 0.95 > 0.85 > held_out
 
 
@@ -263,3 +265,13 @@ def test_a_model_of_arrays_takes_a_frames_columns_in_order():
     own = HistGradientBoostingClassifier(max_iter=5).fit(X.to_numpy(), SOURCE[1])
     for model in tlkit.fit(Centring, own, rows), tlkit.adopt(own, (X, SOURCE[1])):
         np.testing.assert_allclose(model.predict_proba(rows), own.predict_proba(rows.to_numpy()))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "is_code"), [(OneHotEncoder(), True), (SimpleImputer(), False)]
+)
+def test_whole_numbers_are_rescaled_unless_the_model_takes_them_for_codes(encoder, is_code):
+    X, y = SOURCE[0][["code"]].to_numpy(), SOURCE[0].code > 3
+    own = make_pipeline(encoder, LogisticRegression()).fit(X, y)
+    model = tlkit.fit(Centring, tlkit.adopt(own, (X, y)), X[y])
+    assert model.predict(X[y]).all() == is_code

@@ -11,25 +11,7 @@ import attrs
 import typer
 
 import tlkit
-from tlkit.cli.shared import (
-    FILES,
-    Format,
-    FormatOption,
-    Ignore,
-    Label,
-    Name,
-    PairBy,
-    PluginFiles,
-    ResponseOption,
-    Settings,
-    Shots,
-    Sources,
-    Target,
-    configure,
-    file_settings,
-    load_registry,
-    output_to_stderr,
-)
+from tlkit.cli import shared
 from tlkit.core.component import Component
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.hooks import INTERFACES
@@ -45,24 +27,24 @@ _CHOICES = [f"{kind}s" for kind in (*_KINDS, "plugin")]
 
 def list_installed(
     kind: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(_CHOICES)}.")] = None,
-    output: FormatOption = Format.table,
-    plugin: PluginFiles = None,
+    output: shared.FormatOption = shared.Format.table,
+    plugin: shared.PluginFiles = None,
 ) -> None:
     """List the installed solvers, datasets and other components, or the plugins."""
     if kind is not None and kind not in _CHOICES:
         raise unknown("kind", kind, _CHOICES)
-    registry = load_registry(plugin)
+    registry = shared.load_registry(plugin)
     if kind == "plugins":
         keys, entries = ["name", "distribution", "version", "summary"], _plugins(registry)
     else:
         keys = ["kind", "name", "summary"]
         entries = [
             registry.describe(c.name)
-            if output is Format.json
+            if output is shared.Format.json
             else {"kind": c.kind, "name": c.name, "summary": c.summary()}
             for c in _components(registry, [kind.removesuffix("s")] if kind else _KINDS)
         ]
-    if output is Format.json:
+    if output is shared.Format.json:
         typer.echo(json.dumps(entries, indent=2, default=repr))
     else:
         typer.echo("\n".join(columns([keys, *([entry[k] for k in keys] for entry in entries)])))
@@ -91,16 +73,16 @@ def _plugins(registry: Registry) -> list[dict[str, Any]]:
 
 
 def show(
-    name: Name,
-    plugin: PluginFiles = None,
+    name: shared.Name,
+    plugin: shared.PluginFiles = None,
 ) -> None:
     """Describe one component: what it does and needs, its parameters and its paper.
 
     `tlkit show MODEL` describes a model file, and `tlkit show files` the options for reading yours.
     """
-    registry = load_registry(plugin)
-    if name == FILES.name:
-        typer.echo("\n".join(_lines(FILES)))
+    registry = shared.load_registry(plugin)
+    if name == shared.FILES.name:
+        typer.echo("\n".join(_lines(shared.FILES)))
         return
     if name not in registry.components and (Path(name).is_file() or Path(name).suffix):
         typer.echo("\n".join(map(printable, _model_lines(tlkit.load(name, registry)))))
@@ -192,24 +174,24 @@ def new(
     """Write an installable plugin package that works as it is."""
     from tlkit.scaffold import write_plugin
 
-    registry = load_registry(None)
-    if name in registry.components or name == FILES.name:
+    registry = shared.load_registry(None)
+    if name in registry.components or name == shared.FILES.name:
         raise InputError(f"The name {name!r} is taken. Choose another.")
     write_plugin(Path(name), name, kind, response)
     typer.echo(f"Wrote ./{name}. Next: pip install -e ./{name} && tlkit check {name}")
 
 
 def check(
-    name: Name,
-    source: Sources = None,
-    target: Target = None,
-    shots: Shots = None,
-    label: Label = None,
-    ignore: Ignore = None,
-    response: ResponseOption = None,
-    pair_by: PairBy = None,
-    settings: Settings = None,
-    plugin: PluginFiles = None,
+    name: shared.Name,
+    source: shared.Sources = None,
+    target: shared.Target = None,
+    shots: shared.Shots = None,
+    label: shared.Label = None,
+    ignore: shared.Ignore = None,
+    response: shared.ResponseOption = None,
+    pair_by: shared.PairBy = None,
+    settings: shared.Settings = None,
+    plugin: shared.PluginFiles = None,
 ) -> None:
     """Check that a solver, or any other kind of component, keeps tlkit's contracts.
 
@@ -218,15 +200,15 @@ def check(
     """
     from tlkit.testing import Problem, checks_for
 
-    given = load_registry(plugin).resolve(name)
-    values = file_settings(settings, label=label, ignore=ignore, pair_by=pair_by)
-    component, options = configure(values, given, FILES)
+    given = shared.load_registry(plugin).resolve(name)
+    values = shared.file_settings(settings, label=label, ignore=ignore, pair_by=pair_by)
+    component, options = shared.configure(values, given, shared.FILES)
     if not source and (target or shots):
         raise InputError("--target and --shots need --source.")
     own = source and Problem.of(source, target, shots or None, files=options, response=response)
     counts: Counter[str] = Counter()
     for item in checks_for(component, own or None):
-        with output_to_stderr():
+        with shared.output_to_stderr():
             finding = item.run()
         counts[finding.status] += 1
         typer.echo(f"{finding.status:<9}{item.title}")

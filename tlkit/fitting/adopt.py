@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from tlkit import numerics
-from tlkit.core.arrays import Array, is_sparse, rng_for
+from tlkit.core.arrays import Array, Rng, is_sparse, rng_for
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
 from tlkit.core.response import Classes
@@ -18,6 +18,7 @@ from tlkit.fitting.inputs import Inputs, read_inputs
 from tlkit.fitting.model import AsItIs, Model
 from tlkit.fitting.task import NamedRows
 from tlkit.fitting.trained import (
+    PROBED,
     Adopted,
     StoredAnswers,
     in_hand,
@@ -58,9 +59,9 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
     if not names and views and views[0].table.named and not takes_arrays(fitted):
         others = {"", *(column.name for column in (*views[0].labels, *views[0].keys.values()))}
         names = [name for name in views[0].table.names if name not in others]
-    rows, response = task.source, task.response
+    rows, response, rng = task.source, task.response, rng_for(0, "adopt")
     estimator = _stored_answers(fitted, answers, inputs) if answers else fitted
-    adopted = Adopted.like(estimator, schema, rows.X, parts[0], names).answering(response)
+    adopted = Adopted.of(estimator, schema, parts[0], names).answering(response)
     if answers:
         adopted = attrs.evolve(adopted, imitation=_imitation(rows, task.n_classes))
     else:
@@ -71,8 +72,9 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
             data = parts if len(parts) == len(views) else parts * len(views)  # One, split up.
             if labelled.sum() == len(rows):  # Unless some have no weight.
                 given = NamedRows.of(X, schema, views, data).take(labelled)
-        adopted = _with_probabilities(adopted, given)
-        adopted = attrs.evolve(adopted, held_out=_held_out(adopted, rows, given))
+        with in_hand((some := given.take(rng.permutation(len(rows))[:PROBED])).originals):
+            adopted = _with_probabilities(adopted, some.X).with_codes_among(some.X)
+        adopted = attrs.evolve(adopted, held_out=_held_out(adopted, rows, given, rng))
     return Model.of(AsItIs(), adopted, attrs.evolve(task, source=rows.distinct()), schema, schema)
 
 
@@ -127,13 +129,10 @@ def _stored_answers(given: Any, columns: list[str], inputs: Inputs) -> StoredAns
     return StoredAnswers(tuple(columns), response.labels[codes + rest])
 
 
-def _with_probabilities(adopted: Adopted, given: NamedRows) -> Adopted:
+def _with_probabilities(adopted: Adopted, X: Array) -> Adopted:
     """Where `predict` gives them. A single one is the later class's, as 1 follows 0."""
-    if not isinstance(response := adopted.response, Classes):
-        return adopted
-    with in_hand((some := given.take(slice(100))).originals):
-        answers = adopted.answers(some.X)
-    if answers.dtype.kind != "f" or not (answers % 1).any():
+    answers, response = adopted.answers(X), adopted.response
+    if not (isinstance(response, Classes) and answers.dtype.kind == "f" and (answers % 1).any()):
         return adopted
     labels = response.labels[:: -1 if answers.size == len(answers) else 1]
     estimator = StoredAnswers((), labels, adopted.estimator)
@@ -146,13 +145,12 @@ def _imitation(rows: Labelled, n_classes: int) -> Any:
     return numerics.fit_classifier("logistic", rows.X, rows.y, n_classes, rows.weights)
 
 
-def _held_out(adopted: Adopted, rows: Labelled, given: NamedRows) -> Array | None:
+def _held_out(adopted: Adopted, rows: Labelled, given: NamedRows, rng: Rng) -> Array | None:
     """The model's accuracy, or RMSE in each output, on source rows that it has not seen.
 
     A clone is fitted to two thirds of the rows. If the model's score on the rest is nearer to the
     clone's on its own rows than on the rest, the model has seen them, and the clone's score counts.
     """
-    rng = rng_for(0, "adopt")
     some = np.sort(rng.permutation(len(rows))[:_MOST_TESTED])
     held = numerics.rows_to_hold_out(rows.take(some), 1 / 3, rng)
 
@@ -169,11 +167,9 @@ def _held_out(adopted: Adopted, rows: Labelled, given: NamedRows) -> Array | Non
         from sklearn.base import clone
 
         if (twin := clone(adopted.estimator)) is not adopted.estimator:
-            part = given.take(learnt)
-            X = adopted.input(part.X, part.originals)
-            twin = attrs.evolve(
-                adopted, estimator=twin.fit(X, adopted.response.decode(rows.y[learnt]))
-            )
+            with in_hand((part := given.take(learnt)).originals):
+                twin.fit(adopted.input(part.X), adopted.response.decode(rows.y[learnt]))
+            twin = attrs.evolve(adopted, estimator=twin)
             unseen, seen = score(twin, tested), score(twin, learnt)
             return np.where(abs(own - seen) < abs(own - unseen), unseen, own)
     return None

@@ -7,36 +7,27 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array, Rng, is_sparse, rng_for, stacked
+from tlkit.core.arrays import stacked
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
-from tlkit.core.response import Classes, Labels, Response, Values, response_of
-from tlkit.core.task import Labelled, Pairs, Pretrained, Task
+from tlkit.core.response import Labels
+from tlkit.core.task import Pairs, Pretrained, Task
 from tlkit.fitting.matrices import GivenRows, Matrices, rows_of
-from tlkit.fitting.model import AsItIs, Model
+from tlkit.fitting.model import Model
+from tlkit.fitting.starting import model_of_bare, pretrained_of, with_stand_ins
 from tlkit.fitting.task import NamedRows, joined, task_of
 from tlkit.fitting.trained import (
-    Adopted,
     Originals,
     in_hand,
-    kind_of,
-    names_of,
-    takes_arrays,
-    unfit_columns,
-    with_features,
 )
 from tlkit.parts.sites import Sites
 from tlkit.registry import Registry
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import groups_of
-from tlkit.tables.features import schemas_for
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
 from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
 from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
-from tlkit.tables.table import Column
-
-_STAND_INS = 1000
 
 
 @attrs.frozen(eq=False)
@@ -121,13 +112,12 @@ def read_inputs(
         if not isinstance(source, Model):
             shot = None if shots is None else next(iter(named_parts(shots, "shots").values()))
             rows = pairs[0] if pairs else shot if target is None else target
-            source = _bare(source, rows, rows is shot, response, options)
+            source = model_of_bare(source, rows, rows is shot, response, options)
         earlier = source
-        source = _pretrained(earlier)
+        source = pretrained_of(earlier)
     trained, model = isinstance(source, Pretrained), like or earlier
     old = earlier.input_schema if is_model and earlier else _old_schema(source, model)
-    data, given = {"target": [target], "shots": [shots]}, {}
-    views, encoded = GivenRows(), None
+    views, encoded, given = GivenRows(), None, {}
     is_encoded = old is not None and old.fills is not None
     is_plain = not (task or is_encoded or options != DEFAULT_OPTIONS)
     if not is_plain or any(map(needs_reading, [source, target, shots, *(pairs or ())])):
@@ -137,7 +127,7 @@ def read_inputs(
         fixed = like.input_schema if like else old if is_model and _has_all(views, old) else None
         encoded = views.encoded(options, old, fixed, lenient)
         if model and model.takes_originals:
-            given = _originals(views, encoded[1], data)
+            given = _originals(views, encoded[1], target, shots)
         known = source.response if trained else like.response if like else None
         kind, classes = known.kind if known else response, getattr(known, "labels", None)
         rows, target, shots, pairs = rows_of(views, encoded, options, kind, classes)
@@ -157,7 +147,7 @@ def read_inputs(
     if not (earlier and is_model):
         return inputs
     with inputs.in_hand():
-        return attrs.evolve(inputs, task=_started(found, earlier))
+        return attrs.evolve(inputs, task=with_stand_ins(found, earlier))
 
 
 def is_rows(source: Any) -> bool:
@@ -169,44 +159,6 @@ def is_rows(source: Any) -> bool:
     return all(is_pair(p) if isinstance(p, tuple | list) else is_rows(p) for p in source.values())
 
 
-def _pretrained(model: Model) -> Pretrained:
-    classes, known = getattr(model, "classes", None), model.familiarity
-    shares = known.source.shares if known and known.source and classes is not None else None
-    sizes = model.n_features, model.columns
-    return Pretrained(model.fitted, classes, *sizes, response=model.response, shares=shares)
-
-
-def _started(task: Task, model: Model) -> Task:
-    """With the model to adapt, in the task's codes, and with rows that stand in for its source."""
-    given, response, rows = task.pretrained, task.response, task.source
-    assert given is not None
-    start = model.starts_for(len(task.shots or ()))[-1]
-    trained, summary = start.model, start.summary
-    if summary:
-        drawn = summary.draw(min(summary.n_rows, _STAND_INS), rng := rng_for(0, "stand-ins"))
-        X = _with_one_category_each(drawn.X, model.input_schema, rng)
-        y = trained.predict(X) if start.unlabelled else drawn.y
-        rows = Labelled(X, y, columns=given.columns)
-    if isinstance(response, Classes):
-        codes = response.encode(model.classes, "source")[0]
-        trained = attrs.evolve(trained, codes=codes, n_classes=response.size)
-        is_whole = len(np.unique(rows.y)) == len(codes)  # Every class has rows, or none has.
-        rows = attrs.evolve(rows, y=codes[rows.y]) if is_whole else task.source
-    n_rows = summary.n_rows if summary else 0
-    given = attrs.evolve(given, model=trained, n_rows=n_rows, held_out=start.held_out)
-    return attrs.evolve(task, source=rows, pretrained=given)
-
-
-def _with_one_category_each(X: Array, schema: Schema, rng: Rng) -> Array:
-    """A row that was drawn may have none of a feature's categories, or several."""
-    X = np.array(X)
-    for name in schema.levels:
-        own = np.equal(schema.origins, name)
-        odds = X[:, own] + 1e-9 * X[:, own].mean(axis=0)
-        X[:, own] = np.eye(own.sum())[(odds / rng.exponential(size=odds.shape)).argmax(axis=1)]
-    return X
-
-
 def _has_all(views: GivenRows, schema: Schema | None) -> bool:
     """Whether the target has all of a model's features, beside which other columns mean nothing."""
     tables = [view.table for view in (*views.target, *views.shots)]
@@ -215,58 +167,17 @@ def _has_all(views: GivenRows, schema: Schema | None) -> bool:
 
 
 def _originals(
-    views: GivenRows, matrices: Matrices, data: Mapping[str, list[Any]]
+    views: GivenRows, matrices: Matrices, target: Any, shots: Any
 ) -> dict[str, NamedRows]:
     given = {}
     for role, own in ("target", views.target), ("shots", views.shots):
         if own:
-            parts = data[role] if role == "target" else named_parts(data[role][0], role).values()
-            frames = [part[0] if is_pair(part) else part for part in parts]
+            parts = [target] if role == "target" else named_parts(shots, role).values()
             X = joined([matrices.matrices[view] for view in own])
-            rows = NamedRows.of(X, matrices.schema, own, frames)
+            rows = NamedRows.of(X, matrices.schema, own, [p[0] if is_pair(p) else p for p in parts])
             labelled = np.concatenate([view.labelled for view in own])
             given[role] = rows if role == "target" else rows.take(labelled)
     return given
-
-
-def _bare(
-    estimator: Any, rows: Any, labelled: bool, kind: str | None, options: FileOptions
-) -> Model:
-    """The model of an estimator that came without its source, which other `rows` must describe."""
-    kind = kind_of(estimator, "source") or kind
-    if rows is None:
-        raise InputError("Adapting a model needs --shots or --target.")
-    data, names = rows[0] if is_pair(rows) else rows, names_of(estimator)
-    if is_sparse(data):
-        schema, known = Schema.of_numbers(None, data.shape[1]), NamedRows(data, None)
-    else:
-        options = attrs.evolve(options, ignore=(*options.ignore, *unfit_columns(data)))
-        view = ViewReader(options).view(rows, "target", labelled=labelled)
-        if takes_arrays(estimator) or not (names or view.table.named):
-            width = getattr(estimator, "n_features_in_", len(view.features))
-            schema = Schema.of_numbers(None, width).with_features()
-            view = attrs.evolve(view, features=[*map(Column.named, view.features, schema.features)])
-        else:
-            names = names or [n for n in view.table.names if n not in view.layout.labels]
-            view = with_features(view, names)
-            schema = schemas_for({"": view}, [], options)[1]
-        if len(view.features) < len(schema.features):  # The target has features of its own.
-            known = NamedRows(np.ones((1, schema.width)), None)
-        else:
-            schema = schema.filled_from(X := schema.encode(view))
-            known = NamedRows.of(schema.filled(X, view), schema, [view], [data])
-    adopted = Adopted.like(estimator, schema, known.X, data, names)
-    with in_hand(known.originals):
-        answers = adopted.answers(known.X)
-    labels = np.array(np.asarray(getattr(estimator, "classes_", answers)).tolist())
-    if kind == "values":
-        response: Response = Values.numbered(answers.size // len(answers))
-    else:
-        response = response_of(labels, "source: the model's answers", kind)
-    adopted, width = adopted.answering(response), schema.width
-    return Model(
-        AsItIs(), response, width, schema.columns, adopted, schema, schema, takes_originals=True
-    )
 
 
 def _sites(views: GivenRows) -> Sites | None:

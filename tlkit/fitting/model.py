@@ -280,7 +280,7 @@ class Model:
             raise InputError(f"{self.solver.name} {lack}.")
 
     def _ask(self, question: Callable[..., Any], X: Any, *details: Any) -> NDArray[Any]:
-        if isinstance(own := self.fitted, Adopted) and own.dtypes and is_named_frame(X):
+        if isinstance(own := self.fitted, Adopted) and own.form and is_named_frame(X):
             return np.asarray(question(own, X, *details))  # It needs no reading at all.
 
         def answers(site: str | None, X: Array) -> NDArray[Any]:

@@ -9,6 +9,7 @@ solver changed, and decodes only rows that have no original, such as stand-ins f
 import contextlib
 import copy
 import functools
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
@@ -30,7 +31,8 @@ from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
 from tlkit.tables.table import MISSING, Column, number_text
 
-_MOST_CODES = 20  # So few whole numbers may be codes, which must not be rescaled.
+PROBED = 300  # Rows on which it is seen how a model answers.
+_MOST_CODES = 50  # More distinct whole numbers in a column are no codes.
 _MOST_WORDS = 50  # More distinct ones in a column are text, not categories.
 
 
@@ -38,20 +40,26 @@ _MOST_WORDS = 50  # More distinct ones in a column are text, not categories.
 class Originals:
     """The `parts` from which the matrix `X` was made: each a view, and its pandas frame or None.
 
-    If it is known which of them are being asked about, those are the `rows`.
+    If it is known which of them are being asked about, those are the `rows`, and `asked` is their
+    matrix before any step changed it.
     """
 
     parts: Sequence[tuple[View, Any]]
     X: Array
     rows: Codes | None = None
-    frames: dict["Adopted", Any] = attrs.Factory(dict)  # Each is built once.
+    asked: Array | None = None
+    frames: dict["FrameForm | None", Any] = attrs.Factory(dict)  # Each is built once.
 
-    def found(self, X: Array) -> Self:
-        """With the place of each row of a matrix, which is −1 for one that is not here."""
-        if self.rows is not None and len(self.rows) == len(X):
-            return self
-        is_whole = np.array_equal(X, self.X)
-        return attrs.evolve(self, rows=np.arange(len(X)) if is_whole else equal_rows(X, self.X))
+
+def _originals_of(X: Array) -> Originals:
+    """Those in hand, with the place of each row of a matrix: −1 for one that has no original."""
+    known = _IN_HAND.get() or Originals([], np.full((1, X.shape[1]), np.nan))
+    if known.rows is not None and len(known.rows) == len(X):
+        return known if known.asked is not None else attrs.evolve(known, asked=X)
+    if not known.parts:
+        return attrs.evolve(known, rows=np.full(len(X), -1), asked=X)
+    rows = np.arange(len(X)) if np.array_equal(X, known.X) else equal_rows(X, known.X)
+    return attrs.evolve(known, rows=rows, asked=X)
 
 
 _IN_HAND: ContextVar[Originals | None] = ContextVar("originals", default=None)
@@ -66,42 +74,108 @@ def in_hand(originals: Originals | None) -> Iterator[None]:
         _IN_HAND.reset(token)
 
 
+@stored("frame-form")
+@attrs.frozen(eq=False)
+class FrameForm:
+    """The columns that an estimator takes, with their `dtypes` where known, and `categories`."""
+
+    dtypes: dict[Any, str]
+    categories: dict[Any, list[Any]]
+
+    @classmethod
+    def of(cls, names: Sequence[str], data: Any) -> Self:
+        own = {_plain(key): key for key in column_keys(data)} if is_named_frame(data) else {}
+        keys = [own.get(_plain(name), name) for name in names]
+        types = {key: data[key].dtype for key in keys if _plain(key) in own}
+        categories = {key: t.categories.tolist() for key, t in types.items() if t == "category"}
+        return cls({key: str(types.get(key, "")) for key in keys}, categories)
+
+    def keys_of(self, schema: Schema) -> dict[str, Any]:
+        """The estimator's name for each feature that it takes."""
+        keys = list(self.dtypes)
+        if not schema.layout.named:
+            return dict(zip(schema.features, keys, strict=False))
+        return {name: keys[n] for name, n in locate(schema.features, self._names).items()}
+
+    def selected(self, frame: Any) -> Any:
+        """From a frame that may have more columns, in any order, or have lost its categories."""
+        if list(frame.columns) != list(self.dtypes):
+            order = positions(self._names, column_names(frame) or (), "X")
+            frame = frame.iloc[:, order].set_axis(list(self.dtypes), axis=1)
+        lost = [key for key in self.categories if frame[key].dtype != "category"]
+        types = {key: _pandas().CategoricalDtype(self.categories[key]) for key in lost}
+        return frame.astype(types) if lost else frame
+
+    def built(self, view: View | None) -> Any:
+        """From a file or the like, or else one blank row."""
+        columns = view.features if view else [Column("", np.full(1, np.nan))] * len(self.dtypes)
+        if view and (table := view.table).named:
+            columns = [table.columns[n] for n in positions(self._names, table.names, table.where)]
+        typed = map(self.typed, self.dtypes, columns)
+        return _pandas().DataFrame(dict(zip(self.dtypes, typed, strict=True)))
+
+    def typed(self, key: Any, column: Column) -> Any:
+        """A column as pandas would have held it."""
+        pandas, dtype = _pandas(), self.dtypes[key]
+        if (categories := self.categories.get(key)) is not None:
+            texts = (number_text(c) if isinstance(c, float) else str(c) for c in categories)
+            code = {text: n for n, text in enumerate(texts)}
+            codes = column.mapped(lambda cell: code.get(cell, -1), np.intp)
+            return pandas.Series(pandas.Categorical.from_codes(codes, categories))
+        column, is_date = column.blanked(MISSING), dtype.startswith("datetime")
+        if is_date or dtype in ("object", "str", "string") or column.non_numeric.any():
+            cells = pandas.Series(column.cells(), dtype=object).mask(column.blank)
+            return pandas.to_datetime(cells) if is_date else cells
+        is_whole = dtype.startswith(("int", "bool")) and not (column.numbers % 1).any()
+        return pandas.Series(column.numbers).astype(dtype if is_whole else float)
+
+    @property
+    def _names(self) -> list[str]:
+        return [spell_name(key) for key in self.dtypes]
+
+
 @stored("adopted")
 @attrs.frozen(eq=False)
 class Adopted:
     """The user's `estimator`, as a predictor of the matrices that `schema` makes.
 
-    One that takes frames has the `dtypes` of its columns, and the `categories` of some. The columns
-    in `coded` are never rescaled. Its probabilities are for the `codes`, in that order. If it only
-    repeats stored answers, an `imitation` answers for rows that have none.
+    It takes frames of some `form`, or else arrays. The columns that are `coded` are never rescaled.
+    Its probabilities are for the `codes`, in that order. If it only repeats stored answers, an
+    `imitation` answers for rows that have none.
     """
 
     estimator: Any
     schema: Schema
-    dtypes: dict[Any, str] | None = None
-    categories: dict[Any, list[Any]] = attrs.Factory(dict)
-    coded: tuple[str, ...] = ()
+    form: FrameForm | None
+    coded: NDArray[np.bool_]
     response: Response = attrs.Factory(Values)
     codes: Codes | None = None
     imitation: Any = None
     held_out: Array | None = None
 
     @classmethod
-    def like(cls, estimator: Any, schema: Schema, X: Array, data: Any, names: Any) -> Self:
-        """For rows such as `X`, made from `data`. It takes the columns `names`, or else arrays."""
+    def of(cls, estimator: Any, schema: Schema, data: Any, names: Sequence[str] | None) -> Self:
+        """It takes the columns `names` of rows like the `data`, or else arrays."""
         # A copy, so that fitting it again changes nothing here. A client or a session has none.
         estimator = copy.deepcopy(estimator) if hasattr(estimator, "get_params") else estimator
-        if not names:
-            return cls(estimator, schema)
-        own = {_plain(key): key for key in column_keys(data)} if is_named_frame(data) else {}
-        keys = [own.get(_plain(name), name) for name in names]
-        types = {key: data[key].dtype for key in keys if _plain(key) in own}
-        categories = {key: t.categories.tolist() for key, t in types.items() if t == "category"}
-        cells = np.sort(dense(X[:2000]), axis=0)
-        are_few = np.count_nonzero(np.diff(cells, axis=0), axis=0) < _MOST_CODES
-        is_coded = are_few & ~(cells % 1).any(axis=0)
-        coded = (*schema.features_where(is_coded[None]), *map(spell_name, categories))
-        return cls(estimator, schema, {k: str(types.get(k, "")) for k in keys}, categories, coded)
+        form, coded = FrameForm.of(names, data) if names else None, np.zeros(0, bool)
+        if form:
+            kinds = {name: form.dtypes[key] for name, key in form.keys_of(schema).items()}
+            words = [name for name, kind in kinds.items() if kind in ("category", "bool")]
+            coded = np.isin(schema.origins, [*schema.levels, *words])
+        return cls(estimator, schema, form, np.resize(coded, schema.width))
+
+    def with_codes_among(self, X: Array) -> Self:
+        """Columns of whole numbers are codes if the model cannot bear them a little larger."""
+        if is_sparse(X) or not (whole := ~self.coded & ~(np.nan_to_num(X) % 1).any(axis=0)).any():
+            return self
+        ask = getattr(self, "predict_proba", self.predict)
+        with contextlib.suppress(InputError), warnings.catch_warnings(action="ignore"):
+            before, after = ask(X), ask(X * (1 + 1e-5 * whole))
+            if np.abs(after - before).mean() <= 0.01 * before.std():
+                return self
+        are_few = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0) < _MOST_CODES
+        return attrs.evolve(self, coded=self.coded | (whole & are_few))
 
     def answering(self, response: Response) -> Self:
         own, codes = getattr(self.estimator, "classes_", None), None
@@ -138,111 +212,52 @@ class Adopted:
         return f"{self.name}, as it is."
 
     def _answers(self, method: str, X: Any, encoded: Callable[[Any], Any]) -> NDArray[Any]:
-        is_frame, originals = hasattr(X, "iloc"), _IN_HAND.get()
-        originals = None if is_frame or is_sparse(X) else originals and originals.found(X)
-        if self.imitation and not is_frame and (not originals or -1 in np.asarray(originals.rows)):
+        if self.imitation and not hasattr(X, "iloc") and -1 in np.asarray(_originals_of(X).rows):
             return np.asarray(getattr(self.imitation, method)(X))
-        rows = self._selected(X) if is_frame else self.input(X, originals)
+        rows = self.input(X)
         try:
             answers = getattr(self.estimator, method)(rows)
-        except InputError:
-            raise
         except Exception as error:
-            raise InputError(
-                f"{self.name} cannot predict these rows ({describe(error)})."
-            ) from error
+            raise InputError(f"{self.name} cannot answer: {describe(error)}") from error
         return np.asarray(encoded(answers))
 
-    def input(self, X: Array, originals: Originals | None) -> Any:
+    def input(self, X: Any) -> Any:
         """The original rows, with the cells in which X differs from them. Gaps stay gaps."""
-        if originals is None:
-            if self.dtypes is None:
-                return as_input(X, sparse=is_sparse(X))
-            X = dense(X)
-            originals = Originals([], np.zeros((1, X.shape[1])), np.full(len(X), -1))
-        if (whole := originals.frames.get(self)) is None:
-            whole = originals.frames[self] = self._joined(originals.parts)
-        rows = np.asarray(originals.rows)
-        is_found = rows >= 0
-        if self.dtypes is None:
+        if self.form is None and is_sparse(X):
+            return as_input(X, sparse=True)
+        if self.form and hasattr(X, "iloc"):
+            return self.form.selected(X)
+        originals = _originals_of(X := dense(X))
+        rows, asked = np.asarray(originals.rows), np.asarray(originals.asked)
+        is_found, before = rows >= 0, originals.X[rows]
+        X, codes = np.array(X), asked[:, self.coded]
+        is_rescaled = (codes % 1 > 0) & is_found[:, None]
+        X[:, self.coded] = np.where(is_rescaled, before[:, self.coded], codes.round())
+        if self.form is None and not originals.parts:
+            return X
+        if (whole := originals.frames.get(self.form)) is None:
+            whole = originals.frames[self.form] = self._joined(originals.parts)
+        if self.form is None:
             return np.where(np.isnan(whole[rows]) & is_found[:, None], np.nan, X)
-        frame = whole.iloc[rows].reset_index(drop=True)
-        keys, origins = self._keys, self.schema.origins
-        differs = ~np.isclose(X, originals.X[rows], 1e-9, 1e-12) | ~is_found[:, None]
+        frame, keys = whole.iloc[rows].reset_index(drop=True), self.form.keys_of(self.schema)
+        differs = ~np.isclose(X, before, 1e-9, 1e-12) | ~is_found[:, None]
         for name in filter(keys.__contains__, self.schema.features_where(differs)):
-            cells, key = X[:, [origin == name for origin in origins]], keys[name]
-            if name in self.coded:
-                if is_found.all() and (cells % 1).any():
-                    continue
-                cells = cells.round()
+            cells, key = X[:, np.equal(self.schema.origins, name)], keys[name]
             column = Column(name, cells[:, 0])
             if levels := self.schema.levels.get(name):
-                words = np.array([*levels, ""], object)[np.c_[cells, is_found / 2].argmax(1)]
+                words = np.array([*levels, ""], object)[np.c_[cells, is_found / 2].argmax(axis=1)]
                 column = Column(name, np.full(len(X), np.nan), words)
-            frame[key] = self._typed(key, column).mask(is_found & frame[key].isna())
+            frame[key] = self.form.typed(key, column).mask(is_found & frame[key].isna())
         return frame
 
-    @property
-    def _keys(self) -> dict[str, Any]:
-        """The estimator's name for each feature that it takes."""
-        keys, features = list(self.dtypes or ()), self.schema.features
-        if not self.schema.layout.named:
-            return dict(zip(features, keys, strict=False))
-        return {name: keys[n] for name, n in locate(features, [*map(spell_name, keys)]).items()}
-
     def _joined(self, parts: Sequence[tuple[View, Any]]) -> Any:
-        """All as the estimator takes them. Without any, one blank row."""
-        if self.dtypes is None:
-            views = [view for view, _ in parts]
-            if self.schema.columns:
-                return np.vstack([*map(self.schema.encode, views)])
-            return np.hstack([[column.numbers for column in view.features] for view in views]).T
-        frames = [
-            self._selected(frame) if is_named_frame(frame) else self._built(view)
-            for view, frame in parts
-        ] or [self._built(None)]
-        return _pandas().concat(frames, ignore_index=True) if frames[1:] else frames[0]
-
-    def _selected(self, frame: Any) -> Any:
-        if list(frame.columns) != (keys := list(self.dtypes or ())):
-            order = positions([*map(spell_name, keys)], column_names(frame) or (), "X")
-            frame = frame.iloc[:, order].set_axis(keys, axis=1)
-        lost = [key for key in self.categories if frame[key].dtype != "category"]
-        return frame.astype({key: self._dtype(key) for key in lost}) if lost else frame
-
-    def _built(self, view: View | None) -> Any:
-        keys = list(self.dtypes or ())
-        columns = [Column("", np.full(1, np.nan))] * len(keys)
-        if view and view.table.named:
-            order = positions([*map(spell_name, keys)], view.table.names, view.table.where)
-            columns = [view.table.columns[n] for n in order]
-        elif view:
-            columns = list(view.features)
-        return _pandas().DataFrame(dict(zip(keys, map(self._typed, keys, columns), strict=True)))
-
-    def _dtype(self, key: Any) -> Any:
-        assert self.dtypes is not None
-        found = self.categories.get(key)
-        return self.dtypes[key] if found is None else _pandas().CategoricalDtype(found)
-
-    def _typed(self, key: Any, column: Column) -> Any:
-        """A column as pandas would have held it for the estimator."""
-        pandas, dtype = _pandas(), self._dtype(key)
-        if (categories := self.categories.get(key)) is not None:
-            texts = (number_text(c) if isinstance(c, float) else str(c) for c in categories)
-            code = {text: n for n, text in enumerate(texts)}
-            codes = column.mapped(lambda cell: code.get(cell, -1), np.intp)
-            return pandas.Series(pandas.Categorical.from_codes(codes, dtype=dtype))
-        column = column.blanked(MISSING.difference(self.schema.levels.get(column.name, ())))
-        if (
-            dtype in ("object", "str", "string")
-            or dtype.startswith("datetime")
-            or column.non_numeric.any()
-        ):
-            texts = pandas.Series(column.cells(), dtype=object).mask(column.blank)
-            return pandas.to_datetime(texts) if dtype.startswith("datetime") else texts
-        is_whole = dtype.startswith(("int", "bool")) and not (column.numbers % 1).any()
-        return pandas.Series(column.numbers).astype(dtype if is_whole else float)
+        """All as the estimator takes them."""
+        if form := self.form:
+            frames = [form.selected(f) if is_named_frame(f) else form.built(v) for v, f in parts]
+            return _pandas().concat(frames or [form.built(None)], ignore_index=True)
+        if self.schema.columns:
+            return np.vstack([self.schema.encode(view) for view, _ in parts])
+        return np.hstack([[column.numbers for column in view.features] for view, _ in parts]).T
 
 
 def kind_of(estimator: Any, where: str) -> str | None:
@@ -357,17 +372,16 @@ class StoredAnswers:
     def _probabilities(self, count: int, frame: Any) -> Array:
         given = self._cells(frame).astype(float)
         P = np.c_[given, 1 - given.sum(axis=1)][:, :count]
-        if (
-            P.shape[1] < count or (P < -0.02).any() or (abs(P.sum(axis=1) - 1) > 0.05).any()
-        ):  # Files round them.
-            raise InputError(f"{self.title}: probabilities must lie from 0 to 1, and sum to 1.")
+        is_off = (P < -0.02).any() or (abs(P.sum(axis=1) - 1) > 0.05).any()  # Files round them.
+        if is_off or P.shape[1] < count:
+            raise InputError("probabilities must lie from 0 to 1, and sum to 1.")
         return np.asarray(P.clip(0) / P.clip(0).sum(axis=1, keepdims=True))
 
     def _cells(self, frame: Any) -> NDArray[Any]:
         if self.network is not None:
             return np.asarray(self.network.predict(frame)).reshape(frame.shape[0], -1)
         if (gaps := frame.isna().any(axis=1).to_numpy()).any():
-            raise InputError(f"{self.title}: row {gaps.argmax()} has none. Rows count from 0.")
+            raise InputError(f"row {gaps.argmax()} has none. Rows count from 0.")
         return np.asarray(frame)
 
 
@@ -407,8 +421,8 @@ class Trained:
         return lambda X: self._ask("predict_proba", X) @ np.eye(self.n_classes)[self.codes]
 
     def _ask(self, method: str, X: Array) -> NDArray[Any]:
-        X, originals = X if self.takes_sparse and is_sparse(X) else dense(X), _IN_HAND.get()
-        with in_hand(None if is_sparse(X) else originals and originals.found(X)):
+        X = X if self.takes_sparse and is_sparse(X) else dense(X)
+        with in_hand(None if is_sparse(X) else _originals_of(X)):
             return np.asarray(getattr(self.predictor, method)(Chain(self.steps)(X)))
 
 
