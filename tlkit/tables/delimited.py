@@ -112,8 +112,10 @@ def _head(where: str, lines: Sequence[str], hints: Hints) -> tuple[int, list[str
     delimiter = first_verdict(DELIMITER_RULES, _Lines([lines[above], *later], hints)) or ","
     settings = _short_lines(lines[above:], delimiter)
     head = list(lines[above : above + settings + count])
-    if settings > _FEW_LINES:  # Fewer are left to `find_start`, which sees more.
-        _log.info("%s: skipped %d lines above the table", where, settings)
+    if settings:
+        _log.info(
+            "%s: skipped %d lines above the table, from %.40r", where, settings, head[0].strip()
+        )
         return above + settings, head[settings:], delimiter
     comment = re.sub("^[#%] ", "", lines[above - 1])
     if above and len(_cells(comment, delimiter)) == len(_cells(head[0], delimiter)):
@@ -123,7 +125,7 @@ def _head(where: str, lines: Sequence[str], hints: Hints) -> tuple[int, list[str
 
 def _short_lines(lines: Sequence[str], delimiter: str) -> int:
     """How many at the top start with a word, and have at most half the usual cells."""
-    widths = [len(_cells(line, delimiter)) for line in lines[-_FEW_LINES:]]
+    widths = [sum(map(bool, _cells(line, delimiter))) for line in lines[-_FEW_LINES:]]
     usual = max(widths, key=widths.count)
     rows = enumerate(_cells(line, delimiter) for line in lines)
     return next((n for n, row in rows if 2 * len(row) > usual or is_number(row[0].strip())), 0)

@@ -171,7 +171,8 @@ def has_only_words(first: Candidate) -> Verdict:
 
 def is_an_axis(first: Candidate) -> Verdict:
     """Its numbers rise or fall as wavelengths do, and it is unlike the rows below."""
-    is_sure = len(first.numbers) > 2 and len(first.below) >= 5
+    are_names = first.words_over_categories == len(first.words) > 0
+    is_sure = (len(first.numbers) > 2 or are_names) and len(first.below) >= 5
     is_apart = first.is_axis and is_sure and first.numbers_apart == len(first.numbers)
     return "header" if is_apart or (first.is_axis and first.words_over_numbers) else None
 
