@@ -252,7 +252,7 @@ def test_under_pytest_a_failure_raises_and_advice_warns():
 def test_built_ins_of_the_other_kinds_pass():
     registry = tlkit.Registry.discover()
     others = *registry.protocols, *registry.evaluators, *registry.scorers, *registry.estimators
-    for name in "digits", *others:
+    for name in "digits", *others, *registry.readers:
         assert {check.run().status for check in checks_for(name)} == {"passed"}
 
 

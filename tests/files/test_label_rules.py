@@ -4,6 +4,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 
 import tlkit
@@ -44,6 +45,12 @@ def test_every_rule_has_an_example():
 def write(name, labels):
     Path(name).write_text("a;label\n" + "".join(f"{n},5;{y}\n" for n, y in enumerate(labels)))
     return name
+
+
+def test_bounds_among_the_values_of_y_are_no_classes():
+    X, y = pd.DataFrame({"a": range(31)}), pd.Series(["<0.1", *map(str, LEVELS)])
+    with pytest.raises(tlkit.InputError, match=r"row 0.*'<0\.1', among numbers"):
+        tlkit.make_task((X, y))
 
 
 def test_bounds_among_values_need_the_option():

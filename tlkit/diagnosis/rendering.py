@@ -13,7 +13,7 @@ from tlkit.core.response import Classes
 from tlkit.diagnosis import wording
 from tlkit.diagnosis.assessment import Assessment
 from tlkit.diagnosis.distribution import Histogram
-from tlkit.tables.text import columns, printable
+from tlkit.tables.text import columns, printable, render_page
 
 PAGE_SIGNATURE = '<meta name="generator" content="tlkit diagnose">'
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -55,8 +55,6 @@ def _document(found: Assessment) -> dict[str, Any]:
 
 
 def as_html(found: Assessment, whole_page: bool) -> str:
-    from tlkit.tables.pages import render_page
-
     template = "page.html" if whole_page else "findings.html"
     return render_page(
         __package__, template, found=found, wording=wording, signature=PAGE_SIGNATURE

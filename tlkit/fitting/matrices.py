@@ -13,14 +13,13 @@ from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Labels
 from tlkit.fitting.task import NamedRows, joined
 from tlkit.tables.cells import names_in
-from tlkit.tables.domains import domain_of, labels_of, report
+from tlkit.tables.domains import domain_of, labels_of, report, split_task
 from tlkit.tables.features import schemas_for
 from tlkit.tables.labels import require_plain_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader, named_parts
 from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
-from tlkit.tables.tasks import split_task
 
 _log = logging.getLogger(__name__)
 

@@ -60,7 +60,10 @@ def _objects(array: Array) -> NDArray[Any]:
 
 def _decoded(array: Array) -> NDArray[Any]:
     codes = np.nan_to_num(to_numpy(core.dictionary_indices(array)), nan=-1).astype(np.intp)
-    return np.array([*core.dictionary_dictionary(array).to_pylist(), None], object)[codes]
+    cells: NDArray[Any] = np.array([*core.dictionary_dictionary(array).to_pylist(), None], object)[
+        codes
+    ]
+    return cells
 
 
 def _with_gaps(array: Array) -> NDArray[Any]:

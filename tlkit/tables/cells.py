@@ -153,14 +153,12 @@ def is_amount(text: str) -> bool:
 
 def with_amounts(column: Column, notation: Notation, censored: str | None) -> Column:
     """With numbers for `63 kg` if the column has one unit, and for `<0.05` as `censored` says."""
-    if column.texts is None or column.declared:
+    if column.texts is None or column.declared or not column.non_numeric.any():
         return column
     found = {word: match for word in column.words if (match := _AMOUNT(word))}
     # Among a few doses, `placebo` is one more category.
     least = len(column.words) if len(column.words) <= MOST_DOSES else len(column.words) / 2
-    if len(found) < least or not column.non_numeric.any():
-        return column
-    if (unit := _only_unit(found.values())) is None:
+    if len(found) < least or (unit := _only_unit(found.values())) is None:
         return column
     read = {w: m["sign"] + m["digits"] for w, m in found.items() if censored or not m["bound"]}
     [plain] = notation.columns([column.mapped(lambda cell: read.get(cell, ""), object).tolist()])

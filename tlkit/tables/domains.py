@@ -1,9 +1,9 @@
-"""From views to the domains of a comparison or a fit, saying what was read."""
+"""From tables with roles to the domains and tasks of a comparison or a fit."""
 
 import itertools
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -12,13 +12,13 @@ import numpy as np
 from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.component import ResponseKind
 from tlkit.core.domain import Domain
-from tlkit.core.errors import InputError, listing
+from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.interfaces import Suite
 from tlkit.core.response import Labels
 from tlkit.tables.cells import names_in
 from tlkit.tables.features import beside_wavelengths, schemas_for
 from tlkit.tables.files import reader_for
-from tlkit.tables.labels import read_labels
+from tlkit.tables.labels import read_labels, require_not_measured
 from tlkit.tables.locations import is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
@@ -161,13 +161,18 @@ def labels_of(
     """The labels of each view that has some: from its columns, or as they were given."""
     given = {view: view.table.y for view in views if view.table.y is not None}
     written = [view for view in views if view.labels and view.labelled.any()]
+    if response is None and views[0] in given:
+        require_not_measured(views[0])
     if not written:
-        if like is None and not given:
-            name = views[0].labels[0].name
-            raise InputError(f"{views[0].table.where}: column {name!r} has no labels.")
-        return given
+        return given or _no_labels(views[0], like)
     like = _distinct(given[views[0]]) if like is None and views[0] in given else like
     return given | dict(zip(written, read_labels(written, options, response, like), strict=True))
+
+
+def _no_labels(view: View, like: Labels | None) -> dict[View, Any]:
+    if like is None:
+        raise InputError(f"{view.table.where}: column {view.labels[0].name!r} has no labels.")
+    return {}
 
 
 def _distinct(y: Any) -> Labels:
@@ -247,3 +252,22 @@ def _column_facts(view: View, schema: Schema) -> list[str]:
 def _doubtful(features: Sequence[str]) -> list[str]:
     extras = set(beside_wavelengths(features))
     return [name for name in features if name in extras or _IDENTIFIES.fullmatch(name)]
+
+
+def split_task(task: str | Sequence[str], names: Collection[str]) -> tuple[list[str], str]:
+    """The sources and the target, among domains whose `names` may hold `+` or `:` themselves."""
+    if isinstance(task, str):
+        cuts = [(task[:n], task[n + 1 :]) for n, letter in enumerate(task) if letter == ":"]
+        task = next((cut for cut in cuts if cut[1] in names), cuts[0] if cuts else [task])
+    if len(task) != 2:
+        raise InputError(
+            f"A task is SOURCE:TARGET or A+B:C, not {':'.join(task)!r}. The domains are "
+            f"{listing(names)}."
+        )
+    sources = [task[0]] if task[0] in names else list(dict.fromkeys(task[0].split("+")))
+    for name in (*sources, task[1]):
+        if name not in names:
+            raise unknown("domain", name, names)
+    if task[1] in sources:
+        raise InputError(f"The domain {task[1]!r} cannot be both a source and the target.")
+    return sources, task[1]

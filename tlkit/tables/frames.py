@@ -136,7 +136,7 @@ def _flat(file: File, record: Any, depth: int) -> Mapping[Any, Any]:
         raise InputError(f"{file}: expected a record for each row, not {record!r:.40}.")
     if dict not in map(type, record.values()):
         return record
-    flat = {}
+    flat: dict[Any, Any] = {}
     for key, value in record.items():
         inner = _flat(file, value, depth + 1) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}

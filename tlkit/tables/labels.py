@@ -12,7 +12,7 @@ import numpy as np
 
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Labels
-from tlkit.tables.cells import MOST_DOSES, as_name, as_number, is_amount
+from tlkit.tables.cells import MOST_DOSES, Notation, as_name, as_number, is_amount
 from tlkit.tables.features import require_clear_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.roles import View
@@ -179,6 +179,15 @@ def _require_near(view: View, column: Column, source: Column) -> None:
                 f", read as {values[wrong][0]:g}, but the source's labels lie from {low:g} to "
                 f"{high:g}{unit}. {remedy} {_if_right(column)}",
             )
+
+
+def require_not_measured(view: View) -> None:
+    """Texts given as `y` are classes, but not measurements with a few other cells among them."""
+    if (cells := np.asarray(view.table.y)).dtype.kind in "OU" and cells.ndim == 1:
+        [column] = Notation().columns([list(map(str, cells.tolist()))])
+        if column.non_numeric.any() and are_measurements(Written([column])):
+            problem = ", among numbers. Make it one, or give response='classes'."
+            raise view.table.refusal(column.named("y"), column.non_numeric, problem)
 
 
 def require_plain_marks(view: View, options: FileOptions) -> None:

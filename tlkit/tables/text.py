@@ -1,7 +1,8 @@
-"""Keeping users' text as text, in terminals and spreadsheets."""
+"""Keeping users' text as text, in terminals, spreadsheets and pages."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 
 def printable(text: str) -> str:
@@ -23,3 +24,18 @@ def spreadsheet_cell(text: str) -> str:
     is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text)
     is_formula = re.match(r"\s*([-+].|[=@])|[\t\r]", text, re.DOTALL)
     return f"'{text}" if is_formula and not is_number else text
+
+
+def render_page(package: str, template: str, **values: Any) -> str:
+    """The template is in the package's folder `templates`."""
+    import jinja2  # Printing a table need not import it.
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(**values)

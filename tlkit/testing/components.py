@@ -10,6 +10,7 @@ from tlkit.core.arrays import Array, Rng, dense
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask
 from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Scorer, Split, Suite
+from tlkit.core.reader import Reader
 from tlkit.core.solver import Needs, Solver
 from tlkit.core.task import Task
 from tlkit.fitting.inputs import make_task
@@ -189,3 +190,9 @@ def judges_tiny_tasks(scorer: Scorer) -> None:
 
 
 FOR_SCORERS = scores_repeatably, prefers_a_sound_solver, hides_unwanted_shots, judges_tiny_tasks
+
+
+def has_suffixes(reader: Reader) -> None:
+    """Its suffixes can match a file's"""
+    are_right = all(suffix[:1] == "." and suffix[1:].islower() for suffix in reader.suffixes)
+    require(are_right, 'Write them in lower case, as in `suffixes = (".dta",)`.')

@@ -20,6 +20,7 @@ _BY_KIND: dict[str, Sequence[Callable[[Any], None]]] = {
     "protocol": [components.splits_repeatably, components.leaks_no_labels],
     "evaluator": [components.prefers_the_truth],
     "estimator": [components.fits_and_saves],
+    "reader": [components.has_suffixes],
     "scorer": components.FOR_SCORERS,
 }
 

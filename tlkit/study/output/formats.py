@@ -18,7 +18,7 @@ from tlkit.store.atomic import write_text
 from tlkit.study.output import tables, wording
 from tlkit.study.output.latex import as_bibtex, as_latex
 from tlkit.study.records import Findings
-from tlkit.tables.text import columns, printable, spreadsheet_cell
+from tlkit.tables.text import columns, printable, render_page, spreadsheet_cell
 
 _LINE_WIDTH = 100
 _KINDS = "trials", "tasks", "datasets", "summary", "contrasts"
@@ -98,8 +98,6 @@ def as_notebook_html(results: Findings) -> str:
 
 
 def _render(template: str, results: Findings, **values: Any) -> str:
-    from tlkit.tables.pages import render_page  # Printing a table need not import Jinja.
-
     return render_page(
         __package__, template, results=results, tables=tables, wording=wording, **values
     )

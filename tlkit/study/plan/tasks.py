@@ -20,11 +20,10 @@ from tlkit.study.plan.components import Resolver, as_table
 from tlkit.study.plan.study import Study
 from tlkit.study.records import TaskName
 from tlkit.study.sharing import borrowed
-from tlkit.tables.domains import read_domains, read_suite
+from tlkit.tables.domains import read_domains, read_suite, split_task
 from tlkit.tables.locations import is_path
 from tlkit.tables.reading import needs_reading
 from tlkit.tables.schema import Schema
-from tlkit.tables.tasks import split_task
 
 Loaded = tuple[Suite, Mapping[str, Schema]]  # Only domains from files and frames have a schema.
 ALL_PAIRS, LEAVE_ONE_OUT = "all-pairs", "leave-one-out"
