@@ -75,7 +75,8 @@ class _Components(Aligning, tlkit.ClassifyingSolver):
 class Tca(_Components, tlkit.EstimatingSolver):
     """Transfer component analysis: directions of much variance along which the domains agree.
 
-    It assumes equal class shares in both domains, since it matches their means.
+    It assumes the source's class shares unless it is given the target's, since it matches their
+    means.
     """
 
     name = "tca"
@@ -99,8 +100,8 @@ class Tca(_Components, tlkit.EstimatingSolver):
 class Jda(_Components):
     """Joint distribution adaptation: TCA that also matches each class, by pseudo-labels.
 
-    A `balance` other than 0.5 makes it balanced distribution adaptation (BDA). It assumes equal
-    class shares in both domains, since it matches their means.
+    A `balance` other than 0.5 makes it balanced distribution adaptation (BDA). It assumes the
+    source's class shares unless it is given the target's, since it matches their means.
     """
 
     name = "jda"
@@ -154,7 +155,8 @@ class Meda(Aligning):
     """Manifold embedded distribution alignment: a kernel classifier that also matches the domains.
 
     It works on GFK's features, matches classes by pseudo-labels, and is smooth over the graph of
-    nearest neighbours. It assumes equal class shares in both domains, since it matches their means.
+    nearest neighbours. It assumes the source's class shares unless it is given the target's, since
+    it matches their means.
     """
 
     name = "meda"
@@ -199,7 +201,8 @@ class Spl(Aligning):
     """Selective pseudo-labelling: a supervised projection that admits confident target rows.
 
     Rows are labelled by the source's class means and by the target's clusters. With `scale=each` it
-    assumes equal class shares in both domains, and its clusters expect every class in the target.
+    assumes the source's class shares unless it is given the target's, and its clusters expect every
+    class in the target.
     """
 
     name = "spl"

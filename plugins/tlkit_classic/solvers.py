@@ -128,7 +128,8 @@ class _MatchingMoments(Transforming):
 class Coral(_MatchingMoments):
     """Correlation alignment: whiten the source, then give it the target's covariance.
 
-    It assumes equal class shares in both domains, since it matches their means and covariances.
+    It assumes the source's class shares unless it is given the target's, since it matches their
+    means and covariances.
     """
 
     name = "coral"
@@ -152,7 +153,8 @@ class Coral(_MatchingMoments):
 class LinearOt(_MatchingMoments):
     """Linear optimal transport: the least move that gives the source the target's covariance.
 
-    It assumes equal class shares in both domains, since it matches their means and covariances.
+    It assumes the source's class shares unless it is given the target's, since it matches their
+    means and covariances.
     """
 
     name = "linear-ot"
@@ -176,7 +178,7 @@ class LinearOt(_MatchingMoments):
 class Sa(Transforming):
     """Subspace alignment: turn the source's principal subspace onto the target's.
 
-    It assumes equal class shares in both domains, since it centres each.
+    It assumes the source's class shares unless it is given the target's, since it centres each.
     """
 
     name = "sa"
@@ -213,7 +215,7 @@ class Sa(Transforming):
 class Gfk(Transforming):
     """Geodesic flow kernel: compare rows in every subspace between the source's and the target's.
 
-    With `scale=each` it assumes equal class shares in both domains.
+    With `scale=each` it assumes the source's class shares unless it is given the target's.
     """
 
     name = "gfk"
@@ -239,7 +241,8 @@ class Combat(tlkit.EstimatingSolver):
     """ComBat harmonisation: remove each site's offset and gain in each column, by empirical Bayes.
 
     Each source and the target is a batch, and `transform` gives harmonised rows in the columns' own
-    units. It assumes equal class shares in all of them, since it matches their means.
+    units. It assumes the source's class shares unless it is given the target's, since it matches
+    their means.
     """
 
     name = "combat"

@@ -65,7 +65,7 @@ class AutoValues(Recalibrating):
 
     Pairs standardise the target's rows. Source models are averaged by the error that each should
     have in the target: for spectra, ridge after the usual pretreatments; for a table, ridge, a
-    Gaussian process and extra trees. Unlabelled rows set the level, and another Gaussian process
+    Gaussian process and extra trees. Unlabelled spectra set the level, and another Gaussian process
     learns from the shots what is still wrong. Large sparse tables get PLS alone.
 
     Trees and one ridge draw on all rows. The other models see at most 10,000 (1,500 if there are

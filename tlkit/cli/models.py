@@ -217,21 +217,15 @@ def transform(
 
     def columns(rows: NamedRows) -> Output:
         found, schema = model.transform(rows, domain), model.source_schema
+        names = schema.columns if model.keeps_columns else None
+        numbered = (f"x{n + 1}" for n in range(found.shape[1]))
+        yield from zip(names or numbered, found.T.tolist(), strict=True)
+        for name, levels in schema.levels.items() if names else ():
+            own = found[:, [origin == name for origin in schema.origins]]
+            words, codes = ["", *map(spreadsheet_cell, levels)], own.argmax(axis=1) + 1
+            yield name, [words[code] for code in (codes * own.any(axis=1)).tolist()]
         if model.sites and rows.sites is not None and identifier != model.sites.column:
             yield model.sites.column, [*map(spreadsheet_cell, rows.sites.tolist())]
-        if not (model.keeps_columns and schema.columns):
-            yield from ((f"x{n + 1}", values) for n, values in enumerate(found.T.tolist()))
-            return
-        at = 0
-        for name in schema.features:
-            levels = ["", *map(spreadsheet_cell, schema.levels.get(name, ()))]
-            if len(levels) == 1:
-                yield name, found[:, at].tolist()
-            else:  # A row in which no level has a 1 had a gap.
-                own = found[:, at : at + len(levels) - 1]
-                codes = (own.argmax(axis=1) + 1) * own.any(axis=1)
-                yield name, [levels[code] for code in codes.tolist()]
-            at += max(len(levels) - 1, 1)
 
     given = shared.file_settings(settings, label=label, ignore=ignore)
     _write(model, file, out, given, identifier, columns, domain or "target")
