@@ -23,6 +23,7 @@ from tlkit.diagnosis.distribution import (
 )
 
 Kind = Literal["constant", "sentinel", "unit", "swapped", "categories", "missing", "id"]
+Sides = Mapping[str, tuple[Distribution, Distribution]]
 _Found = Iterator[tuple[Any, ...]]  # The fields of a `DataError`, but for the column.
 
 _CLEAR = 4.0  # Standard errors. Many columns are searched, and most hold no error.
@@ -59,10 +60,11 @@ class DataError:
     is_new: bool = attrs.field(default=True, repr=False)
 
 
-def find_data_errors(columns: Mapping[str, tuple[Distribution, Distribution]]) -> list[DataError]:
-    """From each column's values in the source and in the target."""
+def find_data_errors(columns: Sides, moved: Array | None = None) -> list[DataError]:
+    """From each column's values in the source and in the target, and their distance."""
+    moved = np.array([distance(*both) for both in columns.values()]) if moved is None else moved
     errors = []
-    swapped = {name: pair for pair in swapped_pairs(columns) for name in pair}
+    swapped = {name: pair for pair in swapped_pairs(columns, moved) for name in pair}
     for name, (source, target) in columns.items():
         if pair := swapped.get(name):
             text = f"{pair[0]!r} and {pair[1]!r} seem to have changed places."
@@ -134,7 +136,7 @@ def _sentinel(source: Distribution, target: Distribution) -> _Found:
         is_wild, is_code = apart > 3 * np.ptp(usual), bool(_CODE.fullmatch(f"{value + 0.0:.10g}"))
         is_new = share > 3 * elsewhere
         is_clear = is_wild or (is_code and _clearly_more(share, one, elsewhere, other))
-        if is_clear if is_new else is_wild and is_code and value != 0:
+        if is_clear if is_new else is_wild and is_code and value != 0 and share < 0.5:
             where = f"{spelled(value)} in {percent(share)} of the {here}'s rows"
             where += "" if is_new else f" and {percent(elsewhere)} of the source's"
             stopgap = float(value) if is_new and one is target else None
@@ -146,9 +148,11 @@ def _temperature(source: Distribution, target: Distribution) -> _Found:
     """One domain could be in °C, and converting the other removes most of a large distance."""
     for one, here, other, there in _both_ways(source, target):
         low, high = other.quantiles([0.1, 0.9])
-        if -40 < low < high < min(low + 40, 110) and (before := _clear_distance(one, other, 0.7)):
-            scales = {"°F": (one.present - 32) / 1.8, "kelvin": one.present - 273.15}
-            for scale, celsius in scales.items():
+        if not -40 < low < high < min(low + 40, 110):
+            continue
+        for scale, (zero, degree) in {"°F": (32, 1.8), "kelvin": (273.15, 1)}.items():
+            if low <= (one.quantiles(0.5) - zero) / degree <= high:
+                before, celsius = _clear_distance(one, other, 0.7), (one.present - zero) / degree
                 if _is_much_nearer(celsius, other, before):
                     yield "unit", f"looks like {scale} in the {here} and °C in the {there}"
 
@@ -208,15 +212,12 @@ def _is_much_nearer(converted: Array, other: Distribution, before: float) -> boo
     return distance(Distribution(converted), Distribution(other.present)) < min(before / 2, 0.35)
 
 
-def swapped_pairs(
-    columns: Mapping[str, tuple[Distribution, Distribution]],
-) -> Iterator[tuple[str, str]]:
+def swapped_pairs(columns: Sides, moved: Array) -> Iterator[tuple[str, str]]:
     """Pairs of which each column in the target resembles the other in the source.
 
     Columns of one distribution, such as standardised ones, are told apart by their correlations.
     """
     names = list(columns)
-    moved = np.array([distance(*columns[name]) for name in names])
     chance = np.array([chance_distance(*columns[name]) for name in names])
     candidates = set(itertools.combinations(np.sort(np.argsort(-moved)[:_MOST_CANDIDATES]), 2))
     by_correlation = set(_correlations_swapped([columns[name] for name in names]))

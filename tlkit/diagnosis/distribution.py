@@ -35,7 +35,8 @@ class Distribution:
 
     @cached_property
     def distinct(self) -> NDArray[Any]:
-        return np.unique(self.present)
+        values = self.present
+        return values[np.r_[True, values[1:] != values[:-1]][: len(values)]]
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:

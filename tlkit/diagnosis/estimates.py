@@ -136,14 +136,19 @@ class ClassPrior:
         """Given any `shares` that the user knows. Of two classes, one is the `positive`."""
         rows, classes = seen.unknown, seen.unknown.reference.shape[1]
         weights = self._weights(seen, rng).astype(np.float32)
-        logits = self._features(rows).astype(np.float32) @ weights[:_SHARED] + weights[_SHARED:]
-        chances = scipy.special.softmax(logits, axis=1)  # Rows × classes × draws.
+        logits = self._features(rows).astype(np.float32) @ weights[:_SHARED]
+        logits += weights[_SHARED:]
+        logits -= logits.max(axis=1, keepdims=True)
+        chances = np.exp(logits, out=logits)  # Rows × classes × draws, up to a factor.
         if shares is not None and len(chances):
             counts = np.bincount(seen.known.y, minlength=classes)
             wanted = rng.dirichlet(_CASES_BEHIND_SHARES * shares + counts + 0.1, _DRAWS)
             chances = _held_to(chances, wanted.T.astype(np.float32))
-        luck = rng.random((len(chances), 1, _DRAWS), np.float32)
-        y = (chances.cumsum(axis=1)[:, :-1] < luck).sum(axis=1)
+        luck = rng.random((len(chances), _DRAWS), np.float32) * chances.sum(axis=1)
+        y = np.zeros(luck.shape, np.intp)
+        for code in range(classes - 1):
+            luck -= chances[:, code]
+            y += luck >= 0
         levels = np.linspace(0, 1, _SCORE_BINS + 1)[1:] if classes == 2 else np.empty(0)
         edges = np.unique(np.quantile(seen.opinions[:, -1, -1], levels))
         table = _tally(rows, y, seen.weights(rng), edges)
@@ -241,8 +246,8 @@ def _held_to(chances: Array, shares: Array) -> Array:
     """With a factor for each class and draw, under which the rows have these shares (Sinkhorn)."""
     chances = chances + np.float32(1e-9)
     for _ in range(12):
-        chances *= shares / chances.mean(axis=0) + np.float32(1e-9)
         chances /= chances.sum(axis=1, keepdims=True)
+        chances *= shares / chances.mean(axis=0) + np.float32(1e-9)
     return chances
 
 

@@ -84,9 +84,10 @@ class Columns:
         if not outputs:
             return ()
         columns = _distributions(data, outputs)
-        errors, ranked = find_data_errors(columns), []
-        for name, both in columns.items():
-            moved, chance = distance(*both), chance_distance(*both)
+        distances = [distance(*both) for both in columns.values()]
+        errors, ranked = find_data_errors(columns, np.array(distances)), []
+        for (name, both), moved in zip(columns.items(), distances, strict=True):
+            chance = chance_distance(*both)
             excess = max(moved - _SUMMARY_ERROR * data.has_stand_ins, 0) / chance
             p_value = min(2 * float(np.exp(-2 * excess**2)), 1)  # Kolmogorov's first term.
             own, relied = tuple(e for e in errors if e.column == name), self.reliance[name]

@@ -21,7 +21,7 @@ from tlkit.numerics import one_hot, rows_to_hold_out, sample_by_class
 from tlkit.registry import Registry
 
 ADAPTED, UNADAPTED = "solver:adapted", "solver:unadapted"
-_ADAPTED_ROWS, _ROWS_PER_CLASS = 2000, 20  # That the reference is fitted on.
+_ADAPTED_ROWS, _ROWS_PER_CLASS = 1000, 10  # That the reference is fitted on.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_PROBABILITIES = 200, 2000, 8000  # That labels are drawn for.
 
 
@@ -148,8 +148,8 @@ class Panel:
         return str(model.fitted.name if isinstance(model.solver, AsItIs) else model.solver.name)
 
     def unfamiliar(self, data: SampledTask) -> float | None:
-        """The share of the target that is new to the evaluated model, if it can tell."""
-        familiarity, rows = self.evaluated.model.familiarity, data.sample.target
+        """The share of the target that is new to the user's model, if it can tell."""
+        familiarity, rows = getattr(data.inputs.model, "familiarity", None), data.sample.target
         some = rows.X[:: len(rows) // _MOST_ROWS + 1]
         return float(familiarity.unfamiliar(some).mean()) if familiarity else None
 
