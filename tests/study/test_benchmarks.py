@@ -161,6 +161,12 @@ def test_published_scores_stay_out_of_other_splits(published, data, study, reaso
     assert reason in results.left_out["the published second"]
 
 
+def test_a_published_method_s_failures_are_counted_but_not_listed(tmp_path):
+    run([Fussy], benchmark(collections()[0])).publish(path := tmp_path / "scores.json.gz")
+    text = str(run([], benchmark(collections()[0], path)))
+    assert ("answered" in text, "not this one" in text) == (True, False)
+
+
 def test_published_scores_with_shots_need_the_same_shots(tmp_path):
     def joined(data=None, **settings):
         dataset = benchmark(collections(**data or {})[0][:2], path)

@@ -126,8 +126,7 @@ def compare(
         shared.say(f"Wrote {results.folder / 'report.html'}")
     elif not (methods or config) and output is ResultsFormat.table:
         shared.say("To look up a name: tlkit show NAME. For a report with charts, add --out DIR.")
-    ran = {label for label, entry in results.entries_of("solver").items() if not entry.published}
-    if any(t.status not in ("ok", "skipped") for t in results.trials if t.method in ran):
+    if any(trial.status not in ("ok", "skipped") for trial in results.trials_run()):
         raise typer.Exit(1)
 
 

@@ -298,6 +298,11 @@ class Findings:
             trials.setdefault(trial.method, []).append(trial)
         return trials
 
+    def trials_run(self) -> list[Trial]:
+        """Those that were not published."""
+        solvers = self.entries_of("solver")
+        return [trial for trial in self.trials if not solvers[trial.method].published]
+
     def summaries(self, condition: str = "") -> list[Summary]:
         """Those of one condition, best first."""
         return [summary for summary in self.summary if summary.condition == condition]

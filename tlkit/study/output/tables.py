@@ -57,8 +57,9 @@ class TextTable:
 def for_terminal(results: Findings) -> Iterator[TextTable]:
     yield from _rankings(results)
     if len(results.conditions) == 1 and (condition := results.conditions[0]).tasks > 1:
-        if not all(summary.published for summary in results.summary):  # They would not fit.
-            results = attrs.evolve(results, summary=[s for s in results.summary if not s.published])
+        # All that are published would not fit.
+        own = [s for s in results.summary if not s.published or s.method == results.baseline]
+        results = attrs.evolve(results, summary=own or results.summary)
         if condition.unit == "dataset":
             yield by_dataset(results, condition)
         else:
@@ -88,7 +89,9 @@ def ranking(results: Findings, condition: Condition) -> TextTable:
         for metric in results.metrics
     }
     if results.usual_metrics and len(titles) > 4:
-        titles = dict(list(titles.items())[:2])  # All five would not fit a terminal.
+        titles = dict(
+            list(titles.items())[: 1 if results.baseline else 2]
+        )  # All five would not fit a terminal.
     first, *others = titles
     summaries, several = results.summaries(condition.name), condition.units > 1
     is_symmetric = condition.tested and not wording.in_ratios(results.metrics[0], condition)
@@ -114,7 +117,7 @@ def ranking(results: Findings, condition: Condition) -> TextTable:
             "tried": str(s.candidates) if is_tuned and s.candidates else "-",
             "fit s": "-" if s.fit_seconds is None else f"{s.fit_seconds:.3f}",
             "MiB": f"{s.peak_mib:.0f}" if s.peak_mib else "-",
-            "answered": f"{s.ok} of {s.trials}" if s.complete and s.ok < most_ok else "-",
+            "answered": f"{s.ok} of {most_ok}" if s.complete and s.ok < most_ok else "-",
             "not ranked": "-" if s.complete else unranked,
         }
 

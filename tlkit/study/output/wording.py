@@ -210,7 +210,7 @@ def _version_notes(results: Findings) -> Iterator[str]:
             versions = ", ".join(f"{name} {number}" for name, number in entry.versions.items())
             groups[entry.published, versions].append(label)
     for (published, versions), labels in groups.items():
-        how = "Published, and run on another machine," if published else "Run"
+        how = "Published" if published else "Run"
         yield f"{how} with {versions}: {', '.join(labels)}."
 
 
@@ -261,7 +261,7 @@ def messages(results: Findings) -> Iterator[str]:
     """Failures and warnings, what tuning chose most often, and how a lone model came about."""
     by_method = results.by_method()
     said: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for trial in (trial for trial in results.trials if trial.message):
+    for trial in (trial for trial in results.trials_run() if trial.message):
         said["warning" if trial.status == "ok" else trial.status, trial.message][trial.method] += 1
     for (what, message), times in said.items():
         is_shared = len(times) == len(by_method) > 1 and len(set(times.values())) == 1

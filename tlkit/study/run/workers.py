@@ -33,7 +33,6 @@ _ONE_THREAD = dict.fromkeys(
 # A task, the rows to predict, and preprocessing steps. Steps and jobs go pickled, as reading them
 # may need the plugin files, which only the worker loads.
 SentSplit = tuple[Task, Array, bytes]
-_PIPE_BYTES = 2**18  # Four times the usual size, so that sending a split waits less often.
 _CRASHED = Outcome("crashed", "its process ended, perhaps for lack of memory")
 # A worker's whole program. Unlike multiprocessing's spawn, it does not run the user's script
 # again. It first hides its pipes from solvers, which may read or print, and leaves Ctrl-C to the
@@ -135,11 +134,6 @@ class WorkerProcess:
                 env=os.environ | _ONE_THREAD,
             )
         assert process.stdin
-        if sys.platform == "linux":
-            import fcntl
-
-            with contextlib.suppress(OSError):
-                fcntl.fcntl(process.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         pickle.dump(sys.path, process.stdin)
         self._call("start", os.getpid(), self._setup.plugin_files, self._setup.modules)
 
