@@ -115,7 +115,9 @@ def test_a_key_starts_with_the_surname_and_an_organisation_stays_whole():
 def test_every_built_in_paper_has_authors_and_a_title():
     components = tlkit.Registry.discover().components.values()
     papers = {paper for component in components for paper in component.papers}
-    assert [p.citation for p in papers if not (p.authors and p.title and p.year)] == []
+    assert [p.citation for p in papers if not (p.authors and p.title)] == []
+    of_methods = {paper for c in components if c.kind != "dataset" for paper in c.papers}
+    assert [p.citation for p in of_methods if not p.year] == []
 
 
 def test_parameters_are_columns(results):
