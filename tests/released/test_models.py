@@ -49,6 +49,8 @@ def assert_same_answers(model, path):
 
 @models_in("models")
 def test_a_model_gives_the_same_answers_also_once_saved_again(path, registry_of, tmp_path):
+    for library in {"lightgbm", "xgboost"}.intersection(path.stem.split("-")):
+        pytest.importorskip(library)
     registry = registry_of(release_of(path))
     try:
         model = tlkit.load(path, registry)

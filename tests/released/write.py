@@ -1,8 +1,9 @@
 """Pins the installed release: writes its files, their answers and its manual's programs.
 
-    python tests/released/write.py
+    python tests/released/write.py [FOLDER]
 
-The files go to a new folder beside this one, named by the version. Run it once for each release,
+The files go to a new folder beside this one, named by the version, or for a trial to FOLDER.
+Run it once for each release,
 with that release's code, from a checkout that has its manual.
 """
 
@@ -14,6 +15,7 @@ import json
 import re
 import subprocess
 import sys
+import warnings
 from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,9 +25,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn import ensemble, linear_model, preprocessing
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Lda
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Qda
+from sklearn.impute import SimpleImputer
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -98,6 +103,9 @@ def probes(rows):
 
 def models(registry):
     """Each model's name, the model, and rows like its target's."""
+    from lightgbm import LGBMClassifier
+    from xgboost import XGBRegressor
+
     data, wide = problem(), problem(width=52, shift=1.0)
     two = data.map_labels(lambda y: y == "a")
     without_one = tuple(part[data.shots[1] != "b"] for part in data.shots)
@@ -228,6 +236,25 @@ def models(registry):
     for name, estimator in regressors.items():
         yield case(f"holds-{name}-of-values", "source-only", several, regressor=estimator)
     yield case("holds-boosting-two-classes", "coral", two, classifier=classifiers["boosting"])
+
+    yield case("holds-bayes", "coral", classifier=GaussianNB())
+    yield case("holds-lightgbm", "coral", classifier=LGBMClassifier(verbose=-1, **few))
+    yield case("holds-xgboost-of-values", "source-only", values, regressor=XGBRegressor(**few))
+    counts = ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=4, min_samples_leaf=5)
+    yield case("holds-poisson", "source-only", values.map_labels(abs), regressor=counts)
+
+    codes = data.map_rows(lambda X: np.column_stack([X, X[:, 0] > 0]))
+    encoder = preprocessing.OneHotEncoder(handle_unknown="ignore")
+    columns = make_column_transformer((encoder, [4]), remainder=SimpleImputer())
+    theirs = make_pipeline(columns, linear_model.LogisticRegression()).fit(*codes.source)
+    yield "adopted", (adopted := tlkit.adopt(theirs, codes.source)), codes.test[0]
+    yield case("auto-from-adopted", "auto", codes, source=adopted)
+    yield case("auto-from-adopted-shots", "auto", codes, source=adopted, shots=codes.shots)
+    yield "adopted-values", tlkit.adopt(trained["ridge"], values.source), values.test[0]
+    yield case("auto-shares", "auto", shares="equal")
+    ring = problem(width=8)
+    for method in "auto", "em-slgmm":
+        yield case(f"{method}-ring", method, ring, ring=8)
 
     steps = ["unit-length", "z-score"]
     given = {"source": data.source, "target": data.test, "preprocessing": steps, "jobs": 0}
@@ -394,14 +421,26 @@ def members_of(value):
     return []
 
 
+def unpinned_tags(folder):
+    checkout, tags = Path(tlkit.__file__).parents[1], set()
+    for path in *checkout.glob("tlkit/**/*.py"), *checkout.glob("plugins/**/*.py"):
+        if path.stem != "upgrades":
+            tags |= set(re.findall(r'(?m)^@[\w.]*stored\("(.+?)"', path.read_text("utf-8")))
+    for path in folder.glob("*/*.tlkit"):
+        tags -= set(re.findall(r'"tag": "(.+?)"', path.read_text("latin-1")))
+    return sorted(tags)
+
+
 if __name__ == "__main__":
-    folder = HERE / metadata.version("tlkit")
+    folder = Path(sys.argv[1]).resolve() if sys.argv[1:] else HERE / metadata.version("tlkit")
     if (folder / "models").exists():
         sys.exit(f"{folder.name} is pinned already, and must never be written again.")
     folder.mkdir(exist_ok=True)
+    warnings.simplefilter("ignore", tlkit.RowsWarning)
     with contextlib.chdir(folder):
         write_plugins()
         write_programs(Path(tlkit.__file__).parents[1])
         write_tables()
         write_results()
         write_models()
+        print("Stored classes that no pinned model holds:", *unpinned_tags(folder))

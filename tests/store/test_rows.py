@@ -37,7 +37,7 @@ def test_a_method_that_consists_of_rows_says_so(method, parameters, words, tmp_p
 
 def test_so_does_an_estimator_that_keeps_them(tmp_path):
     model = PROBLEM.fit("coral", classifier=KNeighborsClassifier())
-    assert "KNeighborsClassifier with its training rows" in said_by(model, tmp_path)
+    assert "training rows of its KNeighborsClassifier" in said_by(model, tmp_path)
 
 
 def test_a_linear_model_holds_none_and_says_nothing(tmp_path):

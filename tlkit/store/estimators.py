@@ -38,7 +38,10 @@ _LIGHTGBM_INDICES = (
     *("left_child", "right_child", "split_feature"),
     *("decision_type", "cat_boundaries", "leaf_features"),
 )
-_TABLES_OF_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "components_indices_"}
+_TABLES_OF_ROWS = {
+    *("_fit_X", "X_", "X_fit_", "X_train_"),
+    *("_x_scores", "component_indices_", "support_vectors_"),
+}
 
 
 def is_estimator(value: object) -> bool:
@@ -94,13 +97,13 @@ class Written:
     def reveals(self) -> str:
         name = self.plain.kind.rpartition(".")[2]
         if any(_TABLES_OF_ROWS & vars(record).keys() for record in self.records):
-            return f"a {name} with its training rows"
+            return f"the training rows of its {name}"
         is_known = all(
             r.kind.startswith(("sklearn.", "_loss.", "lightgbm.", "xgboost."))
             for r in self.records
             if any(key.endswith("_") for key in vars(r))
         )
-        return "" if is_known else f"a {name} that may keep its training rows"
+        return "" if is_known else f"whatever rows its {name} keeps"
 
     def built(self, packages: Collection[str]) -> Any:
         import sklearn
