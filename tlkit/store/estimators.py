@@ -28,7 +28,7 @@ _FUNCTIONS = (
 )
 _HARMLESS = re.compile(
     r"numpy\.dtype|collections\.OrderedDict|functools\.partial"
-    r"|scipy\.(interpolate\._bsplines\.BSpline|\w+\.array_api_compat\.numpy\._aliases\.asarray)"
+    r"|scipy\.(interpolate\._bsplines\._?BSpline|\w+\.array_api_compat\.numpy\._aliases\.asarray)"
     r"|numpy\._core\._multiarray_umath\.(exp\w*|log\w*|sqrt|square|(arc)?(sin|cos|tan)h?)"
     r"|(lightgbm|xgboost)\.(basic\.Booster|core\.Booster|sklearn\.(LGBM|XGB)\w+)"
 )
