@@ -122,7 +122,7 @@ def test_unfamiliar_rows_are_marked_and_a_file_of_them_is_noted():
     X, y = CLASSES.source
     save("s.csv", X, y=y)
     save("few.csv", np.vstack([X[:9], X[:1] * 1000]))
-    save("most.csv", X * 1000)
+    save("most.csv", np.tile(X, (5, 1)) * 1000)  # So many that only a sample is checked.
     run("fit source-only --source s.csv --out m")
     assert output("predict m few.csv --unfamiliar")["unfamiliar"].tolist() == [False] * 9 + [True]
     assert "like nothing" not in run("predict m few.csv").stderr

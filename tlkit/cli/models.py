@@ -167,9 +167,8 @@ def predict(
             checked.extend(marks := model.unfamiliar(rows).tolist())
             yield "unfamiliar", ["true" if mark else "false" for mark in marks]
         elif model.familiarity:
-            sample = attrs.evolve(
-                rows, sites=None, X=rows.X[:: max(rows.X.shape[0] // _CHECKED_ROWS, 1)]
-            )
+            X = rows.X[:: max(rows.X.shape[0] // _CHECKED_ROWS, 1)]
+            sample = attrs.evolve(rows, X=X, sites=None, originals=None, empty=None)
             checked.extend(model.unfamiliar(sample).tolist())
 
     given = shared.file_settings(settings, label=label, ignore=ignore)
