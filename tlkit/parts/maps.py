@@ -1,5 +1,6 @@
 """Maps from rows to rows."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -15,7 +16,7 @@ from tlkit.core.stored import (
     stored,
 )
 from tlkit.numerics.blocks import row_blocks
-from tlkit.numerics.kernels import gaussian_kernel
+from tlkit.numerics.neighbours import distance_factors
 from tlkit.numerics.projections import Affine as Affine
 from tlkit.numerics.scaling import Scaler as Scaler
 from tlkit.numerics.scaling import on_sphere, unit_rows
@@ -92,10 +93,21 @@ class KernelExpansion:
         return attrs.evolve(self, weights=self.weights @ matrix)
 
     def __call__(self, X: Array) -> Array:
-        result = np.empty((len(X), self.weights.shape[1]))
-        for block in row_blocks(len(X), len(self.points)):
-            result[block] = gaussian_kernel(X[block], self.points, self.gamma) @ self.weights
+        (centre, factors), result = self._factors, np.empty((len(X), self.weights.shape[1]))
+        for block in row_blocks(len(X), 4 * len(self.points)):
+            rows = distance_factors(X[block], centre)[0]
+            exponents = rows @ factors.astype(np.result_type(X, self.points), copy=False)
+            kernel = np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
+            result[block] = kernel @ self.weights
         return result
+
+    @functools.cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        """The points' centre and their side of the exponents, which cost far more than a row."""
+        factors = distance_factors(np.empty((0, self.points.shape[1])), self.points)[1]
+        return self.points.mean(axis=0, keepdims=True), np.ascontiguousarray(
+            factors.T * -self.gamma
+        )
 
 
 @stored("chain")
