@@ -14,7 +14,8 @@ from tlkit_em.transfer import Fitter
 from tlkit_em.unlabelled import share_factors
 
 # Dropping a calibration by mistake costs some 50 points, and keeping one by mistake less.
-_CAUTION = 1.5
+_CAUTION = 2.0
+_TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
 _DOUBT = 0.03  # The part of known shares that follows the source's, so that no class is ruled out.
 _OTHER_FEATURES = "Without shots, rows must have the features that the model takes, in its order."
 _NO_RECORD = (
@@ -107,6 +108,12 @@ def _continued(new: Fitter, earlier: MappedModel, memory: Memory, X: Array) -> M
         ]
         kept = ~np.isin(labels, again)
         both = attrs.evolve(new, X=np.r_[old[kept], new.X], y=np.r_[labels[kept], new.y])
+        is_partial = set(new.y) < set(labels) and not len(X)
+        if is_partial and np.mean(earlier.predict(new.X) != new.y) <= _TOLERATED:
+            # A refit would gain nothing on average, and cost over a point one time in ten.
+            said = "The shots agree with the earlier calibration, and are only kept for later."
+            memory = attrs.evolve(memory, shots=both.shots)
+            return attrs.evolve(earlier, memory=memory, explanation=said)
         said = "The shots agree with the earlier calibration, so the map was fitted to both."
         return attrs.evolve(both.fitted(X, memory.unlabelled), explanation=said)
     if not new.weight:

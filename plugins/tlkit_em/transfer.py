@@ -85,7 +85,7 @@ class Fitter:
         """The source model as it is, ready for an update."""
         embed = self.source.coordinates.embed
         plan = MapPlan(embed.matrix, "identity", embed, float(len(embed.offset)), True)
-        memory = Memory(self._shots, unlabelled, plan, self.columns)
+        memory = Memory(self.shots, unlabelled, plan, self.columns)
         trace, said = {"objective": np.empty(0)}, "The shots show no shift, so the model is kept."
         return MappedModel(
             self.source, embed, "identity", np.inf, trace, memory=memory, explanation=said
@@ -107,7 +107,8 @@ class Fitter:
         return model
 
     @functools.cached_property
-    def _shots(self) -> Moments:
+    def shots(self) -> Moments:
+        """What a model keeps of them."""
         n_classes = self.source.mixture.label_table.shape[1]
         return Moments.of_shots(self.X, self.y, n_classes, self.settings.dimensions)
 
@@ -196,7 +197,7 @@ class Fitter:
         offset = D[width] - centre @ slopes if plan.intercept else 0
         mapping = Affine(plan.prior.matrix + plan.basis @ slopes, plan.prior.offset + offset)
         trace = {"objective": objective}
-        kept = None if settings.paper else Memory(self._shots, unlabelled, plan, self.columns)
+        kept = None if settings.paper else Memory(self.shots, unlabelled, plan, self.columns)
         model = MappedModel(self.source, mapping, plan.name, plan.penalty, trace, memory=kept)
         if settings.paper if settings.correct is None else not settings.correct:
             return model

@@ -242,3 +242,10 @@ def test_large_sparse_rows_are_never_made_dense(width, monkeypatch):
     model = tlkit.fit("em-slgmm", model, shots=words(15, 3, width, first), dimensions=8)
     assert np.mean(model.predict(X) == y) > (0.95 if width == 40_000 else 0.8)  # Chance is 1/3.
     assert model.transform(X[:2]).shape == (2, 40_000)
+
+
+def test_shots_of_some_classes_that_it_labels_well_are_only_kept():
+    earlier = tlkit.fit("em-slgmm", SOURCE, shots=armband(8, 1.5, seed=1))
+    model = tlkit.fit("em-slgmm", earlier, shots=armband(8, 1.5, 2, [0, 3]))
+    assert np.array_equal(model.predict_proba(SOURCE[0]), earlier.predict_proba(SOURCE[0]))
+    assert model.fitted.memory.shots.sizes.tolist() == [16, 8, 8, 16, 8]
