@@ -1,7 +1,7 @@
 """The classic methods' accuracy, and their speed beside skada's.
 
 pip install skada==0.6.0
-python benchmarks/classic.py [published] [defaults] [baseline] [values] [speed] [large] [sparse]
+python benchmarks/classic.py [published] [defaults] [baseline] [speed] [large] [sparse]
 """
 
 import functools
@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import field
 import numpy as np
 import skada
 from common import (
@@ -82,24 +81,6 @@ def baseline() -> None:
             ]
             row.append(f"{100 * np.mean(right):.1f}")
     print_table(["No adaptation", *ALL_SUITES], rows)
-
-
-def values() -> None:
-    """RMSE without target labels, as a share of a source ridge's: geometric means."""
-    logs: dict[str, dict[str, list[float]]] = {}
-    for task in field.value_tasks():
-        (X, y), target = task.test, (task.test if task.paired else task.pool)[0]
-        reference = np.mean((field.ridge(task.source, X) - y) ** 2)
-        for method in "source-only", "coral", "linear-ot", "sa", "gfk", "tca", "combat", "reweight":
-            found = tlkit.fit(method, task.source, target, response="values").predict(X)
-            ratio = np.log(np.mean((found - y) ** 2) / reference) / 2
-            logs.setdefault(method, {}).setdefault(task.collection, []).append(ratio)
-
-    def row(method: str) -> list[str]:
-        means = [np.mean(ratios) for ratios in logs[method].values()]
-        return [f"`{method}`", *(f"{np.exp(f(means)):.2f}" for f in (np.mean, np.min, np.max))]
-
-    print_table(["Values", "Geometric mean", "Best collection", "Worst collection"], map(row, logs))
 
 
 def _settings(suite: str) -> dict[str, Any]:
@@ -199,4 +180,4 @@ def sparse() -> None:
 
 
 if __name__ == "__main__":
-    main(published, defaults, baseline, values, speed, large, sparse, tiny=[sparse])
+    main(published, defaults, baseline, speed, large, sparse, tiny=[sparse])

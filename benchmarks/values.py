@@ -1,6 +1,6 @@
 """The figures of docs/values.md: python benchmarks/values.py [PART ...].
 
-The parts are methods, corn, coverage, speed, scale and peers.
+The parts are methods, corn, speed, scale and peers.
 `speed` needs chemotools and pycaltransfer. `peers` runs diPLSlib and ADAPT, which need older
 packages, in the interpreters that $DIPLS_PYTHON and $ADAPT_PYTHON name.
 """
@@ -8,7 +8,7 @@ packages, in the interpreters that $DIPLS_PYTHON and $ADAPT_PYTHON name.
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +28,8 @@ import tlkit
 from tlkit import Array, numerics
 from tlkit_values import standardisation, standards
 
-WITHOUT_LABELS = "auto", "di-pls", "source-only"
-WITH_SHOTS = (
-    "auto",
-    "gp-correction",
-    "slope-bias",
-    "tradaboost-r2",
-    "feature-augmentation",
-    "pooled",
-)
+WITHOUT_LABELS = "auto", "di-pls"
+WITH_SHOTS = "auto", "gp-correction", "slope-bias", "tradaboost-r2", "feature-augmentation"
 WITH_PAIRS = "auto", "ds", "pds", "sst", "epo"
 
 
@@ -56,24 +49,27 @@ def first(task: field.ValueTask, count: int, kind: str) -> dict[str, Any]:
 
 
 def methods() -> None:
-    """Each method's RMSE as a share of the field benchmark's reference."""
+    """RMSE as a share of the field benchmark's reference, and the percent in 90% intervals."""
     tasks = list(field.value_tasks())
 
-    def share(method: str, count: int, kind: str) -> str:
-        ratios = []
+    def rows(names: tuple[str, ...], count: int, kind: str) -> Iterator[list[str]]:
+        found: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
         for task in (task for task in tasks if task.paired or kind == "shots"):
             given, (X, y) = first(task, count, kind), task.test
-            ours = rmse(fitted(method, task, **given).predict(X), y)
-            ratios.append(ours / rmse(field.ridge(task.source, X, **given), y))
-        return f"{gmean(ratios):.2f}"
+            reference = rmse(field.ridge(task.source, X, **given), y)
+            for name in names:
+                low, high = fitted(name, task, **given).predict_interval(X)
+                covered = np.mean((low <= y) & (y <= high))
+                found[name].append((rmse((low + high) / 2, y) / reference, covered))
+        for name, (ratios, shares) in zip(names, map(np.transpose, found.values()), strict=True):
+            yield [name, f"{gmean(ratios):.2f}", f"{shares.mean():.0%}"]
 
-    for names, counts, kind in (
-        (WITHOUT_LABELS, [0], "shots"),
-        (WITH_SHOTS, [5, 20], "shots"),
-        (WITH_PAIRS, [5, 10], "pairs"),
+    for setting in (
+        (WITHOUT_LABELS, 0, "shots"),
+        *((WITH_SHOTS, count, "shots") for count in (5, 20)),
+        *((WITH_PAIRS, count, "pairs") for count in (5, 10)),
     ):
-        rows = ([name, *(share(name, count, kind) for count in counts)] for name in names)
-        print_table(["Method", *(f"{count} {kind}" for count in counts)], rows)
+        print_table([f"{setting[1]} {setting[2]}", "RMSE", "Covered"], rows(*setting))
 
 
 def kennard_stone(X: Array, count: int) -> list[int]:
@@ -105,25 +101,6 @@ def corn() -> None:
 
     rows = ([name, *(error(name, new) for new in others)] for name in (*WITH_PAIRS, "source-only"))
     print_table(["Method", *(new.name for new in others)], rows)
-
-
-def coverage() -> None:
-    """The share of the true values, in percent, that lie in auto's 90% intervals."""
-    settings = (5, "shots"), (20, "shots"), (10, "pairs"), (0, "shots")
-    found: dict[str, list[list[float]]] = {}
-    for task in field.value_tasks():
-        (X, y), row = task.test, []
-        for count, kind in settings:
-            if kind == "pairs" and not task.paired:
-                row.append(np.nan)
-                continue
-            low, high = fitted("auto", task, **first(task, count, kind)).predict_interval(X)
-            row.append(100 * np.mean((low <= y) & (y <= high)))
-        found.setdefault(task.collection, []).append(row)
-    means = {name: np.mean(rows, axis=0) for name, rows in found.items()}
-    means["Mean"] = np.nanmean(list(means.values()), axis=0)
-    header = ["Collection", *(f"{count} {kind}" for count, kind in settings)]
-    print_table(header, ([name, *row] for name, row in means.items()))
 
 
 def side_by_side(name: str, ours: Callable[[], Array], theirs: Callable[[], Array]) -> list[str]:
@@ -309,4 +286,4 @@ def peers() -> None:
 
 
 if __name__ == "__main__":
-    main(methods, corn, coverage, speed, scale, peers, tiny=[scale])
+    main(methods, corn, speed, scale, peers, tiny=[scale])
