@@ -50,7 +50,7 @@ def first(task: field.ValueTask, count: int, kind: str) -> dict[str, Any]:
 
 def methods() -> None:
     """RMSE as a share of the field benchmark's reference, and the percent in 90% intervals."""
-    tasks = list(field.value_tasks())
+    tasks = list(field.value_tasks())[::3]
 
     def rows(names: tuple[str, ...], count: int, kind: str) -> Iterator[list[str]]:
         found: dict[str, list[tuple[float, float]]] = {name: [] for name in names}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tlkit import Array, Task, stored
 from tlkit.adapt.scaling import applied, too_few_rows
 from tlkit.numerics import outlier_rows_replaced, robust_moments
-from tlkit.parts import Adapted, Chain, Map, Scaler
+from tlkit.parts import Adapted, Chain, Map, Scaler, require_shapes
 
 _MOST_STEPS, _TOLERANCE = 1000, 1e-9
 _LEAST_VARIANCE = 1e-6  # Of the pooled one, for a column that is constant in a batch.
@@ -25,6 +25,10 @@ class Harmonised(Adapted):
     """A model with a map for each of several sources."""
 
     source_maps: dict[str, Map] = attrs.field(factory=dict)
+
+    def check_stored(self) -> None:
+        scalers = [m for m in (*self.steps, *self.source_maps.values()) if isinstance(m, Scaler)]
+        require_shapes("d " * len(scalers), *(scaler.centre for scaler in scalers))
 
 
 def harmonised(task: Task, shrink: bool, fit_head: Callable[[Array], Any]) -> Harmonised:

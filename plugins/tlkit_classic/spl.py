@@ -26,7 +26,7 @@ from tlkit.numerics import (
     squared_distances,
     unit_rows,
 )
-from tlkit.parts import Adapted, Affine
+from tlkit.parts import Adapted, Affine, require_shapes
 
 _MOST_CLUSTERING_STEPS = 30
 
@@ -39,6 +39,9 @@ class MeansAndClusters(ScoringModel):
     means: Array
     clusters: Array
     temperature: float = 1.0
+
+    def check_stored(self) -> None:
+        require_shapes("cd cd", self.means, self.clusters)
 
     def scores(self, X: Array) -> Array:
         logs = [-np.sqrt(squared_distances(X, points)) for points in (self.means, self.clusters)]

@@ -10,7 +10,7 @@ import scipy
 from tlkit import Array, Codes, Rng, Task, stored
 from tlkit.adapt.kernels import gamma_for, nystrom
 from tlkit.numerics import one_hot, single_threaded
-from tlkit.parts import Vote
+from tlkit.parts import Vote, require_indices
 
 _LEAST_WEIGHT = 1e-3  # So that no class is left without rows.
 _LEAST_ODDS = 1.01  # A round that gets half of the shots wrong barely counts.
@@ -81,6 +81,9 @@ class Ballot:
 
     head: Any
     n_classes: int
+
+    def check_stored(self) -> None:
+        require_indices(np.array(self.n_classes), 2**20)
 
     def predict_proba(self, X: Array) -> Array:
         return one_hot(self.head.predict(X), self.n_classes)

@@ -47,6 +47,10 @@ class WeightedMedians:
     members: tuple[tuple[Any, ...], ...]
     weights: tuple[Array, ...]
 
+    def check_stored(self) -> None:
+        if [(len(members),) for members in self.members] != [*map(np.shape, self.weights)]:
+            raise ValueError("its models and their weights differ in number")
+
     def __call__(self, X: Array) -> Array:
         medians = []
         for members, weights in zip(self.members, self.weights, strict=True):

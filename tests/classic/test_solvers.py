@@ -8,8 +8,13 @@ import pytest
 
 import tlkit
 from support import shell
+from tlkit.parts import Scaler
 from tlkit.testing import blobs
 from tlkit_classic import tlkit_solvers
+from tlkit_classic.combat import Harmonised
+from tlkit_classic.spl import MeansAndClusters
+from tlkit_classic.weighting import Ballot
+from tlkit_values.with_shots import WeightedMedians
 
 NAMES = [solver.name for solver in tlkit_solvers()]
 ALIGNING = [name for name in NAMES if name not in ("reweight", "tradaboost")]
@@ -233,3 +238,17 @@ def test_known_shares_keep_a_label_shift_from_being_undone(method):
     told = tlkit.fit(method, (Xs, ys), X, shares={True: 0.1})
     right = [np.mean(m.predict(X) == y) for m in (told, tlkit.fit(method, (Xs, ys), X))]
     assert right[0] > max(0.89, right[1] + 0.02)
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        Harmonised((Scaler.times([1, 1]),), None, source_maps={"a": Scaler.times([1, 1, 1])}),
+        MeansAndClusters(np.eye(3), np.eye(3)[:1]),
+        Ballot(None, 2**40),
+        WeightedMedians(((None, None),), (np.ones(3),)),
+    ],
+)
+def test_a_part_of_the_wrong_shape_does_not_load(damaged):
+    with pytest.raises(ValueError, match=r"shape|number|ind"):
+        damaged.check_stored()

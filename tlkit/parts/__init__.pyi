@@ -23,3 +23,4 @@ from .mixture import Mixture as Mixture
 from .trees import FEWEST_ROWS as FEWEST_ROWS
 from .trees import Trees as Trees
 from .trees import require_indices as require_indices
+from .trees import require_shapes as require_shapes

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tlkit.core.arrays import Array, Codes, dense
 from tlkit.core.stored import FEWEST_ROWS as FEWEST_ROWS
 from tlkit.core.stored import require_indices as require_indices
+from tlkit.core.stored import require_shapes as require_shapes
 from tlkit.core.stored import stored
 from tlkit.numerics.blocks import for_each_block, row_blocks
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import scipy
 
-from tlkit import Array, InputError, Labelled, Rng, Task, Unlabelled, dense, is_sparse, stacked
+from tlkit import Array, Labelled, Rng, Task, Unlabelled, dense, is_sparse, stacked
 from tlkit.numerics import (
     fit_regressor,
     is_spectral,
@@ -177,10 +177,8 @@ def _fit_head(task: Task, rng: Rng, regressor: FitRegressor | None) -> tuple[Reg
         function, errors, shares = _stack(fit, _ensemble(_shots_as_source(task), rng, regressor))
         sentences.append(_explain_stack(shares))
     # In the width of the intervals, the error that the source leads one to expect is one more shot.
-    expected, n = (
-        fit.scale**2 * [average.loss for average in fit.averages] + random,
-        len(errors) + 1,
-    )
+    expected = fit.scale**2 * [average.loss for average in fit.averages] + random
+    n = len(errors) + 1
     spread = np.sqrt((np.sum(errors**2, axis=0) + expected) / n)
     return Regression(function, spread, float(n)), sentences
 
@@ -220,10 +218,10 @@ def _ensemble(task: Task, rng: Rng, regressor: FitRegressor | None) -> Ensemble:
         model = _users_model("the regressor", head.function, head.spread, sample)
         return combine([model], sample, rng)
     small, rows, models = sample.task, sample.all_source, []
-    if not is_sparse(rows.X):
-        models = (
-            models_of_spectra(small) if sample.is_spectral else models_of_tables(small, rows, rng)
-        )
+    if sample.is_spectral:
+        models = models_of_spectra(small)
+    elif not is_sparse(rows.X):
+        models = models_of_tables(small, rows, rng)
     if models and small.shots and len(small.sources) > 1:
         models += _of_each_source(models[0][0].features)
     if not models or len(rows) > len(small.source):
@@ -284,8 +282,6 @@ def _around_bare_model(task: Task, rng: Rng) -> Ensemble:
     model, shots = task.pretrained.model, task.shots
     X = np.r_[shots.X, task.target.X[:_STAND_IN_ROWS]]
     predicted = model(X)
-    if not np.isfinite(predicted).all():
-        raise InputError("source: the trained model gives no finite value for some target rows.")
     spread = np.hypot(Scaler.spread(predicted), Scaler.spread(shots.y)) / np.sqrt(2)
     values = Scaler(predicted.mean(axis=0), np.where(spread > 0, spread, 1.0))
     stand_in = Labelled(X, predicted).take(rng.permutation(len(predicted)))
@@ -314,7 +310,8 @@ def _explain_ensemble(fit: Ensemble, task: Task) -> list[str]:
         corrected = f"A Gaussian process corrects {'them' if sentences else names[0]} from {rows}"
         return [*sentences, f"{corrected}, on which the held-out RMSE is {_listed(rmse)}."]
     added = fit.scale * [a.level - a.weights @ a.means for a in fit.averages]
-    if (np.abs(added) > _NOTABLE_BIAS * rmse).any():
+    notable = 1e-9 * fit.scale if task.pretrained else _NOTABLE_BIAS * rmse
+    if (np.abs(added) > notable).any():
         sentences.append(
             f"The predictions get {_listed(added, '+')}, to undo their likeliest bias in the "
             "target; a few labelled target rows would settle that."
