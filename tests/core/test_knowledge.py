@@ -50,8 +50,8 @@ def test_wrong_shares_are_refused(given, message):
 
 
 def test_shares_are_never_silently_ignored():
-    with pytest.raises(tlkit.InputError, match=r"does not use the target's class shares.*prior-em"):
-        tlkit.fit("coral", (X, y), X, shares="equal")
+    with pytest.raises(tlkit.InputError, match=r"does not use the target's class shares.*coral"):
+        tlkit.fit("source-only", (X, y), X, shares="equal")
     with pytest.raises(tlkit.InputError, match="for classes"):
         tlkit.make_task((X, X[:, 0]), X, shares="equal")
 

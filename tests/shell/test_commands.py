@@ -155,7 +155,7 @@ def test_options_override_a_config_file(tmp_path):
         ("compare em-lvq --set em-lvq.metric=diagonal --set em-lvq.rank=2", "rank needs a matrix"),
         ("compare --repeats 0", "must be >= 1"),
         ("compare --label y", "need files or frames"),
-        ("compare --source a.csv", "Give a target too"),
+        ("compare --source one.csv", "Give a target too"),
         ("compare --target b.csv", "both a source and a target"),
         ("compare --source a.csv --target b.csv", "a.csv: no such file"),
         ("compare --source a.csv --target b.csv --dataset digits", "not both"),
@@ -163,7 +163,9 @@ def test_options_override_a_config_file(tmp_path):
         ("compare --plugin absent.py", "no such plugin file"),
     ],
 )
-def test_a_mistake_gets_a_message_and_status_2(command, message):
+def test_a_mistake_gets_a_message_and_status_2(command, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "one.csv").write_text("x,label\n0.5,a\n1.5,b\n")
     result = shell(*command.split())
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
-import attrs
 import typer
 from typer import Option
 
@@ -167,8 +166,7 @@ def predict(
             checked.extend(marks := model.unfamiliar(rows).tolist())
             yield "unfamiliar", ["true" if mark else "false" for mark in marks]
         elif model.familiarity:
-            X = rows.X[:: max(rows.X.shape[0] // _CHECKED_ROWS, 1)]
-            sample = attrs.evolve(rows, X=X, sites=None, originals=None, empty=None)
+            sample = rows.take(slice(None, None, max(rows.X.shape[0] // _CHECKED_ROWS, 1)))
             checked.extend(model.unfamiliar(sample).tolist())
 
     given = shared.file_settings(settings, label=label, ignore=ignore)
