@@ -2,7 +2,8 @@
 
 For classes they take the first few tasks of a dataset, leave out the target rows whose class the
 source lacks, and ignore groups. For values they draw ten tasks of one output each, and divide each
-target into a pool that methods may learn from and the rows that are scored.
+target into a pool that methods may learn from and the rows that are scored. A task that the user
+names keeps its groups and outputs.
 """
 
 from __future__ import annotations
@@ -30,18 +31,12 @@ class _Fixed(tlkit.Protocol):
         return attrs.evolve(suite, domains=domains, tasks=suite.tasks[: self.most_tasks])
 
     def splits(self, source: Labelled, target: Labelled, rng: tlkit.Rng) -> Iterator[Split]:
-        from tlkit_protocols.field_draws import POOL, SCORED
+        from tlkit_protocols.field_draws import divided
 
         if source.y.ndim == 1:
             yield from self._of_classes(source, target.take(target.y <= source.y.max()))
             return
-        if target.origins is None:
-            raise tlkit.InputError(
-                f"{self.name} draws its own tasks of values. For one of yours, choose a protocol "
-                "such as inductive."
-            )
-        plain = attrs.evolve(target, origins=None)
-        pool, scored = (plain.take(target.origins == part) for part in (POOL, SCORED))
+        source, pool, scored = divided(source, target)
         # A pool whose twins are the source would flatter methods, as unlabelled rows.
         seen = pool if source.samples is None else scored
         yield Split(self._informed(Task(source, seen.unlabelled()), pool), scored)
@@ -109,11 +104,13 @@ class FieldShots(_Fixed):
     def _of_classes(self, source: Labelled, target: Labelled) -> Iterator[Split]:
         import numpy as np
 
+        from tlkit_protocols.field_draws import halves
+
         if len(target) < 4 * self.shots:
             raise tlkit.InputError(f"{len(target)} rows are too few for {self.shots} shots.")
-        pool, scored = np.array_split(np.random.default_rng(0).permutation(len(target)), 2)
-        shots, seen = map(target.take, np.split(pool, [self.shots]))
-        yield Split(Task(source, seen.unlabelled(), shots), target.take(scored))
+        pool, scored = halves(target)
+        is_shot = np.arange(len(pool)) < self.shots
+        yield Split(Task(source, pool.take(~is_shot).unlabelled(), pool.take(is_shot)), scored)
 
     def _informed(self, task: Task, pool: Labelled) -> Task:
         return attrs.evolve(task, shots=pool.take(slice(self.shots)))  # type: ignore[arg-type]
@@ -137,6 +134,8 @@ class FieldPairs(_Fixed):
         return super().arranged(suite)
 
     def _informed(self, task: Task, pool: Labelled) -> Task:
+        if task.source.samples is None or pool.samples is None:
+            raise tlkit.InputError(f"{self.name} needs each row's sample in both domains.")
         pairs = tlkit.Pairs(task.source.X[: self.pairs], pool.X[: self.pairs])
         return attrs.evolve(task, pairs=pairs)
 

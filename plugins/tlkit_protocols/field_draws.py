@@ -7,9 +7,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from tlkit import Codes, Domain, InputError, Suite
+from tlkit import Codes, Domain, InputError, Labelled, Suite
+from tlkit_protocols.sampling import halve, twins
 
-POOL, SCORED = "pool", "scored"  # The origins of a drawn target's rows.
+_POOL, _SCORED = "pool", "scored"  # The origins of a drawn target's rows.
 _TASKS_OF_VALUES, _MOST_SEEN, _MOST_SCORED = 10, 500, 1000
 _FEWEST_IN_CUT, _SIZES_OF_CUT = 15, (60, 300)
 
@@ -19,6 +20,28 @@ def ungrouped(domain: Domain) -> Domain:
         return domain
     kept = {name: getattr(domain, name) for name in ("columns", "name", "samples", "weights")}
     return Domain(domain.X, domain.y, gaps=True, **kept)
+
+
+def halves(target: Labelled) -> tuple[Labelled, Labelled]:
+    rng = np.random.default_rng(0)
+    if target.groups is not None:
+        return halve(target, rng)
+    pool, scored = np.array_split(rng.permutation(len(target)), 2)
+    return target.take(pool), target.take(scored)
+
+
+def divided(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled, Labelled]:
+    """The source, pool and scored rows of a task of values, as drawn, or else by halving."""
+    if target.origins is not None:
+        plain = attrs.evolve(target, origins=None)
+        return source, plain.take(target.origins == _POOL), plain.take(target.origins == _SCORED)
+    rng = np.random.default_rng(0)
+    pool, scored = halve(target, rng)
+    if source.samples is None or target.samples is None:
+        return source, pool, scored
+    source, pool = twins(source, pool)
+    order = rng.permutation(len(pool))
+    return source.take(order), pool.take(order), scored
 
 
 def reshared(y: Codes) -> Iterator[Codes]:
@@ -63,7 +86,7 @@ def _drawn(source: Domain, target: Domain, number: int) -> tuple[Domain, Domain]
         if not are_twins.any(axis=1).all():
             raise InputError(f"{source.name} lacks some samples of {target.name}.")
         kept = are_twins.argmax(axis=1)
-    parts = np.repeat([POOL, SCORED], [len(pool), len(scored)])
+    parts = np.repeat([_POOL, _SCORED], [len(pool), len(scored)])
     whole = _one_output(target, np.r_[pool, scored], number).marked(origins=parts)
     return _one_output(source, kept, number), whole
 

@@ -22,6 +22,7 @@ from tlkit.testing.problems import Advice, Draw, Problem, blobs, only, require, 
 
 def loads_its_tasks(dataset: Dataset) -> None:
     """Every task names two domains, which are the same on each load"""
+    dataset = next(iter(dataset.collections()), dataset)  # One stands for a whole benchmark.
     suite, again = dataset.load(), dataset.load()
     require(
         isinstance(suite, Suite) and suite.tasks, "Return a tlkit.Suite with two domains or more."
