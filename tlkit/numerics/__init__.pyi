@@ -23,6 +23,7 @@ from .kernels import gaussian_kernel as gaussian_kernel
 from .kernels import kernel_factor as kernel_factor
 from .kernels import kernel_labels as kernel_labels
 from .kernels import unit_gaussian as unit_gaussian
+from .neighbours import cell_means as cell_means
 from .neighbours import equal_rows as equal_rows
 from .neighbours import nearest as nearest
 from .neighbours import row_hashes as row_hashes

@@ -62,6 +62,7 @@ class Graph:
     anchors: Array
     neighbours: int
     sharpness: float = _SHARPNESS
+    reveals: str = "rows as the anchors of a graph"
 
     @classmethod
     def fit(

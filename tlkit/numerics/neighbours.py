@@ -62,3 +62,18 @@ def equal_rows(rows: Array, among: Array) -> Codes:
 
 def _as_array(X: Any) -> Any:
     return X.toarray() if is_sparse(X) else X
+
+
+def cell_means(points: Array, size: int) -> Array:
+    """Cells × points: the matrix that averages cells of at least `size` neighbouring points.
+
+    The outermost point that is left takes its nearest neighbours, in turn (microaggregation).
+    """
+    distances = squared_distances(points, points)
+    cells, count = np.full(len(points), -1), max(len(points) // size, 1)
+    order = iter(np.argsort(-distances.mean(axis=1)))
+    for cell in range(count - 1):
+        seed = next(row for row in order if cells[row] < 0)
+        cells[np.where(cells < 0, distances[seed], np.inf).argpartition(size)[:size]] = cell
+    members = np.where(cells < 0, count - 1, cells) == np.arange(count)[:, None]
+    return np.asarray(members / members.sum(axis=1, keepdims=True), points.dtype)

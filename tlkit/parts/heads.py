@@ -206,7 +206,8 @@ class Adapted:
     """Target rows pass through `steps`, and `head` predicts classes or values from them there.
 
     `source_steps` take source rows to the same place. The model has `predict_proba`,
-    `predict_interval` and `unfamiliar` if its head does, and `transform` if it has steps.
+    `predict_interval` and `unfamiliar` if its head does, and `transform` if it has steps. A
+    `harmonisation` is a further map that only `transform` applies.
     """
 
     steps: tuple[Map, ...] = attrs.field(converter=tuple[Map, ...])
@@ -217,6 +218,7 @@ class Adapted:
     maps_to_source: bool = False
     importance_weights: Array | None = None
     adapted_source: Array | None = attrs.field(default=None, metadata={"saved": False})
+    harmonisation: tuple[Map, ...] = ()
 
     def predict(self, X: Array) -> NDArray[Any]:
         answers: NDArray[Any] = self.head.predict(Chain(self.steps)(X))
@@ -238,7 +240,7 @@ class Adapted:
     def transform(self) -> Map:
         if not self.steps and self.source_steps is None:
             raise AttributeError("transform")
-        return Chain(self.steps)
+        return Chain(self.steps + self.harmonisation)
 
     @property
     def transform_source(self) -> Map:
