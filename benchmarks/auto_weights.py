@@ -1,198 +1,172 @@
-"""Fit `tlkit.adapt.evidence.LOG_ODDS`, and judge it with each collection left out.
+"""Fit `tlkit.adapt.evidence.LOG_ODDS`, and judge it with a quarter of the collections left out.
 
-python benchmarks/auto_weights.py [weights] [kinds] [ablation]
+python benchmarks/auto_weights.py
 
-The first run fits every candidate on every task, and keeps their probabilities on disk, in the
-data cache's folder auto-candidates. Delete that after changing a candidate.
+The tasks are the development tier's, its collections of values cut into classes, a few of the
+standard suites', and halves of one domain with and without a simulated offset. Most also come with
+resampled class shares. It takes about six minutes.
 """
 
-import collections
-import functools
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import attrs
 import field
-import joblib
 import numpy as np
-import scipy
-from auto_tasks import Case, cases
-from common import main, print_table
+from common import TINY, gaussian_classes, main, print_table, splits
+from scipy.ndimage import map_coordinates
+from scipy.special import expit
 
 import tlkit
-from tlkit import Array
-from tlkit.adapt.evidence import LOG_ODDS, Evidence, weigh
+from tlkit import Array, Codes
+from tlkit.adapt.evidence import LOG_ODDS, Evidence
+from tlkit.adapt.evidence.weights import CAUTION
 from tlkit.numerics import unit_rows
-from tlkit_auto.unlabelled import LEAST_WEIGHT, Candidates, by_evidence, notable
-from tlkit_datasets.files import folders
+from tlkit_auto.candidates import Candidates
+from tlkit_protocols.field_draws import reshared
 
-LogOdds = Mapping[str, Mapping[str, float]]
-
-_SEEDS = 2  # The signs are measured on samples, so each task is read more than once.
-_ONE_IN, _LARGE = 10, 2000  # See `_enlarged`.
-_RIDGE = 0.003
-# Beside the Brier score, the loss counts the error rate, harm, and misnaming a simulated shift.
-_ERRORS, _HARM, _NAMING = 0.3, 1.5, 0.2
-_SOFTNESS = 0.005  # Of the hinge at which harm begins.
-# Each real collection weighs 1 in the fit, and so does each simulated kind, except for these.
-_REAL = "field", "suite", "raw suite", "values"
-_WEIGHTS = {
-    "values": 0.4,
-    "covariate shift": 2.0,
-    "label shift": 2.0,
-    "drift and label shift": 1.5,
-    "real and label shift": 1.5,
-}
-# Whether it is a measurement shift, and if not whether a label shift, where that is known.
-_TRUTH = dict.fromkeys(["drift", "offset", "common gain", "mixed columns"], (1, np.nan))
-_TRUTH |= {"label shift": (0, 1), "covariate shift": (0, np.nan)}
+GRID = [np.linspace(0, 1, steps) for steps in (9, 4, 6)]  # For each of the three weights.
+WORTH = {"field": 1.0, "suite": 3.0, "values": 0.5, "simulated": 0.15}
+SUITES = {"office-caltech-surf": 3, "amazon-reviews": 6, "emg-shift": 5}  # Every so manyth task.
+SUITES |= {"usps-mnist": 1, "coil20": 1, "digits": 1}
+ROWS, RIDGE, STEPS, JITTER = 700, 0.02, 150, 0.5
+NUDGES = 0.1 * np.r_[np.eye(3), -np.eye(3)]
 
 
-@joblib.Memory(folders("auto-candidates")[-1], verbose=0).cache
-def answers(case: Case) -> Array:
-    """The probabilities of the unadapted, the harmonised and the self-trained model."""
-    task = tlkit.Task(tlkit.Labelled(case.Xs, case.ys), tlkit.Unlabelled(case.Xt))
-    candidates = Candidates(task, 2000, np.random.default_rng(0))
-    models = candidates.plain, candidates.harmonised(), candidates.self_trained()
-    return np.array([model.predict_proba(case.Xt) for model in models])
+class Case(NamedTuple):
+    kind: str
+    collection: str
+    source: tuple[Array, Codes]
+    target: tuple[Array, Codes]
+    is_cut: bool
 
 
 class Reading(NamedTuple):
-    """`errors` holds the mean products of the errors of five models, and `rates` their error rates.
+    """The points of accuracy that each setting of the weights `gains` over the reference."""
 
-    They are the unadapted model under three priors, the harmonised and the self-trained one.
-    """
-
-    case: Case
-    answers: Array
+    kind: str
+    collection: str
+    is_reshared: bool
     evidence: Evidence
-    errors: Array
-    rates: Array
-
-    def probabilities(self, log_odds: LogOdds, **changes: float) -> Array:
-        found = Evidence.of(self.evidence.signs, self.evidence.source_shares, log_odds)
-        found = attrs.evolve(found, **changes)
-        weights = notable(by_evidence(found), LEAST_WEIGHT)
-        models = unit_rows(self.answers[0] * found.class_factors, order=1), *self.answers[1:]
-        return np.tensordot([weights.get(name, 0) for name in by_evidence(found)], models, 1)
+    gains: Array
 
 
-@functools.cache
-def readings() -> list[Reading]:
-    found = []
-    for case in cases():
-        plain, *adapted = all_three = answers(case)
-        for seed in range(_SEEDS):
-            evidence = weigh(case.Xs, case.ys, case.Xt, np.random.default_rng(seed)).informed(plain)
-            factors = evidence.priors() / evidence.source_shares
-            models = np.array([*(unit_rows(plain * f, order=1) for f in factors), *adapted])
-            errors = (models - np.eye(plain.shape[1])[case.yt]).reshape(len(models), -1)
-            rates = np.mean(models.argmax(axis=2) != case.yt, axis=1)
-            found.append(Reading(case, all_three, evidence, errors @ errors.T / len(plain), rates))
-    return [_enlarged(r) if at % _ONE_IN == 0 else r for at, r in enumerate(found)]
+def cases() -> Iterator[Case]:
+    rng = np.random.default_rng(0)
+    for name, tasks in itertools.groupby(field.class_tasks(), lambda task: task.collection):
+        tasks = list(tasks)
+        yield from (Case("field", name, t.source, (t.Xt, t.yt), n < 2) for n, t in enumerate(tasks))
+        yield from simulated(name, *max(tasks, key=lambda t: len(t.ys)).source, rng)
+    for name, tasks in itertools.groupby(field.value_tasks(), lambda task: task.collection):
+        for task, levels in zip(tasks, ([0.5], [1 / 3, 2 / 3], [0.75]), strict=False):
+            ends = np.quantile(np.r_[task.source[1], task.test[1]], levels)
+            step = task.test[0].shape[1] // 100 or 1
+            pair = [(X[:, ::step], ends.searchsorted(y)) for X, y in (task.source, task.test)]
+            if np.bincount(pair[0][1], minlength=len(ends) + 1).min() >= 5:
+                yield Case("values", name, *pair, levels == [0.5])
+    for name, step in SUITES.items():
+        found = itertools.islice(splits(methods="source-only", dataset=name), 0, 12, step)
+        for n, split in enumerate(itertools.islice(found, 2 if name == "emg-shift" else 4)):
+            pair = [(rows.X, rows.y) for rows in (split.task.source, split.scored)]
+            yield Case("suite", name, *pair, n == 0)
 
 
-def _enlarged(reading: Reading) -> Reading:
-    """Simulated sources are small. Unless some pass for large, size would rule out label shift."""
-    if reading.case.kind != "label shift":
-        return reading
-    signs = attrs.evolve(reading.evidence.signs, log_rows=np.log(_LARGE))
-    return reading._replace(evidence=attrs.evolve(reading.evidence, signs=signs))
+def simulated(name: str, X: Array, y: Codes, rng: tlkit.Rng) -> Iterator[Case]:
+    rows = rng.permutation(len(y))[:800]
+    ours, theirs = rows[::2], rows[1::2]
+    if len(rows) < 200 or len(set(y[ours])) <= y.max():
+        return
+    yield Case("simulated", name, (X[ours], y[ours]), (X[theirs], y[theirs]), True)
+    width, centre = X.shape[1], X.mean(axis=0)
+    drifts = [len(set(column)) > 3 for column in X.T] & (rng.random(width) < rng.choice([0.3, 1]))
+    gains, offsets = rng.lognormal(0, 0.25, width), rng.normal(0, rng.choice([1, 4]), width)
+    moved = np.where(drifts, centre + gains * (X - centre) + offsets * X.std(axis=0), X)
+    yield Case("simulated", name, (X[ours], y[ours]), (moved[theirs], y[theirs]), True)
 
 
-def fit(left_out: str = "", without: Collection[str] = ()) -> LogOdds:
-    """The coefficients with the least loss, under a ridge on standardised signs."""
-    kept = [r for r in readings() if r.case.origin != left_out]
-    keys = [(c.kind, c.origin if c.kind in _REAL else "") for c, *_ in kept]
-    counts = collections.Counter(keys)
-    weights = np.array([_WEIGHTS.get(key[0], 1) / counts[key] for key in keys])
-    errors, rates = np.array([r.errors for r in kept]), np.array([r.rates for r in kept]).T
-    shifted = 1 - np.array([r.evidence.no_shift for r in kept])
-    truth = np.array([_TRUTH.get(r.case.kind, (np.nan,) * 2) for r in kept]).T
-    terms = [(q, s) for q in LOG_ODDS for s in LOG_ODDS[q] if s not in without]
-    values = np.array([[getattr(r.evidence.signs, s) for _, s in terms] for r in kept])
-    is_sign = np.array([sign != "constant" for _, sign in terms])
-    centre, scale = values.mean(axis=0) * is_sign, np.where(is_sign, values.std(axis=0), 1)
-    belongs = np.array([[q == question for q, _ in terms] for question in LOG_ODDS])
-    design = belongs[:, None] * (values - centre) / scale
-
-    def losses(logits: Array) -> Array:
-        m, s, c = scipy.special.expit(logits)
-        mix = np.array([1 - shifted, *shifted * [(1 - m) * s, (1 - m) * (1 - s), m - m * c, m * c]])
-        excess = np.einsum("in,nij,jn->n", mix, errors, mix) - errors[:, 0, 0]
-        excess += _ERRORS * (np.sum(mix * rates, axis=0) - rates[0])
-        harm = _SOFTNESS * np.logaddexp(0, excess / _SOFTNESS)
-        naming = np.nansum(np.logaddexp(0, logits[:2]) - truth * logits[:2], axis=0)
-        return weights * (excess + _HARM * harm + _NAMING * shifted * naming)
-
-    def objective(theta: Array) -> tuple[float, Array]:
-        logits, ridge = design @ theta, _RIDGE * np.where(is_sign, 1, 0.1)
-        here = losses(logits)
-        slopes = [(losses(logits + 1e-6 * step[:, None]) - here) / 1e-6 for step in np.eye(3)]
-        gradient = np.einsum("qn,qnt->t", slopes, design) + 2 * ridge * theta
-        return here.sum() + ridge @ theta**2, gradient
-
-    best = scipy.optimize.minimize(objective, np.zeros(len(terms)), jac=True, method="L-BFGS-B").x
-    best /= scale
-    best[~is_sign] -= belongs @ (best * centre)
-    pairs = list(zip(terms, best, strict=True))
-    return {name: {s: round(float(c), 2) for (q, s), c in pairs if q == name} for name in LOG_ODDS}
+def readings(case: Case) -> Iterator[Reading]:
+    (X, y), rng, plain = case.target, np.random.default_rng(0), None
+    is_right = field.by_hand(*case.source, X).argmax(axis=1) == y
+    parts = [rng.permutation(len(y))[:ROWS], *(reshared(y) if case.is_cut else ())]
+    for n, rows in enumerate(parts):
+        offer = Candidates(tlkit.make_task(case.source, X[rows]), ROWS, rng)
+        offer.plain = plain = plain or offer.plain
+        if not offer.can_adapt:
+            continue
+        evidence, models = offer.evidence, (plain, offer.harmonised(), offer.self_trained())
+        unadapted, harmonised, trained = (model.predict_proba(X[rows]) for model in models)
+        factors = evidence.likeliest_shares / evidence.source_shares
+        corrected = np.array([unit_rows(unadapted * factors**e, order=1) for e in GRID[2]])
+        adapted = np.array([(1 - s) * harmonised + s * trained for s in GRID[1]])[:, None]
+        votes = (((1 - a) * corrected + a * adapted).argmax(axis=-1) for a in GRID[0])
+        gains = np.array([(v == y[rows]).mean(axis=-1) for v in votes]) - is_right[rows].mean()
+        yield Reading(case.kind, case.collection, n > 0, evidence, 100 * gains)
 
 
-def judged(log_odds: Mapping[str, LogOdds], **changes: float) -> list[str]:
-    """The field's measures, with the coefficients given for each collection."""
-    rows = []
-    for reading in readings():
-        if (case := reading.case).kind == "field":
-            ours = reading.probabilities(log_odds[case.origin], **changes)
-            rows.append((case.origin, field.gains(ours, field.by_hand(*case[2:5]), case.yt)))
-    return [f"{field.Report(rows).overall('gain'):.2f}"]
+def at(grids: Array, weights: Array) -> Array:
+    """Each reading's grid, interpolated at its three weights."""
+    places = weights.clip(0, 1) * (np.array(grids.shape[1:]) - 1)
+    return map_coordinates(grids, np.c_[np.arange(len(grids)), places].T, order=1)
 
 
-HEADER = "Gain", "Balanced gain", "% losing 3", "% losing 10", "Worst collection", "Brier ratio"
-
-
-def each_left_out(without: Collection[str] = ()) -> dict[str, LogOdds]:
-    return {name: fit(name, without) for name, _ in field.suites("field")}
-
-
-def weights() -> None:
-    print(f"LOG_ODDS = {(fitted := fit())}")
-    left_out = each_left_out()
-    fits = {"All collections": dict.fromkeys(left_out, fitted), "The others": left_out}
-    print_table(["Fitted on", *HEADER], ([name, *judged(f)] for name, f in fits.items()))
-
-
-def kinds() -> None:
-    """Gains over the plain unadapted model, with the collection that a task is made of left out."""
-    fits = {origin: fit(origin) for origin in {r.case.origin for r in readings()}}
-    gains = collections.defaultdict(list)
-    for reading in readings():
-        case, plain = reading.case, reading.answers[0]
-        ours = reading.probabilities(fits[case.origin])
-        kind = f"{case.kind} {case.origin}" if "suite" in case.kind else case.kind
-        gains[kind].append(field.gains(ours, plain, case.yt)["gain"])
-    rows = (
-        [k, len(g) // _SEEDS, np.mean(g), 100 * np.mean(np.less(g, -3))] for k, g in gains.items()
+def fitted(found: list[Reading]) -> dict[str, dict[str, float]]:
+    """By Adam. Large gains count less, and losses beyond a point `CAUTION` times."""
+    gains = np.array([r.gains for r in found])
+    harm = np.clip(-gains - 1, 0, 30) + 2 * expit(1.5 * (-gains - 3))
+    utility = np.where(gains > 0, 20 * np.log1p(gains.clip(0) / 20), gains) - (CAUTION - 1) * harm
+    _, group, sizes = np.unique(
+        [str(r[:3]) for r in found], return_inverse=True, return_counts=True
     )
-    print_table(["Kind of task", "Tasks", "Gain", "% losing 3"], rows)
+    worth = [WORTH[r.kind] / (1 + r.is_reshared) for r in found] / sizes[group] ** 0.7
+    terms = [(name, sign) for name in LOG_ODDS for sign in LOG_ODDS[name]]
+    signs = np.array([[getattr(r.evidence.signs, sign) for _, sign in terms] for r in found])
+    is_constant = np.array([sign == "constant" for _, sign in terms])
+    centre, unit = signs.mean(axis=0) * ~is_constant, signs.std(axis=0) + is_constant + 1e-9
+    Z, owners = (signs - centre) / unit, np.eye(3)[[[*LOG_ODDS].index(name) for name, _ in terms]]
+    changed = np.array([[r.evidence.changed, 1, r.evidence.changed] for r in found])
+    (theta, first, second), rng = np.zeros((3, len(terms))), np.random.default_rng(0)
+    for step in range(1, STEPS + 1):
+        logits = Z * theta @ owners + rng.normal(0, JITTER, (len(Z), 3))
+        ends = np.array([at(utility, changed * expit(logits + nudge)) for nudge in NUDGES])
+        slopes = (ends[:3] - ends[3:]).T / 0.2 @ owners.T
+        gradient = worth @ (slopes * Z) / worth.sum() - 2 * RIDGE * theta * (1 - 0.9 * is_constant)
+        first, second = 0.9 * first + 0.1 * gradient, 0.99 * second + 0.01 * gradient**2
+        size = np.sqrt(second / (1 - 0.99**step)) + 1e-3
+        theta = theta + 0.12 * (1 - step / STEPS) * first / (1 - 0.9**step) / size
+    raw = theta / unit - is_constant * (owners @ (theta * centre / unit @ owners))
+    rounded = dict(zip(terms, raw.round(2).tolist(), strict=True))
+    return {name: {sign: rounded[name, sign] for sign in LOG_ODDS[name]} for name in LOG_ODDS}
 
 
-def ablation() -> None:
-    """Without each candidate, and refitted without each sign. Every collection is left out."""
-    full, signs = each_left_out(), dict.fromkeys(s for q in LOG_ODDS.values() for s in q)
-    removals = {
-        "New priors": {"label_shift": 0, "covariate_shift": 0},
-        "The harmonised model": {"clustering": 1},
-        "The self-trained model": {"clustering": 0},
-        "Both of those": {"measurement_shift": 0},
-        "The unadapted model": {"measurement_shift": 1},
-    }
-    parts = ([name, *judged(full, **changes)] for name, changes in removals.items())
-    print_table(["Without", *HEADER], parts)
-    refits = ([s, *judged(each_left_out([s]))] for s in signs if s != "constant")
-    print_table(["Without the sign", *HEADER], refits)
+def gain(reading: Reading, log_odds: dict[str, dict[str, float]]) -> float:
+    found = Evidence.of(reading.evidence.signs, reading.evidence.source_shares, log_odds)
+    weights = [[found.adapting, found.clustering, found.resharing]]
+    return float(at(reading.gains[None], np.array(weights))[0])
+
+
+def judge(found: list[Reading]) -> None:
+    print(fitted(found))
+    folds = np.unique([r.collection for r in found], return_inverse=True)[1] % 4
+    without = [fitted(list(itertools.compress(found, folds != fold))) for fold in set(folds)]
+    groups: dict[tuple[str, bool], list[tuple[str, dict[str, float]]]] = {}
+    for r, fold in zip(found, folds, strict=True):
+        row = r.collection, {"gain": gain(r, without[fold])}
+        groups.setdefault((r.kind, r.is_reshared), []).append(row)
+    reports = {key: field.Report(rows) for key, rows in groups.items()}
+    print_table(
+        ("Left out of the fit", "Reshared", "Gain", "% losing over 3", "Over 10"),
+        (
+            [*key, r.overall("gain"), *(100 * np.mean(r.by_task("gain") < -n) for n in (3, 10))]
+            for key, r in reports.items()
+        ),
+    )
+
+
+def fit() -> None:
+    if TINY:
+        found = [Case("simulated", name, *gaussian_classes(4, 2, 60, 60), False) for name in "ab"]
+    judge([reading for case in (found if TINY else cases()) for reading in readings(case)])
 
 
 if __name__ == "__main__":
-    main(weights, kinds, ablation)
+    main(fit, tiny=[fit])

@@ -1,8 +1,8 @@
 """The solver for a user who does not want to choose.
 
-`unlabelled` offers a model for each kind of shift in `tlkit.adapt.evidence`. The boldest is
-`self_training`, in the `alignments` of the domains. `stacking` weighs
-models by the shots as well. `sources` keeps
+`candidates` offers a model for each kind of shift in `tlkit.adapt.evidence`. The boldest is
+`self_training`, in the `alignments` of the domains. `shots` weighs
+models by labelled rows as well, under the `shot_shares`. `sources` keeps
 several sources apart, and `assembly` turns the choice into the model that the user asked for.
 """
 
@@ -37,6 +37,8 @@ class Auto(tlkit.EstimatingSolver):
         responses=("classes", "values"),
         sparse=True,
         float32=True,
+        shares=True,
+        new_classes=True,
         trained=True,
     )
 
@@ -48,6 +50,9 @@ class Auto(tlkit.EstimatingSolver):
     )
     regressor: tlkit.Regressor | None = tlkit.param(  # type: ignore[assignment]
         None, "For values: the regressor of auto-values."
+    )
+    ring: int | None = tlkit.param(
+        None, "For classes: the number of channels, if they lie on a ring that may turn.", ge(3)
     )
     anchors: int = tlkit.param(
         2000, "Most rows of each domain to self-train on; time grows with its cube.", ge(20)
@@ -62,10 +67,14 @@ class Auto(tlkit.EstimatingSolver):
         if (self.classifier if is_values else self.regressor) is not None:
             wanted = "regressor" if is_values else "classifier"
             return f"takes a {wanted}, and no other estimator, for {task.response.kind}"
+        if is_values and self.ring:
+            return "takes a ring only for classes"
         if is_values:
             return self._for_values().unmet(task)
-        if task.pretrained:
-            return "needs source rows, not a trained model, for classes"
+        if task.pretrained and self.classifier is not None:
+            return "takes either a trained model or a classifier to train, not both"
+        if self.ring and not task.source:
+            return "needs the source's rows or their summary to find the turn of a ring"
         if (mismatch := task.feature_mismatch()) and not (task.shots or task.pairs):
             return f"needs labelled target rows (shots) or pairs when {mismatch}"
         return None
@@ -80,7 +89,7 @@ class Auto(tlkit.EstimatingSolver):
         from tlkit_auto.assembly import Settings, fit_classes
 
         with tlkit.numerics.single_threaded():
-            return fit_classes(Settings(self, self.anchors, self.balanced), task, rng)
+            return fit_classes(Settings(self, self.anchors, self.balanced, self.ring), task, rng)
 
     def _for_values(self) -> tlkit.Solver:
         peer: Any = self.peer(_FOR_VALUES)

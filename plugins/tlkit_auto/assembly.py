@@ -1,17 +1,18 @@
 """From a task of classes to the model that the user asked for."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from tlkit import Array, ClassifyingSolver, Rng, Task, dense, is_sparse, stacked
-from tlkit.adapt.scaling import too_few_rows
-from tlkit.numerics import hedged, stays_sparse
-from tlkit.parts import Adapted, Chain, Map, Scaler, Vote
-from tlkit_auto import stacking, unlabelled
+from tlkit import Array, ClassifyingSolver, Labelled, Rng, Task, dense, is_sparse, stacked
+from tlkit.adapt.rings import find_turn
+from tlkit.numerics import stays_sparse
+from tlkit.parts import Adapted, Chain, Map, Vote
+from tlkit_auto.candidates import Candidates, Choice, by_evidence
+from tlkit_auto.shots import stack
 from tlkit_auto.sources import kept_apart
-from tlkit_auto.unlabelled import Candidates, Choice, target_probabilities
 
 _FROM_SHOTS = "em-slgmm", "em-lvq", "target-only"
 _MOST_PSEUDO_LABELS = 10_000  # More would only repeat the vote, and slow the classifier.
@@ -24,48 +25,57 @@ class Settings(NamedTuple):
     solver: ClassifyingSolver
     anchors: int
     balanced: bool
+    ring: int | None
+    has_moved: bool = False  # The measurement is known to have changed.
 
 
 def fit_classes(auto: Settings, task: Task, rng: Rng) -> Adapted:
-    """The model's steps take target rows to the source's columns, as far as auto knows how."""
+    """The model's transformation takes target rows to the source's columns, as far as auto can."""
     rows = [part.X for part in (task.source, task.target, task.shots) if part is not None]
-    if any(map(is_sparse, rows)) and (task.pairs or not stays_sparse(*rows)):
+    if any(map(is_sparse, rows)) and (task.pairs or auto.ring or not stays_sparse(*rows)):
         return fit_classes(auto, task.map_rows(dense), rng)
     if task.pairs:
-        return _after_pairs(auto, task, rng)
+        step, sentence = auto.solver.peer("auto-values").standardisation(task.map_rows(dense))
+        return _after(step, sentence, auto, attrs.evolve(task, pairs=None), rng)
+    task = _with_every_class(task)
+    if auto.ring and (turn := find_turn(task, auto.ring)):
+        turned = auto._replace(ring=None, has_moved=True)
+        return _after(turn.map, turn.explanation, turned, task, rng)
     if task.shots and len(task.shots) > auto.anchors // 2:  # The first ones will stand for all.
         task = attrs.evolve(task, shots=task.shots.take(rng.permutation(len(task.shots))))
     candidates = None if task.feature_mismatch() else Candidates(task, auto.anchors, rng)
+    if candidates and auto.has_moved and candidates.evidence.changed:
+        candidates.evidence = attrs.evolve(candidates.evidence, changed=1, adapting=1, clustering=1)
     choice = _choose(auto, task, candidates, rng)
-    steps: tuple[Scaler, ...] = ()
+    steps: tuple[Map, ...] = ()
     if candidates and not candidates.is_sparse:
-        steps = (candidates.transform,)
-    preferences = 1 / _expected_shares(task, choice.vote, rng) if auto.balanced else 1.0
-    if auto.solver.classifier is not None:
-        head = _taught(auto, task, choice, Chain(steps), preferences, rng)
-    else:  # The vote's members take rows as they come.
-        vote = attrs.evolve(choice.vote, preferences=preferences)
-        head = Adapted(tuple(step.inverse() for step in steps), vote)
-    source_steps = () if steps else None
-    return Adapted(steps, head, source_steps, {}, choice.explanation, maps_to_source=bool(steps))
+        steps = (candidates.harmonisation,)
+    preferences = 1 / (choice.shares + 0.01 / task.n_classes) if auto.balanced else 1.0
+    head = attrs.evolve(choice.vote, preferences=preferences)
+    model = Adapted((), head, () if steps else None, {}, choice.explanation, bool(steps))
+    if auto.solver.classifier is None:  # The vote's members take rows as they come.
+        return attrs.evolve(model, harmonisation=steps)
+    head = _taught(auto, task, choice, Chain(steps), preferences, rng)
+    return attrs.evolve(model, steps=steps, head=head)
 
 
 def _choose(auto: Settings, task: Task, candidates: Candidates | None, rng: Rng) -> Choice:
-    origins, apart = task.source.origins, None
-    several = origins is not None and (origins != origins[0]).any()
-    if several and candidates and candidates.can_adapt:
+    apart = None
+    if candidates and candidates.can_adapt and len(task.sources) > 1:
         apart = kept_apart(task, candidates, auto.anchors, rng)
     if task.shots:
-        peers = {name: peer for name in _FROM_SHOTS if (peer := auto.solver.peer(name))}
-        return stacking.choose(task, candidates, apart, peers, auto.anchors // 2, rng)
+        names = _FROM_SHOTS if task.source else _FROM_SHOTS[-1:]
+        peers = {name: peer for name in names if (peer := auto.solver.peer(name))}
+        return stack(task, candidates, apart, peers, auto.anchors // 2, rng)
     assert candidates
-    return apart or unlabelled.choose(candidates)
+    return apart or by_evidence(candidates)
 
 
-def _after_pairs(auto: Settings, task: Task, rng: Rng) -> Adapted:
-    """Standardise the target by the pairs, and then treat whatever shift is left."""
-    step, sentence = auto.solver.peer("auto-values").standardisation(task.map_rows(dense))
-    task = attrs.evolve(task, pairs=None).map_rows(lambda X: X, step)
+def _after(
+    step: Callable[[Array], Array], sentence: str, auto: Settings, task: Task, rng: Rng
+) -> Adapted:
+    """Map the target's rows by a step that pairs or a ring give, and treat what shift is left."""
+    task = task.map_rows(lambda X: X, step)
     task = attrs.evolve(task, target=attrs.evolve(task.target, columns=task.source.columns))
     model = fit_classes(auto, task, rng)
     return attrs.evolve(
@@ -73,11 +83,14 @@ def _after_pairs(auto: Settings, task: Task, rng: Rng) -> Adapted:
     )
 
 
-def _expected_shares(task: Task, vote: Vote, rng: Rng) -> Array:
-    before = np.bincount(task.source.y) / len(task.source)
-    if too_few_rows(task.target.X, task.n_classes):
-        return before
-    return hedged(target_probabilities(vote, task.target.X, rng).mean(axis=0), before)
+def _with_every_class(task: Task) -> Task:
+    """Shots of a class that the source lacks are its source rows too."""
+    source, shots = task.source, task.shots
+    if not (source and shots and len(task.new_classes)) or task.feature_mismatch():
+        return task
+    new = shots.take(np.isin(shots.y, task.new_classes))
+    X, y = stacked([source.X, new.X.astype(source.X.dtype)]), np.r_[source.y, new.y]
+    return attrs.evolve(task, source=Labelled(X, y, columns=source.columns))
 
 
 def _taught(
@@ -87,11 +100,13 @@ def _taught(
     source, target, shots = task.source, task.target.X, task.shots
     by_class = np.broadcast_to(choice.source_classes, task.n_classes)
     parts = [] if task.feature_mismatch() else [(source.X, source.y, by_class[source.y])]
-    if shots:
-        parts.append((transform(shots.X), shots.y, np.ones(len(shots))))
+    if shots:  # No class weighs more among them than in the target.
+        room = len(shots) * choice.shares[shots.y] / np.bincount(shots.y)[shots.y]
+        parts.append((transform(shots.X), shots.y, room.clip(0.01, 1)))
     if choice.pseudo_labels and len(task.target):
         rows = target[np.sort(rng.permutation(len(task.target))[:_MOST_PSEUDO_LABELS])]
-        guesses = choice.vote.predict(rows)
+        # Drawn, since the likeliest label would hardly ever be that of a rare class.
+        guesses = rng.multinomial(1, choice.vote.predict_proba(rows)).argmax(axis=1)
         each = choice.pseudo_labels * len(task.target) / len(guesses)
         parts.append((transform(rows), guesses, np.full(len(guesses), each)))
     tables, labels, weights = zip(*parts, strict=True)

@@ -7,7 +7,7 @@ pseudo-label can confirm itself:
 
 Q holds the pseudo-labels, F the scores from the source alone, and S is the target's kernel matrix
 given the source (a Schur complement). The scores are then smoothed over the target's neighbour
-graph, as far as neighbours share labels in the source, and drawn towards the source's class shares.
+graph, as far as neighbours share labels in the source, and drawn towards the expected class shares.
 
 The alignments are averaged by their consistency. One kernel model then learns the result, so that a
 row's answer does not depend on its batch.
@@ -15,6 +15,7 @@ row's answer does not depend on its batch.
 
 from typing import Any
 
+import attrs
 import numpy as np
 import scipy
 
@@ -25,16 +26,19 @@ from tlkit.numerics import (
     Geometry,
     KernelRidge,
     as_single,
+    cell_means,
+    gaussian_kernel,
     homophily,
     kernel_factor,
     kernel_labels,
     normalise_logs,
     one_hot,
+    row_hashes,
     unit_rows,
     walk_agreement,
     walk_over,
 )
-from tlkit.parts import Chain, KernelExpansion, Scaler, Softmax
+from tlkit.parts import FEWEST_ROWS, Chain, KernelExpansion, Scaler, Softmax
 from tlkit_auto.alignments import alignments, rooted, standardised
 
 NO_ROWS: Codes = np.empty(0, np.intp)
@@ -48,21 +52,26 @@ _SHARPNESS = 2.0  # The log odds of a score that stands one standard deviation h
 _FIRMNESS = 0.4  # See `Smoother`.
 _DECISIVENESS = 14  # An alignment whose consistency has 7% lower odds gets 1/e of the weight.
 _LEAST_BELIEF = 0.03
-_FEWEST_POINTS = 500  # Of the final model. Source rows make up the number.
+_FEWEST_ROWS, _SOURCE_WEIGHT = 500, 0.05  # For the final model. Source rows make up the number.
+_GAMMA = 1.0
 
 
 class SelfTraining:
     """All that does not depend on the target's labels, so that trying other labels is cheap."""
 
-    def __init__(self, domains: Domains, y: Codes, rng: Rng) -> None:
+    def __init__(self, domains: Domains, y: Codes, shares: Array | None, rng: Rng) -> None:
+        """Given the target's `shares`, the source is resampled to them."""
         rows = len(domains.source) + len(domains.target)
         require_memory(rows * (2 * rows + 6 * domains.source.shape[1]), "auto", "Lower `anchors`.")
+        if shares is not None:
+            drawn = _resampled(y, shares, rng)
+            domains, y = attrs.evolve(domains, source=domains.source[drawn]), y[drawn]
         self._y, self._shares = y, np.bincount(y) / len(y)
         domains, agreement = standardised(rooted(domains))
         walk = walk_over(Geometry.fit(domains.target, rng)(domains.target), _NEIGHBOURS)
-        trust = homophily(domains.source, y, _NEIGHBOURS, rng)
+        self._distinct = np.unique(row_hashes(domains.source), return_index=True)[1]
+        trust = homophily(domains.source[self._distinct], y[self._distinct], _NEIGHBOURS, rng)
         self._smoother = Smoother(walk, trust, self._shares, _FIRMNESS)
-        self._order = rng.permutation(len(y))
         self._aligned = alignments(domains, agreement, y, rng)
         self._regressions = {name: LeftOut(d, y) for name, d in self._aligned.items()}
 
@@ -91,18 +100,21 @@ class SelfTraining:
         return (1 - _LEAST_BELIEF) * unit_rows(beliefs**2, order=1) + _LEAST_BELIEF * self._shares
 
     def distilled(self, beliefs: Array, alignment: str) -> Softmax:
-        """A kernel regression on the log odds of the beliefs."""
-        aligned = self._aligned[alignment]
-        extra = np.flatnonzero(self._order < _FEWEST_POINTS - len(beliefs))
-        points = np.vstack([aligned.target, aligned.source[extra]])
-        ridge = np.repeat([_FINAL_RIDGE, 1.0], [len(beliefs), len(extra)])
-        beliefs = np.vstack([beliefs, one_hot(self._y[extra], len(self._shares))])
+        """A kernel regression on the log odds of the beliefs. Its points are means of rows."""
+        aligned, classes = self._aligned[alignment], len(self._shares)
+        extra = self._distinct[: max(_FEWEST_ROWS - len(beliefs), 0)]
+        rows = np.vstack([aligned.target, aligned.source[extra]])
+        weights = np.repeat([1, _SOURCE_WEIGHT], [len(beliefs), len(extra)])[:, None]
+        beliefs = np.vstack([beliefs, one_hot(self._y[extra], classes)])
         wanted = np.log(self.probabilities(beliefs) / self._shares)
-        wanted = as_single(wanted - wanted.mean(axis=1, keepdims=True))
-        lower = kernel_factor(points, ridge)
-        weights = scipy.linalg.cho_solve((lower, True), wanted, check_finite=False)
-        priors = Scaler(-np.log(self._shares), np.ones(len(self._shares)))
-        expansion = KernelExpansion(points, 1.0, weights.astype(float))
+        wanted -= wanted.mean(axis=1, keepdims=True)
+        firsts = np.sort(np.unique(row_hashes(rows), return_index=True)[1])
+        points = cell_means(as_single(np.c_[rows, beliefs][firsts]), FEWEST_ROWS) @ rows[firsts]
+        K, among = (gaussian_kernel(X, points, _GAMMA) for X in (rows, points))
+        system = K.T @ (weights * K) + _FINAL_RIDGE * among + 1e-8 * np.eye(len(points))
+        coefficients = np.linalg.solve(system, K.T @ (weights * wanted))
+        expansion = KernelExpansion(points, _GAMMA, coefficients, reveals="")
+        priors = Scaler(-np.log(self._shares), np.ones(classes))
         return Softmax(Chain((*aligned.steps, expansion, priors)))
 
     def _consistency(self, alignment: str, labels: Codes) -> float:
@@ -144,6 +156,13 @@ class LeftOut:
         wanted = as_single(beliefs) - self._even
         scores: Array = wanted - self._ridge.left_out(wanted - self._from_source)
         return scores
+
+
+def _resampled(y: Codes, shares: Array, rng: Rng) -> Codes:
+    """About as many rows in these shares, with at least one of each class, and few repeats."""
+    sizes = np.maximum(np.rint(len(y) * shares), 1).astype(int)
+    classes = (rng.permutation(np.flatnonzero(y == code)) for code in range(len(sizes)))
+    return np.concatenate(list(map(np.resize, classes, sizes)))
 
 
 def _votes(scores: Array) -> Array:

@@ -13,8 +13,7 @@ from tlkit import Array, Codes, Rng, Task, dense
 from tlkit.adapt.scaling import scaled
 from tlkit.numerics import squared_distances
 from tlkit.parts import Vote
-from tlkit_auto import unlabelled
-from tlkit_auto.unlabelled import Candidates, Choice, listed, notable
+from tlkit_auto.candidates import Candidates, Choice, by_evidence, listed, notable
 
 _ROWS = 500  # Of each domain, to measure the distances on.
 _STEEPNESS = 7.0  # A source's weight falls with this power of its distance.
@@ -30,11 +29,11 @@ def kept_apart(task: Task, pool: Candidates, anchors: int, rng: Rng) -> Choice:
     apart = [name for name in nearest if len(np.unique(sources[name].y)) == task.n_classes]
     weights = {name: (1 - _POOLED) * nearness[name] for name in apart}
     weights[_POOL] = 1 - sum(weights.values())
-    together = unlabelled.choose(pool)
+    together = by_evidence(pool)
     members = {_POOL: together.vote}
     for name in apart:
         alone = Candidates(attrs.evolve(task, source=sources[name]), anchors // 2, rng)
-        members[name] = unlabelled.choose(alone).vote
+        members[name] = by_evidence(alone).vote
     explanation = f"Sources, weighed by nearness to the target: {listed(weights)}."
     explanation += f"\nFor the pool:\n{together.explanation}"
     return attrs.evolve(together, vote=Vote(members, weights), explanation=explanation)

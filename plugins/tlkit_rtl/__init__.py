@@ -39,7 +39,9 @@ class Rtl(Settings):
     @property
     def needs(self) -> tlkit.Needs:
         shots: Literal["required", "unused"] = "required" if self.use_shots else "unused"
-        return tlkit.Needs(shots=shots, sparse=not self.plain, float32=not self.plain)
+        return tlkit.Needs(
+            shots=shots, sparse=not self.plain, float32=not self.plain, shares=not self.plain
+        )
 
     @property
     def form(self) -> str:

@@ -21,11 +21,10 @@ class _Scorer(tlkit.Scorer):
 class Plausibility(_Scorer):
     """How plausible the predicted labels are, given the evidence of what changed.
 
-    The score is (1 − m)·u + m·(d·a + (1 − d)·consistency). The evidence gives m, the weight of a
-    measurement shift, and d, the square of its doubt that the classes are clusters. u is the
-    labels' mean probability under an unadapted model of the source, corrected for label shift, and
-    a is the same once the target's columns have the source's means and spreads. With different
-    features in the two domains, the score is `consistency`.
+    The score weighs three merits as `auto` weighs its models: the labels' mean probability under an
+    unadapted model that is corrected for label shift; the same once the target's columns have the
+    source's means and spreads; and their `consistency`. With different features in the two domains,
+    the score is the last alone.
 
     It is only as good as that evidence, and favours methods that resemble it, as `auto` does.
     """

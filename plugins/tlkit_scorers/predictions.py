@@ -40,12 +40,15 @@ class Beliefs(NamedTuple):
 
     def plausibility(self, predicted: Codes, consistency: float) -> float:
         """The labels' merit under each kind of shift, weighed by the evidence for it."""
-        evidence, chosen = self.evidence, (np.arange(len(predicted)), predicted)
-        unmoved = unit_rows(self.plain * evidence.class_factors, order=1)[chosen].mean()
-        # With the doubt squared, better solvers are chosen both on tables and on pictures.
-        doubt, measurement = (1 - evidence.clustering) ** 2, evidence.measurement_shift
-        moved = doubt * self.aligned[chosen].mean() + (1 - doubt) * consistency
-        return float((1 - measurement) * unmoved + measurement * moved)
+        votes, chosen = self.evidence.votes, (np.arange(len(predicted)), predicted)
+        merits = {
+            "unadapted": unit_rows(self.plain * self.evidence.class_factors, order=1)[
+                chosen
+            ].mean(),
+            "harmonised": self.aligned[chosen].mean(),
+            "self-trained": consistency,
+        }
+        return float(sum(votes[name] * merit for name, merit in merits.items()))
 
 
 @attrs.frozen(slots=False)
@@ -84,7 +87,9 @@ class Judge:
     def beliefs(self) -> Beliefs:
         source, target, rng = self.task.source, self.task.target, np.random.default_rng(self.seed)
         rows = self._dense
-        evidence = weigh(rows.source, source.y, rows.target, rng, source.groups)
+        evidence = weigh(
+            rows.source, source.y, rows.target, rng, source.groups, known=self.task.shares
+        )
         model = fit_unadapted(source.X, source.y, self.task.n_classes, rng)
         aligned = plain = model.predict_proba(target.X)
         if not rows.steps:  # Aligning sparse columns would fill them in.
@@ -133,7 +138,7 @@ def _latest(judge: Judge) -> Judge:
 def _fingerprint(task: Task) -> bytes:
     source, target = task.source, task.target
     groups = None if source.groups is None else source.groups.tolist()
-    about = source.X.shape, is_sparse(source.X), source.columns, target.columns, groups
+    about = source.X.shape, is_sparse(source.X), source.columns, target.columns, groups, task.shares
     arrays = source.y, row_hashes(source.X), row_hashes(target.X)
     return repr(about).encode() + b"".join(array.tobytes() for array in arrays)
 

@@ -169,7 +169,7 @@ def test_a_shift_with_uneven_shares_does_not_cut_up_the_large_class():
 def test_covariate_shift_is_not_held_to_the_shares_of_the_source(name):
     problem = two_populations(name)
     baseline = problem.accuracy(problem.fit("source-only"))
-    assert problem.accuracy(unsupervised(problem)) > baseline - 0.03
+    assert problem.accuracy(unsupervised(problem)) > baseline - 0.015
 
 
 @pytest.mark.parametrize("with_shots", [False, True])

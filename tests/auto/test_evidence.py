@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.special
 
 from tlkit.adapt.evidence import weigh
 
@@ -64,7 +65,7 @@ def test_the_weights_have_no_cliff():
 
 def test_too_few_rows_show_nothing():
     found = evidence(sample(0), sample(1)[0][:5] + 9)
-    assert found.no_shift == 1
+    assert found.votes["unadapted"] == 1
     assert found.class_factors == pytest.approx(np.ones(3))
 
 
@@ -75,9 +76,30 @@ def test_fainter_or_stronger_wide_rows_are_no_label_shift(gain):
     rates = rng.gamma(2, size=(3, 100)) * np.array([[0.5], [1], [2]])
     found = evidence((rng.poisson(rates[y]) * 1.0, y), gain * rng.poisson(rates[y]))
     assert found.verdict == "measurement shift"
-    assert found.signs.mixture_shares == pytest.approx(np.ones(3) / 3, abs=0.1)
+    assert found.shares == pytest.approx(np.ones(3) / 3, abs=0.1)
 
 
 def test_a_label_shift_from_a_large_source_is_named():
     X, _ = sample(1, shares=(0.1, 0.2, 0.7), rows=3000)
     assert evidence(sample(0, rows=3000), X).verdict == "label shift"
+
+
+def test_no_explanation_is_ever_certain():
+    assert max(evidence(sample(0), sample(1)[0] + 9).weights.values()) < 0.98
+
+
+def test_few_rows_are_adapted_to_less():
+    source, target = sample(0), sample(1)[0] + [1, -1, 0, 1, 0, 0, 0, 0]
+    assert evidence(source, target[:15]).adapting < evidence(source, target).adapting / 2
+
+
+def test_repeated_rows_are_no_evidence_of_a_shift():
+    twice = [np.tile(sample(seed + 99, rows=100)[0], (3, 1)) for seed in range(10)]
+    assert sum(evidence(sample(s), X).verdict != "no shift" for s, X in enumerate(twice)) <= 1
+
+
+def test_em_finds_the_shares_under_which_bayes_rule_is_exact():
+    X, y = sample(1, shares=(0.1, 0.2, 0.7), rows=3000)
+    exact = scipy.special.softmax(4 * X[:, :3] + np.log(np.bincount(sample(0)[1])), axis=1)
+    found = evidence(sample(0), X).informed(exact).likeliest_shares
+    assert found == pytest.approx(np.bincount(y) / len(y), abs=0.015)

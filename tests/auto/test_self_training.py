@@ -9,7 +9,6 @@ from tlkit.parts import Chain
 from tlkit.testing import blobs
 from tlkit_auto.alignments import alignments, rooted, rotation_onto, standardised
 from tlkit_auto.self_training import _RIDGE, LeftOut
-from tlkit_auto.unlabelled import partly
 
 
 def test_left_out_scores_are_those_of_refitting_without_the_row():
@@ -62,8 +61,6 @@ def test_harmonising_moves_measurements_and_leaves_indicators():
     target = np.column_stack([source[:, 0] + 7, rng.random(500) < 0.7, np.ones(500)])
     step = harmoniser(source, target)
     np.testing.assert_allclose(step(target), np.column_stack([source[:, 0], target[:, 1:]]))
-    step = harmoniser(source, 3 * target)
-    np.testing.assert_allclose(partly(step, 0.25)(target), 0.75 * target + 0.25 * step(target))
 
 
 def test_firm_beliefs_have_the_shares_that_were_asked_for():

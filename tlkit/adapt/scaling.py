@@ -133,12 +133,12 @@ def scaled(
     )
 
 
-def harmoniser(source: Array, target: Array) -> Scaler:
-    """Gives each of the target's columns the source's mean and spread.
+def harmoniser(source: Array, target: Array, weights: Array | None = None) -> Scaler:
+    """Gives each of the target's columns the mean and spread of the weighted source.
 
     A column of two or three values is a category. It cannot have drifted, and stays.
     """
-    aligner = Spreads.measure(source, target).aligner()
+    aligner = Spreads.measure(source, target, weights).aligner()
     sample = np.hstack([X[:: len(X) // _LEVEL_ROWS + 1].T for X in (source, target)])
     sample.sort()
     drifts = np.count_nonzero(sample[:, 1:] != sample[:, :-1], axis=1) >= _MOST_LEVELS

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tlkit.adapt.scaling import CLIP, Spreads
 from tlkit.core.arrays import Array, Codes, Rng, dense
+from tlkit.core.task import Labelled
 from tlkit.numerics import (
     as_single,
     one_hot,
@@ -59,13 +60,16 @@ class Samples:
     def draw(
         cls, source: Array, y: Codes, target: Array, rng: Rng, groups: tuple[Groups, Groups]
     ) -> Self:
-        sizes = len(y), target.shape[0]
+        sizes, most = (len(y), target.shape[0]), max(_ROWS, _ROWS_PER_CLASS * (y.max() + 1))
         kept = (
-            sample_by_class(y, max(_ROWS, _ROWS_PER_CLASS * (y.max() + 1)), rng),
-            rng.permutation(sizes[1])[:_ROWS],
+            _distinct(source, y, sample_by_class(y, most, rng)),
+            _distinct(target, np.zeros(sizes[1], np.intp), rng.permutation(sizes[1])[:_ROWS]),
         )
         tables = [dense(source[kept[0]]), dense(target[kept[1]])]
-        is_wide = source.shape[1] > _AXES
+        # No model can have learnt from a column that is constant in the source.
+        if (varies := np.ptp(tables[0], axis=0) > 0).any():
+            tables = [X[:, varies] for X in tables]
+        is_wide = tables[0].shape[1] > _AXES
         tables = _standardised(*(_polar(tables) if is_wide else tables))
         ours, theirs, aligned = _points(tables, rng)
         first, second = (
@@ -75,6 +79,11 @@ class Samples:
             )
         )
         return cls(first, y[kept[0]], second, unit_gaussian(theirs, ours), aligned, is_wide)
+
+
+def _distinct(X: Array, y: Codes, rows: Codes) -> Codes:
+    """Without repeats, which are no further evidence."""
+    return np.asarray(Labelled(X[rows], y[rows], positions=rows).distinct().positions)
 
 
 def _polar(tables: list[Array]) -> list[Array]:

@@ -1,8 +1,10 @@
-"""How much weight each kind of shift deserves, and the class priors that follow.
+"""From the signs of a shift to a policy: how far each model is believed, and the class priors.
 
-Three questions share out the weight. Did anything change? Was it the measurement? If not, was it a
-label shift or a covariate shift? A p-value answers the first, and a logistic function of a few
-`Signs` each of the others.
+Unlabelled rows often cannot tell an offset from new class shares, and both may have happened. So
+nothing is decided. Three logistic functions of a few `Signs` give weights: to models that undo a
+change of measurement, among those to self-training, and in the rest to EM's estimate of the shares.
+They were fitted to accuracy, with a point lost counting as `CAUTION` points gained. Only
+where one cause alone explains the shift does it overrule them.
 """
 
 from collections.abc import Mapping
@@ -16,58 +18,52 @@ from tlkit.adapt.evidence.samples import Groups, Samples
 from tlkit.adapt.evidence.signs import Signs
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.core.arrays import Array, Codes, Rng
-from tlkit.numerics import hedged, unit_rows
+from tlkit.numerics import balancing_bias, share_change, unit_rows
 
+CAUTION = 4.0
 # As printed by `python benchmarks/auto_weights.py`.
 LOG_ODDS: Mapping[str, Mapping[str, float]] = {
-    "measurement_shift": {
-        "constant": -9.39,
-        "lost_confidence": 9.51,
-        "nearer_classes": 6.25,
-        "nearer_separable_classes": 12.16,
-        "nearer_source": 3.73,
-        "kept_answers": 5.7,
-        "log_share_change": -0.97,
-        "separability": 1.67,
-        "log_classes": 0.49,
-        "log_columns": 0.12,
+    "adapting": {
+        "constant": -8.23,
+        "lost_confidence": 3.99,
+        "nearer_classes": 1.71,
+        "nearer_source": 1.57,
+        "class_spread": 0.27,
+        "unexplained": -5.47,
+        "log_rows": 1.25,
+        "log_classes": 0.2,
     },
-    "label_shift": {
-        "constant": 14.95,
-        "log_residual": -0.91,
-        "aligned_share_change": -13.11,
-        "log_rows": -2.11,
-        "separability": 5.74,
-    },
-    "clustering": {
-        "constant": -10.94,
-        "separability": 5.12,
-        "log_imbalance": -0.23,
-        "log_cells": 0.64,
-        "log_classes": 0.4,
+    "clustering": {"constant": -4.61, "separability": 4.61, "log_classes": 1.43},
+    "resharing": {
+        "constant": 0.22,
+        "along_classes": 0.5,
+        "unexplained": -5.74,
+        "separability": -2.9,
     },
 }
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
-_EM_STEPS = 30
-_DAMPING = 0.3  # Of the log of `class_factors`, where the classes are wholly separable.
+_DOUBT = 0.04  # The weight that the four explanations share equally, as none is ever ruled out.
+_EM_STEPS, _EM_PRIOR = 10, 0.02
+_LEAST_HARMONISED = 0.3  # Under known shares, where harmonising cannot mistake them for an offset.
+_SHARES_AS_ROWS, _HOLD = 30, 0.9  # Given shares are trusted like a count of so many rows.
+_CLEARLY = 0.8, 0.25  # New shares explain this much of the shift, and differ this much from given.
 
 
 @attrs.frozen(eq=False)
 class Evidence:
-    """The weights of four kinds of shift, which sum to 1.
+    """What unlabelled rows say of a shift, and what follows from it.
 
-    Under a label shift each class looks as it did, under a covariate shift each row keeps its odds,
-    and under a measurement shift the same kinds of case give other values.
-    `clustering`, from 0 to 1, is how far self-training can be trusted once columns are aligned.
+    `adapting`, `clustering` and `resharing` are the three weights, each from 0 to 1. `changed` is
+    the evidence that the domains differ at all, and `known` holds the shares that the user gave.
     """
 
-    no_shift: float
-    label_shift: float
-    covariate_shift: float
-    measurement_shift: float
+    changed: float
+    adapting: float
     clustering: float
+    resharing: float
     source_shares: Array
     signs: Signs
+    known: Array | None = None
 
     @classmethod
     def of(
@@ -75,72 +71,107 @@ class Evidence:
     ) -> Self:
         """From the signs, and the source's class `shares`."""
 
-        def chance(question: str) -> float:
-            terms = (c * getattr(signs, sign) for sign, c in log_odds[question].items())
+        def weight(name: str) -> float:
+            terms = (c * getattr(signs, sign) for sign, c in log_odds[name].items())
             return float(scipy.special.expit(sum(terms)))
 
         changed = _LEVEL / (_LEVEL + signs.p_value) * (1 - signs.p_value)
-        measurement = changed * chance("measurement_shift")
-        label = (changed - measurement) * chance("label_shift")
-        weights = 1 - changed, label, changed - measurement - label, measurement
-        return cls(*weights, chance("clustering"), shares, signs)
+        doubt = (1 - signs.only_offsets) * (1 - weight("adapting"))
+        adapting, resharing = (1 - signs.only_shares) * (1 - doubt), weight("resharing")
+        return cls(
+            changed, changed * adapting, weight("clustering"), changed * resharing, shares, signs
+        )
 
     def informed(self, probabilities: Array) -> Self:
         """With shares estimated from a better unadapted model's probabilities of target rows."""
         return attrs.evolve(self, signs=attrs.evolve(self.signs, probabilities=probabilities))
 
     @property
+    def votes(self) -> dict[str, float]:
+        """The weight of each kind of model. Known shares halve the caution."""
+        adapted, least = self.adapting, 0.0
+        if self.known is not None:
+            adapted, least = _with_odds(adapted, CAUTION / 2), self.changed * _LEAST_HARMONISED
+        trained, adapted = adapted * self.clustering, max(adapted, least)
+        return {"unadapted": 1 - adapted, "harmonised": adapted - trained, "self-trained": trained}
+
+    @property
+    def measurement_shift(self) -> float:
+        """The chance that the same kinds of case give other values: `adapting` without caution."""
+        return min(_with_odds(self.adapting, CAUTION), self.changed)
+
+    @property
     def weights(self) -> dict[str, float]:
-        return {
-            "no shift": self.no_shift,
-            "label shift": self.label_shift,
-            "covariate shift": self.covariate_shift,
+        """The support for four explanations, which sums to 1.
+
+        Under a label shift each class looks as it did, and under a covariate shift each row keeps
+        its odds.
+        """
+        population = self.changed - self.measurement_shift
+        found = {
+            "no shift": 1 - self.changed,
+            "label shift": population * self.signs.explained,
+            "covariate shift": population * (1 - self.signs.explained),
             "measurement shift": self.measurement_shift,
         }
+        return {kind: (1 - _DOUBT) * weight + _DOUBT / 4 for kind, weight in found.items()}
 
     @property
     def verdict(self) -> str:
         """The heaviest kind's name, and "no shift" only if it outweighs all the others."""
-        weights = self.weights | {"no shift": float(self.no_shift > 0.5)}
+        weights = self.weights | {"no shift": float(self.changed < 0.5)}
         return max(weights, key=weights.__getitem__)
 
     @property
     def shares(self) -> Array:
-        """The target's class shares, averaged over the kinds of shift."""
-        kept = self.measurement_shift
-        return kept * self.source_shares + (1 - kept) * self._unadapted_shares()
+        """The target's class shares: as known, or else averaged over the kinds of shift."""
+        if self.known is not None:
+            return self.known
+        moved, plain = self.changed - self.measurement_shift, self.signs.only_shares
+        corrected = unit_rows(self.signs.probabilities * self.class_factors, order=1).mean(axis=0)
+        corrected += plain * (self.likeliest_shares - corrected)
+        return np.asarray(moved * corrected + (1 - moved) * self.source_shares)
 
     @property
     def class_factors(self) -> Array:
-        """What to multiply an unadapted model's probabilities by, if measurement is unchanged.
+        """What to multiply the unadapted model's probabilities by."""
+        if self.known is not None:
+            return factors_towards(self.signs.probabilities, self.known)
+        return np.asarray((self.likeliest_shares / self.source_shares) ** self.resharing)
 
-        Where classes lie apart a model is too timid, so that the full factors would overrule it.
-        """
-        power = 1 - _DAMPING * self.signs.separability**2
-        factors: Array = (self._unadapted_shares() / self.source_shares) ** power
-        return factors / float(factors @ self.source_shares)
-
-    def _unadapted_shares(self) -> Array:
-        weights = np.array([self.no_shift + 1e-9, self.label_shift, self.covariate_shift])
-        shares: Array = weights @ self.priors() / weights.sum()
+    @property
+    def likeliest_shares(self) -> Array:
+        """If nothing else changed: by the EM of Saerens, Latinne and Decaestecker (2002)."""
+        before = shares = self.source_shares
+        for _ in range(_EM_STEPS):
+            found = unit_rows(self.signs.probabilities * shares / before, order=1).mean(axis=0)
+            shares = (1 - _EM_PRIOR) * found + _EM_PRIOR * before
         return shares
 
-    def priors(self) -> Array:
-        """The class priors under no shift, a label shift and a covariate shift, one in each row.
+    @property
+    def contradicts_known(self) -> bool:
+        """Whether the rows are plainly a mixture of the source's classes in other shares."""
+        if self.known is None:
+            return False
+        is_plain = self.changed < 0.5 or self.signs.explained > _CLEARLY[0]
+        seen = self.likeliest_shares
+        noise = (len(seen) / np.exp(self.signs.log_rows) / (self.signs.separability + 1e-9)) ** 0.5
+        return is_plain and share_change(seen, self.known) > max(_CLEARLY[1], noise)
 
-        A label shift's are the geometric mean of two estimates: by kernel means, and by the EM of
-        Saerens, Latinne and Decaestecker (2002). A covariate shift's move half-way, on a log
-        scale, to the mean probabilities.
-        """
-        before, probabilities = self.source_shares, self.signs.probabilities
-        shares = before
-        for _ in range(_EM_STEPS):
-            shares = hedged(
-                unit_rows(probabilities * shares / before, order=1).mean(axis=0), before
-            )
-        fitted = shares * hedged(self.signs.mixture_shares, before)
-        drawn = hedged(probabilities.mean(axis=0), before) * before
-        return unit_rows(np.array([before, np.sqrt(fitted), np.sqrt(drawn)]), order=1)
+
+def factors_towards(probabilities: Array, shares: Array) -> Array:
+    """A factor for each class that draws the mean probabilities towards approximate `shares`.
+
+    They move the further, the less the error of those shares could explain the difference.
+    """
+    mean, shares = probabilities.mean(axis=0), shares + 0.01 / len(shares)
+    chi_square = _SHARES_AS_ROWS * np.sum((mean - shares) ** 2 / shares) / max(len(shares) - 1, 1)
+    wanted = (chi_square * shares + mean) / (chi_square + 1)
+    return balancing_bias(probabilities + 1e-6, wanted, _HOLD)
+
+
+def _with_odds(chance: float, factor: float) -> float:
+    return factor * chance / (1 + (factor - 1) * chance)
 
 
 def weigh(
@@ -150,14 +181,16 @@ def weigh(
     rng: Rng,
     source_groups: Groups = None,
     target_groups: Groups = None,
+    known: Array | None = None,
 ) -> Evidence:
     """The evidence in the raw rows of two domains. Every code in 0..c−1 must occur in `y`.
 
-    It reads at most 600 rows of each. With groups, such as patients, differences between groups
-    count as chance.
+    It reads at most 600 distinct rows of each. With groups, such as patients, differences between
+    groups count as chance. `known` are the target's class shares, if the user gave them.
     """
     shares = np.bincount(y) / len(y)
-    if too_few_rows(target, len(shares)):
-        return Evidence.of(Signs(mixture_shares=shares, probabilities=shares[None]), shares)
-    samples = Samples.draw(source, y, target, rng, (source_groups, target_groups))
-    return Evidence.of(Signs.measure(samples, shares), shares)
+    signs = Signs(probabilities=shares[None])
+    if not too_few_rows(target, len(shares)):
+        samples = Samples.draw(source, y, target, rng, (source_groups, target_groups))
+        signs = Signs.measure(samples, shares)
+    return attrs.evolve(Evidence.of(signs, shares), known=known)
