@@ -40,17 +40,21 @@ class ShotShares(NamedTuple):
         labels = one_hot(task.shots.y, task.n_classes)
         counts, rows = labels.sum(axis=0), task.target.X[:0]
         sizes = np.bincount(task.source.y, minlength=task.n_classes) + 1
-        expected = candidates.evidence.shares if candidates else sizes / sizes.sum()
+        before = sizes / sizes.sum()
+        expected = candidates.evidence.shares if candidates else before
         expected = expected if task.shares is None else task.shares
-        odds, beliefs = _odds_of_a_plan(counts, expected), labels[:0]
+        odds, beliefs = _odds_of_a_plan(counts, (expected + before) / 2), labels[:0]
         if candidates and not too_few_rows(candidates.sample, task.n_classes):
             rows, beliefs = candidates.sample, candidates.evidence.signs.probabilities
-            odds += (_LEVEL / _p_value(candidates.plain.predict_proba(task.shots.X), beliefs)) ** 2
+        if candidates and (len(beliefs) or task.source):  # Failing those, beside the source's rows.
+            answers, step = candidates.plain.predict_proba, len(task.source) // 500 + 1
+            usual = beliefs if len(beliefs) else answers(task.source.X[::step])
+            odds += (_LEVEL / _p_value(answers(task.shots.X), usual)) ** 2
         random, doubt, said = float(1 / (1 + odds)), 0.0, ""
         if task.shares is None:
             weight = random * _chance_of_a_change(counts, expected)
             weight *= len(labels) / (len(labels) + _WIDELY)
-            doubt = np.mean(((1 - weight) * (expected - sizes / sizes.sum()) / 2) ** 2) + 1e-3
+            doubt = np.mean(((1 - weight) * (expected - before) / 2) ** 2) + 1e-3
             expected = weight * counts / len(labels) + (1 - weight) * expected
             doubt += np.mean(expected * (1 - expected)) / (2 * _WIDELY + random * len(labels))
             said = (
@@ -77,7 +81,9 @@ class ShotShares(NamedTuple):
 
 def _log_chance(counts: Array, concentrations: Array) -> float:
     """Of the counts, if the shares are drawn from a Dirichlet distribution."""
-    return float(scipy.stats.dirichlet_multinomial.logpmf(counts, concentrations, counts.sum()))
+    ways = scipy.special.gammaln(counts + concentrations) - scipy.special.gammaln(concentrations)
+    total = np.log(counts.sum()) + scipy.special.betaln(concentrations.sum(), counts.sum())
+    return float(np.sum(ways - scipy.special.gammaln(counts + 1)) + total)
 
 
 def _odds_of_a_plan(counts: Array, expected: Array) -> float:

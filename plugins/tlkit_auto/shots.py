@@ -47,7 +47,8 @@ _EVEN_PRIOR = 0.4  # The part of the prior that all learners share equally.
 _CONCENTRATION = 4.0  # Of the Dirichlet: the prior counts like this many shots.
 _PER_ERROR = 1.0  # The log likelihood that a unit of squared error costs.
 _APART = "sources apart"
-_FROM_SOURCE = "unadapted", "pooled", "harmonised", _APART
+_POOLING = "pooled", "harmonised"
+_FROM_SOURCE = "unadapted", *_POOLING, _APART
 
 
 class Learner(NamedTuple):
@@ -98,7 +99,9 @@ class Exam(NamedTuple):
         if len(self.unlabelled):
             return self.unlabelled
         ends = (self.members @ shares).cumsum()
-        return ends.searchsorted(ends[-1] * (np.arange(_OTHER_ROWS) + 0.5) / _OTHER_ROWS)
+        return np.asarray(
+            ends.searchsorted((np.arange(_OTHER_ROWS) + 0.5) / _OTHER_ROWS * ends[-1])
+        )
 
     def errors(self, answers: Array, found: ShotShares) -> Array:
         """Their squares sum to the Brier score, in which picked shots are weighed to the shares."""
@@ -129,8 +132,9 @@ def stack(
     offers = Learners(task, task.shots, exam.asked, rng)
     learners = offers.own(candidates.given(found.shares)) if candidates else {}
     learners |= offers.of(solvers)
-    if task.source and candidates and len(np.unique(task.shots.y)) < task.n_classes:
-        learners.pop("target-only", None)  # It would rule out every class that has no shot.
+    if not len(exam.unlabelled) and found.shares[exam.sizes > 0].sum() < 0.5:
+        # Pooling could take the target's look for that of the shots' classes, unnoticed.
+        learners = {name: one for name, one in learners.items() if name not in _POOLING}
     if apart:
         learners[_APART] = Learner.ready(0.5, apart.vote, exam.asked)
     answers = {}
@@ -140,8 +144,14 @@ def stack(
     if not answers:
         raise UnsuitableTask("For other features, auto needs em-slgmm, em-lvq or target-only.")
 
+    # One that rules out the classes without shots takes part only if all do.
+    answers = {name: P for name, P in answers.items() if P.max(axis=0).min() > 1e-6} or answers
+
     priors = np.array([learners[name].prior for name in answers])
     found, factors, mixing = _weighed(np.array([*answers.values()]), priors, exam, found, rng)
+    if candidates and "unadapted" in answers and not len(exam.unlabelled):
+        # Shots are a poor stand-in for the target, and this model's own priors are known.
+        factors[0] = candidates.given(found.shares).evidence.class_factors
     weights = notable(dict(zip(answers, mixing, strict=True)))
     members = {
         name: Vote({name: learners[name].fit(weights[name])}, {name: 1.0}, own)
@@ -255,7 +265,7 @@ def _weighed(
 ) -> tuple[ShotShares, Array, Array]:
     """The final shares, each learner's factors towards them, and the learners' weights."""
     if len(exam.unlabelled) and found.doubt:
-        even = found._replace(shares=(exam.sizes > 0) / max(np.count_nonzero(exam.sizes), 1))
+        even = found._replace(shares=np.full(len(exam.sizes), 1 / len(exam.sizes)))
         mixed = np.tensordot(_posterior_mean(exam.errors(answers, even), priors, rng), answers, 1)
         found = found.counted(exam.members, mixed, mixed[exam.unlabelled].mean(axis=0))
     rows = exam.population(found.shares)

@@ -15,6 +15,7 @@ from tlkit.adapt.scaling import CLIP, Domains, Spreads
 from tlkit.numerics import informativeness, principal_axes, sketched_axes, typical_length
 from tlkit.parts import Affine, Chain, Clip, Scaler, Sphere
 
+_CLIP = CLIP - 0.5  # Squared loss heeds long tails more than a classifier does.
 _VARIANCE_FLOOR = 0.1  # So that a column that clipping has shrunk is not blown up again.
 _LEAST_WEIGHT = 0.8  # A column may tell the classes apart only together with others.
 _SAMPLE = 5000  # Rows of each domain that the map is fitted on.
@@ -40,7 +41,7 @@ def fit_features(raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rn
     sample, y = raw.sample(y, _SAMPLE, rng)
     spreads = Spreads.measure(sample.source, sample.target, (shares / np.bincount(y))[y])
     ours, theirs = spreads.separate()
-    rows = np.vstack([ours.clipped(sample.source, CLIP), theirs.clipped(sample.target, CLIP)])
+    rows = np.vstack([ours.clipped(sample.source, _CLIP), theirs.clipped(sample.target, _CLIP)])
     centre, spread = Scaler.moments(rows)
     rows -= centre
     useful = informativeness(rows[: len(y)], y)
@@ -60,7 +61,7 @@ def fit_features(raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rn
     length = typical_length(rows)
     matrix = np.pad(axes / length, [(0, 0), (0, 1)])
     projection = Affine(matrix, np.append(-middle @ axes / length, 1))
-    steps = Clip(CLIP), Scaler(centre, 1 / weights), sphere, projection
+    steps = Clip(_CLIP), Scaler(centre, 1 / weights), sphere, projection
     if len(rows) == len(raw.source) + len(raw.target):
         source, target = np.split(np.column_stack([rows / length, np.ones(len(rows))]), [len(y)])
     else:

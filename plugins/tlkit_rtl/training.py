@@ -22,7 +22,7 @@ from tlkit_rtl.labeller import GraphLabeller, PlainLabeller
 from tlkit_rtl.model import Neighbourhood, RtlModel, shares_of_lengths
 from tlkit_rtl.settings import Settings
 
-_NEGLIGIBLE, _CONVINCING = 0.08, 0.4  # Between these weights of adapting, both models have a say.
+_NEGLIGIBLE, _CONVINCING = 0.15, 0.6  # Between these weights of adapting, both models have a say.
 _ROWS_FOR_SHARES = 1000
 
 
@@ -71,7 +71,9 @@ def train(task: Task, settings: Settings, rng: Rng) -> RtlModel:
         features, slopes = Domains(raw.source, raw.target).through(Sphere()), None
         labeller = PlainLabeller(y, Graph.fit(raw.target, settings.neighbours, rng)[0])
     else:
-        shares = 0.99 * evidence.shares + 0.01 * evidence.source_shares
+        # RTL answers for measurement shift, which leaves unknown class shares as they were.
+        before = evidence.source_shares
+        shares = before if task.shares is None else 0.99 * task.shares + 0.01 * before
         features, slopes, signal = fit_features(raw, y, shares, settings.dimensions, rng)
         labeller = GraphLabeller(raw, y, known, shares, signal, settings, rng)
 

@@ -77,7 +77,8 @@ def test_a_class_that_only_the_shots_have_is_learnt():
 def test_one_prototype_for_each_class_is_a_source():
     rng = np.random.default_rng(1)
     prototypes, y = rng.normal(size=(5, 150)), rng.integers(0, 5, 500)
-    X = 0.2 * prototypes[y] + rng.normal(size=(500, 150))
+    prototypes /= np.linalg.norm(prototypes, axis=1, keepdims=True)
+    X = 0.2 * prototypes[y] + rng.normal(size=(500, 150)) / 12
     nearest = np.mean((X @ prototypes.T).argmax(axis=1) == y)
     assert right(tlkit.fit("auto", (prototypes, np.arange(5)), X), X, y) > nearest - 0.02
 

@@ -71,9 +71,12 @@ class Signs:
         means = ClassKernelMeans(source.kernel, y)
         mmd = Discrepancy.of(means, across, target.kernel)
         after = Discrepancy.of(means, aligned_across, unit_gaussian(aligned, aligned))
-        left, left_aligned = max(mmd.left, 0) / mmd.noise, max(after.total, 0) / after.noise
         model, classes = _KernelModel(source.kernel, y, shares), _Classes(source.points, y, shares)
         probabilities, spreads = model(across), [classes.spread(s.points) for s in (source, target)]
+        nearer = classes.gap(target.points) - classes.gap(aligned)
+        # Test statistics. The kernel is nearly blind along the few class axes, so they add theirs.
+        left = max(mmd.left, 0) / mmd.noise + len(aligned) * max(nearer, 0) ** 2
+        left_aligned = max(after.total, 0) / after.noise
         return cls(
             probabilities=probabilities,
             p_value=p_value(samples),
@@ -84,7 +87,7 @@ class Signs:
             along_classes=classes.along(target.points.mean(axis=0)),
             class_spread=np.clip(spreads[1] - spreads[0], -3, 1),
             lost_confidence=model.confidence - probabilities.max(axis=1).mean(),
-            nearer_classes=classes.gap(target.points) - classes.gap(aligned),
+            nearer_classes=nearer,
             nearer_source=_nearest_gap(across) - _nearest_gap(aligned_across),
             separability=model.explained,
             log_rows=np.log(len(aligned)),
