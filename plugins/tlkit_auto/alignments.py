@@ -10,7 +10,7 @@ import numpy as np
 
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.moments import covariance, matrix_power, monge_matrix
-from tlkit.adapt.scaling import Domains, Spreads, scaled
+from tlkit.adapt.scaling import WIDE_CLIP, Domains, Spreads, scaled
 from tlkit.numerics import (
     as_single,
     class_means,
@@ -61,7 +61,7 @@ def _skewness(X: Array) -> Array:
 def standardised(domains: Domains) -> tuple[Domains, Array]:
     """Each domain by itself, in single precision, and how far each column's two spreads agree."""
     spreads = Spreads(*Scaler.moments(domains.source), *Scaler.moments(domains.target))
-    found = scaled(domains.source, domains.target, precision=np.float32)
+    found = scaled(domains.source, domains.target, clip=WIDE_CLIP, precision=np.float32)
     return Domains(found.source, found.target, domains.steps + found.steps), spreads.agreement
 
 

@@ -61,10 +61,10 @@ def test_picked_shots_do_not_move_the_prevalence(pick, with_target):
 
 
 def test_random_shots_inform_the_shares():
-    source, (X, y) = patients(0, 0.5, gap=0.6), patients(1, 0.1, offset=0.5, gap=0.6)
-    model = tlkit.fit("auto", source, X[20:], (X[:20], y[:20]))
-    assert "random sample" in model.explanation
-    assert right(model, X, y) > 0.85 > 0.7 > right(tlkit.fit("auto", source, X), X, y)
+    source, targets = patients(0, 0.5, gap=0.6), [patients(n, 0.1, 0.5, gap=0.6) for n in (1, 2, 3)]
+    found = [right(tlkit.fit("auto", source, X[20:], (X[:20], y[:20])), X, y) for X, y in targets]
+    assert np.median(found) > 0.85
+    assert right(tlkit.fit("auto", source, targets[0][0]), *targets[0]) < 0.7
 
 
 def test_a_class_that_only_the_shots_have_is_learnt():

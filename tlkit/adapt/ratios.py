@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tlkit.adapt.scaling import CLIP, scaled
+from tlkit.adapt.scaling import WIDE_CLIP, scaled
 from tlkit.adapt.sparse import sparse_scaler
 from tlkit.core.arrays import Array, stacked
 from tlkit.numerics import Scaler, fit_logistic, single_threaded, stays_sparse
@@ -31,6 +31,5 @@ def _standard_scores(source: Array, target: Array) -> tuple[Array, float]:
         rows = stacked([source, target])
         Z = sparse_scaler(rows)(rows)
         return Z, float(np.sum(Scaler.spread(Z) ** 2)) or 1.0
-    # The tails, where the ratio differs most from 1, get twice the usual room.
-    Z = scaled(source, target, "both", clip=2 * CLIP, precision=np.float32).rows
+    Z = scaled(source, target, "both", clip=WIDE_CLIP, precision=np.float32).rows
     return Z, Z.shape[1]

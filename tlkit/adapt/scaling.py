@@ -10,8 +10,18 @@ from tlkit.core.arrays import Array, Rng, dense, is_sparse
 from tlkit.numerics import CLIP, robust_moments, row_blocks, row_hashes
 from tlkit.parts import Adapted, Clip, Map, Scaler, Sphere
 
-__all__ = ["CLIP", "Domains", "Spreads", "applied", "harmoniser", "scaled", "too_few_rows"]
+__all__ = [
+    "CLIP",
+    "WIDE_CLIP",
+    "Domains",
+    "Spreads",
+    "applied",
+    "harmoniser",
+    "scaled",
+    "too_few_rows",
+]
 
+WIDE_CLIP = 5.0  # Where the tails matter, or no aligning has brought a real move back.
 _SPREAD_FLOOR = 0.3  # Of the pooled spread: a feature that is quiet in one domain stays quiet.
 _LIFT = 2.0  # In typical coordinates, so that it hardly counts among many.
 _FEWEST_ROWS = 10

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tlkit.adapt.scaling import WIDE_CLIP
 from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse
 from tlkit.numerics import (
-    CLIP,
     class_means,
     column_scaler,
     fit_classifier,
@@ -22,7 +22,6 @@ from tlkit.numerics import (
 )
 from tlkit.parts import Adapted, Affine, Chain, Clip, Scaler, Softmax, Trees, Vote
 
-_CLIP = CLIP + 2  # With no aligning before it, a real move must not be cut off.
 _WEIGHTS = {"logistic": 3, "lda": 1, "forest": 2, "extra trees": 2}
 _MANY_CLASSES = 50  # Beyond this, trees cost much and add nothing.
 _MOST_TREES = 32  # Of each kind.
@@ -44,10 +43,10 @@ def fit_unadapted(
     if len(y) < 2 * n_classes:
         return _nearest_prototype(X, y)
     scaler, width = column_scaler(X), X.shape[1]
-    rows = scaler.clipped(X, _CLIP, np.empty_like(X))
+    rows = scaler.clipped(X, WIDE_CLIP, np.empty_like(X))
     row_weights = np.ones(len(y)) if weights is None else weights
     scores = fit_logistic(rows, y, row_weights, 1 + width / 64)
-    members: dict[str, Any] = {"logistic": Softmax(Chain((scaler, Clip(_CLIP), scores)))}
+    members: dict[str, Any] = {"logistic": Softmax(Chain((scaler, Clip(WIDE_CLIP), scores)))}
     if min(X.shape) * width <= _LDA_CELLS:
         some = sample_by_class(y, max(_LDA_CELLS // width, _ROWS_FOR_A_TREE), rng)
         members["lda"] = fit_classifier("lda", X[some], y[some], n_classes, row_weights[some])

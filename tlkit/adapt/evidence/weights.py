@@ -44,8 +44,8 @@ LOG_ODDS: Mapping[str, Mapping[str, float]] = {
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
 _DOUBT = 0.04  # The weight that the four explanations share equally, as none is ever ruled out.
 _EM_STEPS, _EM_PRIOR = 10, 0.02
-_LEAST_HARMONISED = 0.3  # Under known shares, where harmonising cannot mistake them for an offset.
-_SHARES_AS_ROWS, _HOLD = 30, 0.9  # Given shares are trusted like a count of so many rows.
+_LEAST_ADAPTED = 0.2
+_SHARES_AS_ROWS, _HOLD = 30, 0.85  # Given shares are trusted like a count of so many rows.
 _CLEARLY = 0.8, 0.25  # New shares explain this much of the shift, and differ this much from given.
 
 
@@ -88,11 +88,16 @@ class Evidence:
 
     @property
     def votes(self) -> dict[str, float]:
-        """The weight of each kind of model. Known shares halve the caution."""
-        adapted, least = self.adapting, 0.0
+        """The weight of each kind of model.
+
+        Known shares cannot be mistaken for an offset. So they halve the caution, and each adapted
+        model gets a least weight, which for self-training needs clear clusters.
+        """
+        adapted, trained = self.adapting, self.adapting * self.clustering
         if self.known is not None:
-            adapted, least = _with_odds(adapted, CAUTION / 2), self.changed * _LEAST_HARMONISED
-        trained, adapted = adapted * self.clustering, max(adapted, least)
+            adapted = _with_odds(adapted, CAUTION / 2)
+            trained = max(adapted * self.clustering, self.clustering**3 / 2)
+            adapted = max(adapted, trained, self.changed * _LEAST_ADAPTED)
         return {"unadapted": 1 - adapted, "harmonised": adapted - trained, "self-trained": trained}
 
     @property
