@@ -195,3 +195,9 @@ def test_an_adopted_calibration_is_freed_of_another_instruments_offset(lab, pair
     own, pairs = Ridge(1e-3).fit(*source), (source[0][:5], lab.old(old[:5]) + offset)
     model = tlkit.fit("auto", tlkit.adopt(own, source), X, pairs=pairs if paired else None)
     assert error(model, X, new[:, 1]) < 0.6 * error(own, X, new[:, 1])
+
+
+@pytest.mark.parametrize("rows", [1, 9, 1499, 1790, 4000])
+def test_any_number_of_rows_gives_at_most_300_landmarks(rows):
+    kernel = members.kernel_features(curved(rows)[0], 0.5, np.random.default_rng(0))
+    assert len(kernel.points) == min(rows, 300)

@@ -69,7 +69,7 @@ def kernel_features(X: Array, gamma: float, rng: Rng) -> KernelExpansion:
     The rows are parted into cells of at least five. A landmark is a cell's mean, or is drawn about
     it with the covariance within all cells.
     """
-    cells = _cells(X, max(FEWEST_ROWS, len(X) // _LANDMARKS))
+    cells = _cells(X, max(FEWEST_ROWS, len(X) // _LANDMARKS + 1))
     means = np.array([cell.mean(axis=0) for cell in cells])
     within = np.concatenate([cell - cell.mean(axis=0) for cell in cells]) / np.sqrt(len(X))
     axes, spreads = principal_axes(within, _MOST_AXES)
