@@ -275,3 +275,8 @@ def test_whole_numbers_are_rescaled_unless_the_model_takes_them_for_codes(encode
     own = make_pipeline(encoder, LogisticRegression()).fit(X, y)
     model = tlkit.fit(Centring, tlkit.adopt(own, (X, y)), X[y])
     assert model.predict(X[y]).all() == is_code
+
+
+def test_auto_mends_a_pipeline_at_a_new_site_by_known_shares():
+    model = tlkit.fit("auto", tlkit.adopt(OWN, SOURCE), TARGET, shares={"ill": 0.3})
+    assert np.mean(model.predict(TARGET) == TRUTH) > 0.8 > 0.5 > OWN.score(TARGET, TRUTH)
