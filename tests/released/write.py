@@ -251,6 +251,18 @@ def models(registry):
     yield case("auto-from-adopted", "auto", codes, source=adopted)
     yield case("auto-from-adopted-shots", "auto", codes, source=adopted, shots=codes.shots)
     yield "adopted-values", tlkit.adopt(trained["ridge"], values.source), values.test[0]
+    table = pd.DataFrame(data.source[0]).add_prefix("x").assign(label=data.source[1])
+    theirs = Lda().fit(table.drop(columns="label"), table.label)
+    yield "adopted-frame", tlkit.adopt(theirs, table), data.test[0]
+    risks = table.assign(x0=table.x0.rank(pct=True), label=table.label == "a")
+    yield "adopted-answers", tlkit.adopt({True: "x0"}, risks), rng.random((10, 4))
+    sites = table.assign(site=np.resize(["a", "a", "b", "b", "c"], len(table)))
+    yield "coral-site-column", tlkit.fit("coral", sites, domain="site", task="a+b:c"), data.test[0]
+    plain = fit("source-only")
+    known = tlkit.parts.Remembered.of(
+        *data.test[:1], rng.integers(3, size=300), 3, lambda _: plain.fitted
+    )
+    yield "remembered", attrs.evolve(plain, fitted=known), data.test[0]
     yield case("auto-shares", "auto", shares="equal")
     ring = problem(width=8)
     for method in "auto", "em-slgmm":

@@ -188,3 +188,20 @@ def test_what_the_oldest_versions_saved_opens_or_names_them():
             np.testing.assert_allclose(found, expected, atol=1e-5, err_msg=path.stem)
     assert refusals.keys().isdisjoint([*AS_PARTS, "auto"])
     assert all("pip install scikit-learn==" in message for message in refusals.values())
+
+
+def test_an_adopted_pipeline_or_booster_saves_and_loads(tmp_path):
+    lightgbm = pytest.importorskip("lightgbm")
+    X, y = THREE.test
+    table = pd.DataFrame(X).add_prefix("x").assign(town=np.array(["Hull", "York"])[y % 2])
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), remainder=SimpleImputer())
+    boosting = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
+    coded = table.astype({"town": "category"})
+    for theirs, rows in [
+        (make_pipeline(columns, LogisticRegression()).fit(table, y), table),
+        (boosting.fit(coded, y), coded),
+        (boosting.booster_, coded),
+    ]:
+        (model := tlkit.adopt(theirs, (rows, y))).save(path := tmp_path / "m.tlkit")
+        np.testing.assert_allclose(answers(tlkit.load(path), rows), answers(model, rows))
+        assert b"schema.json" not in path.read_bytes()

@@ -53,3 +53,14 @@ def test_a_linear_model_holds_none_and_says_nothing(tmp_path):
 def test_too_few_rows_behind_a_statistic_are_named(problem, words, tmp_path):
     assert words in said_by(problem.fit("pooled"), tmp_path)
     assert said_by(problem.fit("source-only"), tmp_path) == ""
+
+
+OWN = tlkit.Registry.discover(disable=["skada"]).solvers
+
+
+@pytest.mark.parametrize("method", OWN)
+def test_no_solver_keeps_rows_without_saying_so(method, tmp_path):
+    draw = blobs if "classes" in OWN[method]().needs.responses else slope
+    model = (problem := draw(shift=3, rows=90, per_class=8)).fit(method)
+    tables = problem.source[0], problem.target, problem.shots[0], *problem.pairs
+    assert said_by(model, tmp_path) or not any(recovered(model, rows) for rows in tables)

@@ -237,14 +237,13 @@ def _prior(e: Any) -> _Head:
 
 
 def _booster(e: Any) -> _Head:
-    _only(not isinstance(e, Record) and not callable(e.objective))
+    _only(not isinstance(e, Record) and not callable(getattr(e, "objective", None)))
     gives = "probabilities" if _kind(e).endswith("Classifier") else "values"
-    if _kind(e).startswith("LGBM"):
-        text, options = e.booster_.model_to_string().encode(), {}
+    if (library := type(e).__module__.partition(".")[0]) == "lightgbm":
+        text, options = getattr(e, "booster_", e).model_to_string().encode(), {}
     else:
         text = e.get_booster().save_raw("json")
         options = {"missing": e.missing, "enable_categorical": e.enable_categorical}
-    library = type(e).__module__.partition(".")[0]
     return [Booster(library, np.frombuffer(text, np.uint8), gives, options)], gives
 
 
@@ -278,5 +277,5 @@ _HEADS: dict[str, Callable[[Any], _Head]] = {
     "TransformedTargetRegressor": _transformed_target,
     "DummyClassifier": _prior,
     "LGBMClassifier LGBMRegressor XGBClassifier XGBRegressor": _booster,
-    "XGBRFClassifier XGBRFRegressor": _booster,
+    "XGBRFClassifier XGBRFRegressor Booster": _booster,
 }

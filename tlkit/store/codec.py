@@ -82,10 +82,11 @@ class Encoder:
         if is_sparse(value):
             rows = sealed(value)
             return {"sparse": self.encode((rows.data, rows.indices, rows.indptr, rows.shape))}  # type: ignore[attr-defined]
-        if not estimators.is_estimator(value):
+        parts = converts and self._plugins.convert(value)
+        if not (parts or estimators.is_estimator(value)):
             raise _cannot_save(type(value))
         self.has_estimators = True
-        if parts := converts and self._plugins.convert(value):
+        if parts:
             return self._object(parts, converts)
         written = estimators.Written(data := estimators.to_bytes(value, self._plugins.trusted))
         self.revealed.append(written.reveals)
