@@ -64,3 +64,16 @@ def test_no_solver_keeps_rows_without_saying_so(method, tmp_path):
     model = (problem := draw(shift=3, rows=90, per_class=8)).fit(method)
     tables = problem.source[0], problem.target, problem.shots[0], *problem.pairs
     assert said_by(model, tmp_path) or not any(recovered(model, rows) for rows in tables)
+
+
+@pytest.mark.parametrize(
+    ("method", "draw"), [("auto", blobs), ("auto", slope), ("rtl", blobs), ("em-lgmm", blobs)]
+)
+def test_the_default_methods_keep_none(method, draw, tmp_path):
+    problem = draw(shift=3, per_class=8)
+    for shots in {"rtl": [None], "auto": [None, problem.shots]}.get(method, [problem.shots]):
+        model = tlkit.fit(method, problem.source, problem.target, shots)
+        assert not any(
+            recovered(model, X) for X in (problem.source[0], problem.target, problem.shots[0])
+        )
+        assert said_by(model, tmp_path) == ""
