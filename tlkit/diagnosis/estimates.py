@@ -81,6 +81,7 @@ class Observations:
 
     `shift`, from 0 to 1, is the evidence that anything changed. `in_source` is the reference's
     error there in each output, or if it is known, the model's own accuracy on `n_source` rows.
+    `underconfidence` is how far the unadapted model's accuracy there exceeds its confidence.
     """
 
     unknown: Predicted
@@ -90,6 +91,7 @@ class Observations:
     shift: float
     in_source: Any = None
     n_source: int = 0
+    underconfidence: float = 0.0
 
     @property
     def opinions(self) -> Array:
@@ -116,19 +118,21 @@ class ClassPrior:
         doubt = least + per_shift · shift + per_disagreement · disagreement,
 
     where the disagreement is the total variation of the first three opinions about their mean. As
-    far as nothing changed, the evaluated model's opinion is expected to have its `own_part`.
+    far as nothing changed, the evaluated model's opinion is expected to have its `own_part`. The
+    mean of w is `sharpness`, and more where models are too timid in the source.
     """
 
-    floor: float = 0.03
+    floor: float = 0.02
     sharpness: float = 1.3
+    per_underconfidence: float = 1.5
     sharpness_spread: float = 0.5
     opinion_spread: float = 0.35
     own_part: float = 0.3
-    answer_spread: float = 0.25
+    answer_spread: float = 0.6
     class_spread: float = 0.7
-    least: float = 0.25
+    least: float = 0.3
     per_shift: float = 0.5
-    per_disagreement: float = 2.0
+    per_disagreement: float = 1.5
 
     def estimates(
         self, seen: Observations, shares: Array | None, positive: int | None, rng: Rng
@@ -172,7 +176,8 @@ class ClassPrior:
             np.abs(opinions - opinions.mean(axis=2, keepdims=True)).sum(axis=1).mean() / 2
         )
         doubt = self.least + self.per_shift * seen.shift + self.per_disagreement * disagreement
-        mean = np.r_[self.sharpness, 0, 0, self.own_part * (1 - seen.shift), 0, [0] * classes]
+        sharpness = self.sharpness * np.exp(self.per_underconfidence * seen.underconfidence)
+        mean = np.r_[sharpness, 0, 0, self.own_part * (1 - seen.shift), 0, [0] * classes]
         spreads = doubt * np.r_[self.sharpness_spread, 0, 0, 0, self.answer_spread]
         spreads[1:4] = self.opinion_spread
         spreads = np.r_[spreads, [doubt * self.class_spread] * classes]

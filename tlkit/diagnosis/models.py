@@ -125,6 +125,7 @@ class Panel:
     held_out: Array | None
     is_own: bool
     registry: Registry
+    underconfidence: float = 0.0
 
     @classmethod
     def fit(cls, data: SampledTask, registry: Registry) -> Self:
@@ -139,8 +140,10 @@ class Panel:
             return cls(evaluated, None, own, own is not None, registry)
         held = rows_to_hold_out(source, 1 / 3, data.rng("control"))
         plain = Asked.fit(UNADAPTED, attrs.evolve(task, source=source.take(~held)), registry, seed)
-        score = plain.score(source.take(held if held.any() else ~held)) if own is None else own
-        return cls(evaluated, plain, score, own is not None or not model, registry)
+        score = plain.score(tested := source.take(held if held.any() else ~held))
+        excess = score[0] - plain.opinion(tested.X).max(axis=1).mean() if tested.y.ndim == 1 else 0
+        score, is_own = score if own is None else own, own is not None or not model
+        return cls(evaluated, plain, score, is_own, registry, float(excess))
 
     @property
     def name(self) -> str:
@@ -196,6 +199,7 @@ class Panel:
         shots = shots.take(shots.unseen) if is_reference else shots
         shift = max(shift, float(lost(target.X).mean()))
         seen = Observations(unknown, int(np.sum(twins < 0)), known, shots, shift)
+        seen = attrs.evolve(seen, underconfidence=self.underconfidence)
         if labels.ndim == 2:
             some = data.inputs.rows("target").take(data.sampled["target"][:_MOST_ROWS])
             return attrs.evolve(seen, in_source=self._error(reference, some, shots))
