@@ -77,7 +77,8 @@ def test_any_model_is_evaluated_by_its_answers():
     constant = DummyClassifier(strategy="constant", constant=0).fit(*SOURCE)
     for model in tlkit.fit("auto", SOURCE, X), LogisticRegression().fit(*SOURCE), constant:
         found = tlkit.diagnose(SOURCE, X, model=model)
-        assert found.accuracy.value == pytest.approx(np.mean(model.predict(X) == y), abs=0.1)
+        assert holds(found.accuracy, accuracy := np.mean(model.predict(X) == y))
+        assert found.accuracy.value == pytest.approx(accuracy, abs=0.15)  # `auto` is modest.
 
 
 def test_a_column_that_the_model_relies_on_ranks_above_one_that_moved_further():
