@@ -9,13 +9,16 @@ names keeps its groups and outputs.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 from attrs.validators import ge
 
 import tlkit
-from tlkit import Labelled, Split, Task
+from tlkit import Split
+
+if TYPE_CHECKING:
+    from tlkit import Labelled, Task
 
 
 @attrs.frozen(kw_only=True)
@@ -39,10 +42,10 @@ class _Fixed(tlkit.Protocol):
         source, pool, scored = divided(source, target)
         # A pool whose twins are the source would flatter methods, as unlabelled rows.
         seen = pool if source.samples is None else scored
-        yield Split(self._informed(Task(source, seen.unlabelled()), pool), scored)
+        yield Split(self._informed(tlkit.Task(source, seen.unlabelled()), pool), scored)
 
     def _of_classes(self, source: Labelled, target: Labelled) -> Iterator[Split]:
-        yield Split(Task(source, target.unlabelled()), target)
+        yield Split(tlkit.Task(source, target.unlabelled()), target)
 
     def _informed(self, task: Task, pool: Labelled) -> Task:
         """The task of values, with what this protocol gives of the pool."""
@@ -68,7 +71,7 @@ class FieldShares(_Fixed):
 
         cases = np.random.default_rng(0).choice(target.y, 100)
         counts = np.bincount(cases, minlength=source.y.max() + 1) + 0.5
-        yield Split(Task(source, target.unlabelled(), shares=counts), target)
+        yield Split(tlkit.Task(source, target.unlabelled(), shares=counts), target)
 
 
 @attrs.frozen(kw_only=True)
@@ -85,7 +88,7 @@ class FieldReshared(_Fixed):
         from tlkit_protocols.field_draws import reshared
 
         for cut in map(target.take, reshared(target.y)):
-            yield Split(Task(source, cut.unlabelled()), cut)
+            yield Split(tlkit.Task(source, cut.unlabelled()), cut)
 
 
 @attrs.frozen(kw_only=True)
@@ -110,7 +113,9 @@ class FieldShots(_Fixed):
             raise tlkit.InputError(f"{len(target)} rows are too few for {self.shots} shots.")
         pool, scored = halves(target)
         is_shot = np.arange(len(pool)) < self.shots
-        yield Split(Task(source, pool.take(~is_shot).unlabelled(), pool.take(is_shot)), scored)
+        yield Split(
+            tlkit.Task(source, pool.take(~is_shot).unlabelled(), pool.take(is_shot)), scored
+        )
 
     def _informed(self, task: Task, pool: Labelled) -> Task:
         return attrs.evolve(task, shots=pool.take(slice(self.shots)))  # type: ignore[arg-type]
