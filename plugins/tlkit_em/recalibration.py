@@ -13,8 +13,6 @@ from tlkit_em.source import Coordinates, SourceModel
 from tlkit_em.transfer import Fitter
 from tlkit_em.unlabelled import share_factors
 
-# Dropping a calibration by mistake costs some 50 points, and keeping one by mistake less.
-_CAUTION = 2.0
 _TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
 _DOUBT = 0.03  # The part of known shares that follows the source's, so that no class is ruled out.
 _OTHER_FEATURES = "Without shots, rows must have the features that the model takes, in its order."
@@ -197,7 +195,7 @@ def _shots_lie_far(
 
     All distances are squared. One repetition differs from the next by far more than chance, so a
     move must go half the way to the next class, and up to √2 times that if the source is no help.
-    It must also pay for the classes without shots, which a fresh start leaves where the source is.
+    The classes with shots must also pay for the others, which a fresh start leaves at the source.
     """
     source, X, y = new.source, new.X, new.y
     coverage = len(np.unique(y)) / source.mixture.label_table.shape[1]
@@ -223,4 +221,4 @@ def _shots_lie_far(
         from_source = distance(unmoved @ whitening, 0)
     move = distance(places, 0 if own.widths is None else own.widths[given] - 1)
     least = (gap + min(gap, from_source)) / 4
-    return bool(move > least + _CAUTION * (1 - coverage) * from_source)
+    return bool(move > least + (1 - coverage) / coverage * from_source)
