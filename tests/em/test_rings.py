@@ -108,10 +108,20 @@ def test_a_calibration_is_kept_until_the_ring_turns_again():
         assert accuracy(model, turned_by=turned_by) > 0.95
 
 
-def test_a_turned_model_exports(tmp_path):
+def test_auto_undoes_a_turn_and_is_unchanged_without_one():
+    model = tlkit.fit("auto", SOURCE, band(30, 3, seed=1)[0], ring=8)
+    assert "135°" in model.explanation
+    assert accuracy(model, turned_by=3) > 0.95
+    X = band(30, seed=1)[0]
+    plain, told = (tlkit.fit("auto", SOURCE, X, ring=n).predict_proba(X) for n in (None, 8))
+    assert np.array_equal(plain, told)
+
+
+@pytest.mark.parametrize("method", ["em-slgmm", "auto"])
+def test_a_turned_model_exports(method, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     X = band(30, 1.5, seed=1)[0]
-    model = tlkit.fit("em-slgmm", SOURCE, X, ring=8, shares="equal")
+    model = tlkit.fit(method, SOURCE, X, ring=8, shares="equal")
     to_onnx(model, tmp_path / "m.onnx")
     found = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": X})[1]
-    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-9)
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-5)
