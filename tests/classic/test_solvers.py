@@ -76,7 +76,7 @@ def test_other_scalings_stay_finite_on_wide_rows_of_low_rank(method, scale, unit
 
 @pytest.mark.parametrize("method", ALIGNING)
 def test_a_method_that_assumes_equal_class_shares_says_so(method):
-    assert "equal class shares" in " ".join(shell("show", method).output.split())
+    assert "the source's class shares" in " ".join(shell("show", method).output.split())
 
 
 @pytest.mark.parametrize("method", ["tca", "jda", "meda"])
