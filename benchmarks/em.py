@@ -107,7 +107,9 @@ def rings() -> None:
             cells += [np.mean(errors), max(errors)]
         methods = variant(SLGMM(ring=8, unlabelled_weight=0), "alone"), SLGMM(ring=8)
         settings = HELD_OUT_EMG | {"emg-shift.features": features, "few-shot.shots": 1}
-        found = accuracies(methods, dataset="emg-shift", settings=settings, repeats=10)
+        found = accuracies(
+            methods, dataset="emg-shift", protocol="few-shot", settings=settings, repeats=10
+        )
         still = [halves(session) for pair in pairs for session in pair]
         cost = max(error("auto", *both, ring=8) - error("auto", *both) for both in still)
         return [features, *cells, *(100 - accuracy for accuracy in found), cost]
