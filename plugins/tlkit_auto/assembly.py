@@ -1,5 +1,6 @@
 """From a task of classes to the model that the user asked for."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from tlkit import Array, ClassifyingSolver, Labelled, Rng, Task, dense, is_spars
 from tlkit.adapt.rings import find_turn
 from tlkit.numerics import stays_sparse
 from tlkit.parts import Adapted, Chain, Map, Vote
-from tlkit_auto.candidates import Candidates, Choice, by_evidence
+from tlkit_auto.candidates import Candidates, Choice, by_evidence, on_shares
 from tlkit_auto.shots import stack
 from tlkit_auto.sources import kept_apart
 
@@ -47,6 +48,8 @@ def fit_classes(auto: Settings, task: Task, rng: Rng) -> Adapted:
     if candidates and auto.has_moved and candidates.evidence.changed:
         candidates.evidence = attrs.evolve(candidates.evidence, changed=1, adapting=1, clustering=1)
     choice = _choose(auto, task, candidates, rng)
+    if candidates and candidates.evidence.contradicts_known:
+        warnings.warn(on_shares(candidates.evidence, task)[0], stacklevel=2)
     steps: tuple[Map, ...] = ()
     if candidates and not candidates.is_sparse:
         steps = (candidates.harmonisation,)

@@ -5,7 +5,6 @@ were given the source's mean and spread. Self-trained: see `self_training`.
 """
 
 import copy
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -62,7 +61,8 @@ class Candidates:
         """For a target with these class shares."""
         other = copy.copy(self)
         other.shares, other.evidence = shares, attrs.evolve(self.evidence, known=shares)
-        vars(other).pop("harmoniser", None)
+        for name in "harmoniser", "training":
+            vars(other).pop(name, None)
         return other
 
     @cached_property
@@ -178,7 +178,6 @@ def on_shares(evidence: Evidence, task: Task) -> list[str]:
             f"The target's rows contradict the given shares: they look like {seen[code]:.0%} of "
             f"class {label}, not {task.shares[code]:.0%}. The given shares were used: check them."
         )
-        warnings.warn(said, stacklevel=2)
         return [said]
     if evidence.changed < 0.5 or (task.shots and len(task.shots) >= 10):
         return []

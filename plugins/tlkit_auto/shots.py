@@ -28,6 +28,7 @@ from tlkit_auto.candidates import (
     LEAST_SOURCE_WEIGHT,
     Candidates,
     Choice,
+    by_evidence,
     findings,
     listed,
     notable,
@@ -44,11 +45,12 @@ _WHOLE_FOREST_FROM = 0.4  # Trees in proportion to the weights give the least va
 _FOLDS, _ENOUGH_SHOTS = 4, 150  # To settle a handful of weights. Further folds are not fitted.
 _DRAWS = 4000  # From the prior, which the likelihood then weighs.
 _EVEN_PRIOR = 0.4  # The part of the prior that all learners share equally.
+_LEAST_TYPICAL = 0.3
 _CONCENTRATION = 4.0  # Of the Dirichlet: the prior counts like this many shots.
 _PER_ERROR = 1.0  # The log likelihood that a unit of squared error costs.
-_APART = "sources apart"
+_WITHOUT = "without the shots"
 _POOLING = "pooled", "harmonised"
-_FROM_SOURCE = "unadapted", *_POOLING, _APART
+_FROM_SOURCE = _WITHOUT, *_POOLING
 
 
 class Learner(NamedTuple):
@@ -127,16 +129,15 @@ def stack(
     y = task.shots.y[:most_rows]
     folds = folds_by_class(y, _FOLDS, rng)[: math.ceil(_FOLDS * _ENOUGH_SHOTS / len(y))]
     folds = folds if len(y) > 1 else [NO_ROWS]  # A single shot cannot be spared.
-    found = ShotShares.of(task, candidates, min(_OTHER_ROWS, most_rows))
+    vote = (apart or by_evidence(candidates)).vote if candidates else None
+    found = ShotShares.of(task, candidates, vote, min(_OTHER_ROWS, most_rows))
     exam = Exam.set(task, len(y), held := np.concatenate(folds), found, rng)
     offers = Learners(task, task.shots, exam.asked, rng)
-    learners = offers.own(candidates.given(found.shares)) if candidates else {}
+    learners = offers.own(candidates.given(found.shares), vote) if candidates else {}
     learners |= offers.of(solvers)
     if not len(exam.unlabelled) and found.shares[exam.sizes > 0].sum() < 0.5:
         # Pooling could take the target's look for that of the shots' classes, unnoticed.
         learners = {name: one for name, one in learners.items() if name not in _POOLING}
-    if apart:
-        learners[_APART] = Learner.ready(0.5, apart.vote, exam.asked)
     answers = {}
     for name, learner in learners.items():
         with contextlib.suppress(UnsuitableTask):
@@ -148,10 +149,14 @@ def stack(
     answers = {name: P for name, P in answers.items() if P.max(axis=0).min() > 1e-6} or answers
 
     priors = np.array([learners[name].prior for name in answers])
+    priors = (1 - _EVEN_PRIOR) * priors / (priors.sum() or 1) + _EVEN_PRIOR / len(priors)
+    # What shots cannot show stays with the model that never saw them.
+    unseen = (1 - max(found.typical, _LEAST_TYPICAL)) / max(found.typical, _LEAST_TYPICAL)
+    priors += unseen * np.array([name == _WITHOUT for name in answers])
     found, factors, mixing = _weighed(np.array([*answers.values()]), priors, exam, found, rng)
-    if candidates and "unadapted" in answers and not len(exam.unlabelled):
+    if candidates and _WITHOUT in answers and not len(exam.unlabelled):
         # Shots are a poor stand-in for the target, and this model's own priors are known.
-        factors[0] = candidates.given(found.shares).evidence.class_factors
+        factors[0] = factors_towards(candidates.evidence.shares[None], found.shares)
     weights = notable(dict(zip(answers, mixing, strict=True)))
     members = {
         name: Vote({name: learners[name].fit(weights[name])}, {name: 1.0}, own)
@@ -163,11 +168,11 @@ def stack(
     lines = (
         findings(evidence) if evidence and task.source else "",
         *(on_shares(evidence, task) if evidence else ()),
-        found.explanation,
+        found.explanation if task.shares is None else "",
         f"Weights of the models: {listed(weights)}.",
         f"Shots that each got right in cross-validation, of {len(held)}: {listed(right, '.0f')}."
         * bool(len(held)),
-        apart.explanation if apart and _APART in weights else "",
+        apart.explanation if apart and _WITHOUT in weights else "",
     )
     sourced = sum(weights.get(name, 0) for name in _FROM_SOURCE)
     source_weight = LEAST_SOURCE_WEIGHT + (1 - LEAST_SOURCE_WEIGHT) * sourced
@@ -180,11 +185,11 @@ class Learners:
         self._task, self._shots, self._asked, self._rng = task, shots, asked, rng
         self._sample = task.source.take(sample_by_class(task.source.y, _MOST_SOURCE_ROWS, rng))
 
-    def own(self, candidates: Candidates) -> dict[str, Learner]:
+    def own(self, candidates: Candidates, vote: Vote) -> dict[str, Learner]:
         """The candidates, with their weights by the evidence as priors."""
         priors, task = candidates.evidence.votes, self._task
         half = priors["unadapted"] / 2
-        found = {"unadapted": Learner.ready(half, candidates.plain, self._asked)}
+        found = {_WITHOUT: Learner.ready(half, vote, self._asked)}
         if task.source:
             found["pooled"] = self._pooled(half, (), _SHOTS_AS_THEY_ARE)
         if candidates.can_adapt and not candidates.is_sparse:
@@ -278,7 +283,6 @@ def _weighed(
 
 def _posterior_mean(errors: Array, priors: Array, rng: Rng) -> Array:
     """The mixing weights, from errors as models × rows × classes."""
-    priors = (1 - _EVEN_PRIOR) * priors / (priors.sum() or 1) + _EVEN_PRIOR / len(priors)
     draws = rng.dirichlet(_CONCENTRATION * priors, _DRAWS)
     scores = np.sum(draws @ np.tensordot(errors, errors, ((1, 2), (1, 2))) * draws, axis=1)
     weights: Array = scipy.special.softmax(-_PER_ERROR * scores) @ draws
