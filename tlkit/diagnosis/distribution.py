@@ -36,7 +36,7 @@ class Distribution:
     @cached_property
     def distinct(self) -> NDArray[Any]:
         values = self.present
-        return np.asarray(values[np.r_[True, values[1:] != values[:-1]][: len(values)]])
+        return np.asarray(np.asarray(values[np.r_[True, values[1:] != values[:-1]][: len(values)]]))
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
