@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tlkit.adapt.scaling import WIDE_CLIP, scaled
+from tlkit.adapt.scaling import WIDE_CLIP, Spreads
 from tlkit.adapt.sparse import sparse_scaler
-from tlkit.core.arrays import Array, stacked
+from tlkit.core.arrays import Array, dense, is_sparse, stacked
 from tlkit.numerics import Scaler, fit_logistic, single_threaded, stays_sparse
 
 
@@ -31,5 +31,9 @@ def _standard_scores(source: Array, target: Array) -> tuple[Array, float]:
         rows = stacked([source, target])
         Z = sparse_scaler(rows)(rows)
         return Z, float(np.sum(Scaler.spread(Z) ** 2)) or 1.0
-    Z = scaled(source, target, "both", clip=WIDE_CLIP, precision=np.float32).rows
+    source, target = (dense(X) if is_sparse(X) else X for X in (source, target))
+    scaler = Spreads.measure(source, target).shared()
+    Z = np.empty((len(source) + len(target), source.shape[1]), np.float32)  # Spares a copy.
+    scaler.clipped(source, WIDE_CLIP, out=Z[: len(source)])
+    scaler.clipped(target, WIDE_CLIP, out=Z[len(source) :])
     return Z, Z.shape[1]
