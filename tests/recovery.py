@@ -37,7 +37,7 @@ def recovered(model, rows):
 
 
 def _views(model, rows):
-    """Each table of these rows that a function returns while the model answers, but for shares."""
+    """Each table of these rows that a function returns while the model answers, but for answers."""
     views = {id(rows): rows}
 
     def note(frame, event, value):
@@ -55,7 +55,13 @@ def _views(model, rows):
             sys.setprofile(None)
     views = [v for v in views.values() if len(v) == len(rows) and v.dtype.kind == "f"]
     views = [v for v in views if v.shape[1] > 1 and np.isfinite(v).all()]
-    return [v for v in views if v is rows or not np.allclose(v.sum(axis=1), 1)]
+    return [v for v in views if v is rows or not _are_answers(v, model)]
+
+
+def _are_answers(view, model):
+    """Shares, or centred scores of the classes, which meet a table of coefficients by chance."""
+    are_scores = view.shape[1] == model.response.size and np.allclose(view.sum(axis=1), 0)
+    return are_scores or np.allclose(view.sum(axis=1), 1)
 
 
 def _are_related(table, rows):

@@ -142,7 +142,9 @@ def test_each_has_a_search_space_and_its_own_paper_and_is_saved(solver, tmp_path
     problem = blobs(classes=2, rows=40, shift=0.3)
     model, X = problem.fit(solver(classifier="logistic")), problem.test[0]
     model.save(tmp_path / "m.tlkit")
-    assert np.array_equal(tlkit.load(tmp_path / "m.tlkit").predict_proba(X), model.predict_proba(X))
+    # The classifier is saved as tlkit's own parts, which round the last bit in their own way.
+    loaded = tlkit.load(tmp_path / "m.tlkit")
+    np.testing.assert_allclose(loaded.predict_proba(X), model.predict_proba(X), rtol=0, atol=1e-14)
 
 
 @every_solver
