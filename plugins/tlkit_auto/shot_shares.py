@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy
 
-from tlkit import Array, Task
+from tlkit import Array, Codes, Task
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.numerics import nearest_mixture
 from tlkit_auto.candidates import Candidates
@@ -81,18 +81,18 @@ class ShotShares(NamedTuple):
         return self._replace(shares=nearest_mixture(means, mean, self.shares, noise / doubt))
 
 
-def _log_chance(counts: Array, concentrations: Array) -> float:
+def _log_chance(counts: Codes, concentrations: Array) -> float:
     """Of the counts, if the shares are drawn from a Dirichlet distribution."""
     ways = scipy.special.gammaln(counts + concentrations) - scipy.special.gammaln(concentrations)
     total = np.log(counts.sum()) + scipy.special.betaln(concentrations.sum(), counts.sum())
     return float(np.sum(ways - scipy.special.gammaln(counts + 1)) + total)
 
 
-def _follow_a_plan(counts: Array) -> bool:
+def _follow_a_plan(counts: Codes) -> bool:
     return bool(np.ptp(counts[counts > 0]) == 0 and (counts.max() > 1 or counts.all()))
 
 
-def _odds_of_a_plan(counts: Array, before: Array, expected: Array) -> float:
+def _odds_of_a_plan(counts: Codes, before: Array, expected: Array) -> float:
     """Against a random sample. Nobody plans to label only the classes that are common anyway."""
     present, k = counts > 0, len(counts)
     picked = _OTHERWISE_PICKED * np.exp(_log_chance(counts, np.ones(k)))
@@ -104,7 +104,7 @@ def _odds_of_a_plan(counts: Array, before: Array, expected: Array) -> float:
     )
 
 
-def _chance_of_a_change(counts: Array, expected: Array) -> float:
+def _chance_of_a_change(counts: Codes, expected: Array) -> float:
     """That random shots come from other shares than expected, with even odds beforehand."""
     other, same = (_log_chance(counts, n * expected + 0.05) for n in (_WIDELY, _NARROWLY))
     return float(scipy.special.expit(other - same))

@@ -133,7 +133,7 @@ def stack(
     found = ShotShares.of(task, candidates, vote, min(_OTHER_ROWS, most_rows))
     exam = Exam.set(task, len(y), held := np.concatenate(folds), found, rng)
     offers = Learners(task, task.shots, exam.asked, rng)
-    learners = offers.own(candidates.given(found.shares), vote) if candidates else {}
+    learners = offers.own(candidates.given(found.shares), vote) if candidates and vote else {}
     learners |= offers.of(solvers)
     if not len(exam.unlabelled) and found.shares[exam.sizes > 0].sum() < 0.5:
         # Pooling could take the target's look for that of the shots' classes, unnoticed.
