@@ -293,3 +293,10 @@ def test_the_cells_of_json_columns_belong_together_by_their_keys():
     Path("a.json").write_text(json.dumps(columns))
     task = tlkit.make_task("a.json")
     assert (task.source.X.tolist(), task.source.y.tolist()) == ([[1], [4]], [0, 1])
+
+
+def test_a_polars_column_of_objects_is_refused_by_name():
+    objects = pl.Series(["x", "y"] * 10, dtype=pl.Object)
+    frame = pl.DataFrame({"a": range(20), "site": objects, "label": ["p", "q"] * 10})
+    with pytest.raises(tlkit.InputError, match="'site' holds Python objects"):
+        tlkit.fit("source-only", frame)

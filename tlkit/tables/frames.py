@@ -47,6 +47,12 @@ def table_of_contents(where: str, data: Any, notation: Notation) -> Table:
         data = data.to_pandas()
     if hasattr(type(data), "iloc"):
         return _table_of_typed(where, _pandas_columns(data), notation)
+    # Polars hands over the addresses of Python objects, as if they were bytes.
+    if isinstance(schema := getattr(data, "schema", None), Mapping):
+        for name in (name for name, kind in schema.items() if str(kind) == "Object"):
+            raise InputError(
+                f"{where}: column {name!r} holds Python objects. Make it text or numbers."
+            )
     from tlkit.tables.arrow import arrow_columns
 
     return _table_of_typed(where, list(arrow_columns(where, data)), notation)
