@@ -59,14 +59,16 @@ def test_without_a_shift_a_model_is_as_good_as_it_was_however_sure_it_is():
     assert estimated(target, shift=1, in_source=0.6, n_source=2000)[0].value > 0.7
 
 
-def test_without_doubt_the_interval_is_that_of_the_rows_own_chances():
+def test_without_doubt_the_interval_is_that_of_the_rows_own_chances(monkeypatch):
+    # The usual number of draws leaves a sampling error of about 4% in the width.
+    monkeypatch.setattr("tlkit.diagnosis.estimates._DRAWS", 4000)
     target = classes(np.random.default_rng(0))
     certain = attrs.evolve(PRIOR, **{n: 1e-9 for n in attrs.asdict(PRIOR) if "spread" in n})
     accuracy, _ = estimated(target, None, certain)
     chances = target.reference.max(axis=1)
     assert accuracy.value == pytest.approx(chances.mean(), abs=0.003)
     deviation = np.sqrt(np.sum(chances * (1 - chances))) / ROWS
-    assert accuracy.high - accuracy.low == pytest.approx(2 * 1.645 * deviation, rel=0.15)
+    assert accuracy.high - accuracy.low == pytest.approx(2 * 1.645 * deviation, rel=0.05)
 
 
 def test_labels_correct_a_wrong_prior_and_narrow_it():
