@@ -149,17 +149,29 @@ def test_a_wild_row_in_each_domain_does_not_spoil_a_regression(method):
     assert np.std(tlkit.fit(method, (X[0], y[0]), X[1]).predict(X[2]) - y[2]) < 0.4
 
 
-def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers():
-    """The target lies inside the source. That takes a kernel, since linear odds have no peak."""
+@pytest.mark.parametrize("settings", [{}, {"method": "kmm"}])
+def test_reweighting_fits_the_part_of_a_curve_that_the_target_covers(settings):
     rng = np.random.default_rng(0)
     source, target = rng.normal(size=(2000, 1)), rng.normal(1, 0.4, size=(500, 1))
     labelled = source, source[:, 0] ** 2
     plain = tlkit.fit("source-only", labelled)
-    weighted = tlkit.fit("reweight", labelled, target, method="kmm", effective=0.2)
+    weighted = tlkit.fit("reweight", labelled, target, effective=0.2, **settings)
     errors = [np.abs(m.predict(target) - target[:, 0] ** 2).mean() for m in (plain, weighted)]
     assert errors[1] < 0.8 * errors[0]
     assert weighted.importance_weights.mean() == pytest.approx(1)
     assert np.corrcoef(weighted.importance_weights, abs(source[:, 0] - 1))[0, 1] < -0.5
+
+
+@pytest.mark.parametrize("width", [1, 10])
+def test_reweighting_by_default_helps_a_target_that_lies_inside_the_source(width):
+    rng = np.random.default_rng(0)
+    source, target = rng.normal(size=(2, 1000, width))
+    target[:, 0] = 0.5 + 0.3 * target[:, 0]
+    turn = np.linalg.qr(rng.normal(size=(width, width)))[0]
+    labelled, X = (source @ turn, source[:, 0] ** 2), target @ turn
+    models = tlkit.fit("source-only", labelled), tlkit.fit("reweight", labelled, X)
+    plain, weighted = (np.abs(m.predict(X) - target[:, 0] ** 2).mean() for m in models)
+    assert weighted < 0.6 * plain
 
 
 @pytest.mark.parametrize("classifier", ["logistic", "svm"])

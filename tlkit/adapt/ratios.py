@@ -14,12 +14,23 @@ def by_discriminator(source: Array, target: Array, bound: float) -> Array:
 
     Its penalty is the rows' total variance. That expects log odds of about ±1, and keeps it from
     telling wide rows apart by their noise.
+
+    Linear log odds keep rising beyond a target that lies inside the source, and would favour rows
+    that are unlike it. So they are fitted again as a parabola along their own direction, which is
+    the log ratio of two Gaussians with any means and spreads.
     """
-    sizes = source.shape[0], target.shape[0]
     Z, variance = _standard_scores(source, target)
-    domain = np.repeat([0, 1], sizes)
-    slopes = np.diff(fit_logistic(Z, domain, np.ones(len(domain)), variance).matrix)[:, 0]
-    log_odds = (Z[: sizes[0]] @ slopes.astype(Z.dtype)).astype(float)
+    is_target = np.repeat([0, 1], [source.shape[0], target.shape[0]])
+
+    def slopes(features: Array) -> Array:
+        scores = fit_logistic(features, is_target, np.ones(len(is_target)), variance)
+        return np.diff(scores.matrix)[:, 0].astype(features.dtype)
+
+    direction = slopes(Z)
+    position = (Z @ direction).astype(float) / (np.linalg.norm(direction) or 1)
+    position -= position.mean()
+    parabola = np.column_stack([position, position**2 / (position.var() or 1) - 1])
+    log_odds = parabola[is_target == 0] @ slopes(parabola)
     odds = np.exp(log_odds - log_odds.max())
     weights: Array = np.minimum(odds / odds.mean(), bound)
     return weights
