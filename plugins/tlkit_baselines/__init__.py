@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import attrs
 
 import tlkit
+
+if TYPE_CHECKING:
+    from tlkit import Predictor, Rng, Task
 
 _ANY_ROWS = tlkit.Needs(
     unlabelled="unused", responses=("classes", "values"), sparse=True, float32=True, weights=True
@@ -17,19 +20,9 @@ _ANY_ROWS = tlkit.Needs(
 class _Baseline(tlkit.EstimatingSolver):
     is_baseline = True
 
-    def _fit_on(
-        self, rows: tlkit.Labelled, task: tlkit.Task, rng: tlkit.Rng, unadapted: bool = False
-    ) -> tlkit.Predictor:
-        head: tlkit.Predictor = self.fit_head(
-            rows.X,
-            rows.y,
-            task.response,
-            rng,
-            weights=rows.weights,
-            groups=rows.groups,
-            unadapted=unadapted,
-        )
-        return head
+    def _fit_on(self, rows: tlkit.Labelled, task: Task, rng: Rng, **how: Any) -> Predictor:
+        how = {"weights": rows.weights, "groups": rows.groups} | how
+        return cast("Predictor", self.fit_head(rows.X, rows.y, task.response, rng, **how))
 
 
 @attrs.frozen(kw_only=True)
@@ -39,7 +32,7 @@ class SourceOnly(_Baseline):
     name = "source-only"
     needs = _ANY_ROWS
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         return self._fit_on(task.source, task, rng, unadapted=True)
 
 
@@ -54,7 +47,7 @@ class TargetOnly(_Baseline):
         "linear", "As for source-only.", search=("logistic", "lda", "1nn")
     )
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         assert task.shots is not None
         return self._fit_on(task.shots, task, rng)
 
@@ -66,7 +59,7 @@ class Pooled(_Baseline):
     name = "pooled"
     needs = attrs.evolve(_ANY_ROWS, shots="required", new_classes=True)
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         import numpy as np
 
         from tlkit.adapt.pooling import pooled
@@ -75,19 +68,11 @@ class Pooled(_Baseline):
         is_shot = np.arange(len(rows)) >= len(task.source)
         assert rows.weights is not None
         totals = np.bincount(is_shot, rows.weights)[is_shot.astype(int)]
-        X = rows.X
+        weights = rows.weights / totals / 2 * len(rows)
         if task.response.kind == "values" and not self.has_own_estimator("values"):
-            X = tlkit.stacked([tlkit.numerics.outlier_rows_replaced(task.source.X), X[is_shot]])
-        head: tlkit.Predictor = self.fit_head(
-            X,
-            rows.y,
-            task.response,
-            rng,
-            weights=rows.weights / totals / 2 * len(rows),
-            groups=rows.groups,
-            judged_on=is_shot,
-        )
-        return head
+            source = tlkit.numerics.outlier_rows_replaced(task.source.X)
+            rows = attrs.evolve(rows, X=tlkit.stacked([source, rows.X[is_shot]]))
+        return self._fit_on(rows, task, rng, weights=weights, judged_on=is_shot)
 
 
 @attrs.frozen(kw_only=True)
@@ -105,7 +90,7 @@ class Reference(tlkit.Solver):
         unlabelled="unused", shots="optional", pairs="optional", responses=("classes", "values")
     )
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         from tlkit_baselines import by_hand
 
         return by_hand.for_values(task) if task.response.kind == "values" else by_hand.pooling(task)
@@ -119,7 +104,7 @@ class _SimpleRemedy(tlkit.ClassifyingSolver):
         None, "As for source-only; auto is that of `reference`.", search=(None, "logistic", "lda")
     )
 
-    def _learn(self, X: tlkit.Array, y: tlkit.Codes, rng: tlkit.Rng) -> Any:
+    def _learn(self, X: tlkit.Array, y: tlkit.Codes, rng: Rng) -> Any:
         from tlkit_baselines.by_hand import for_classes
 
         if self.classifier is None:
@@ -153,7 +138,7 @@ class PriorEm(_SimpleRemedy):
         ),
     )
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         from tlkit_baselines.priors import corrected
 
         return corrected(lambda X, y: self._learn(X, y, rng), task, rng)
@@ -165,7 +150,7 @@ class Standardise(_SimpleRemedy):
 
     name = "standardise"
 
-    def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
+    def fit(self, task: Task, rng: Rng) -> Predictor:
         from tlkit.adapt.scaling import scaled
 
         domains = scaled(task.source.X, task.target.X, "each")

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, InputError, Rng, Task, stored
-from tlkit.numerics import ScoringModel, fit_temperature, folds_by_class
+from tlkit.numerics import ScoringModel, balancing_bias, fit_temperature, folds_by_class
 
 _LEAST = 1e-6  # No class is ruled out, so that a factor can always revive it.
 _FOLDS, _CALIBRATION_ROUNDS, _STEPS = 3, 3, 300
@@ -27,8 +27,7 @@ class Recalibrated(ScoringModel):
     factors: Array
 
     def scores(self, X: Array) -> Array:
-        scores: Array = self.power * _logs(self.model, X) + np.log(self.factors)
-        return scores
+        return np.asarray(self.power * _logs(self.model, X) + np.log(self.factors))
 
 
 def corrected(learn: Callable[[Array, Codes], Any], task: Task, rng: Rng) -> Recalibrated:
@@ -56,26 +55,17 @@ def by_em(P: Array, shares: Array) -> Array:
     """The factors π′/π. One imagined row with the source's `shares` keeps each above zero."""
     factors = np.ones(len(shares))
     for _ in range(_STEPS):
-        factors = (_totals(P, factors) + shares) / (len(P) + 1) / shares
+        totals = factors * (1 / (P @ factors) @ P)
+        factors = (totals + shares) / (len(P) + 1) / shares
     return factors
 
 
 def holding(P: Array, shares: Array) -> Array:
-    """The factors under which the mean probabilities equal the `shares`."""
-    factors = np.ones(len(shares))
-    for _ in range(_STEPS):
-        factors *= (shares + _LEAST) / (_totals(P, factors) / len(P) + _LEAST)
-        factors = np.maximum(factors / factors.max(), _LEAST**10)
-    return factors
-
-
-def _totals(P: Array, factors: Array) -> Array:
-    """Each class's probability under the factors, summed over the rows."""
-    return factors * (1 / (P @ factors) @ P)
+    """The factors under which the mean probabilities equal the `shares`. None is 0 or infinite."""
+    return balancing_bias(P + _LEAST**10, shares + _LEAST, firmness=1, steps=_STEPS)
 
 
 def _logs(model: Any, X: Array) -> Array:
     if not hasattr(model, "predict_proba"):
         raise InputError("prior-em needs a classifier that gives probabilities.")
-    logs: Array = np.log(model.predict_proba(X) + _LEAST)
-    return logs
+    return np.asarray(np.log(model.predict_proba(X) + _LEAST))

@@ -7,8 +7,6 @@ import scipy
 
 from tlkit.core.arrays import Array, Codes
 
-_BALANCING_STEPS = 10
-
 
 def one_hot(codes: Codes, n_classes: int) -> Array:
     indicators = np.zeros((len(codes), n_classes))
@@ -79,10 +77,10 @@ def informativeness(source: Array, y: Codes) -> Array:
     return share
 
 
-def balancing_bias(beliefs: Array, shares: Array, firmness: float) -> Array:
+def balancing_bias(beliefs: Array, shares: Array, firmness: float, steps: int = 10) -> Array:
     """A factor for each class that draws its total belief towards its share (soft Sinkhorn)."""
     bias = np.ones(len(shares))
-    for _ in range(_BALANCING_STEPS):
+    for _ in range(steps):
         totals = (1 / (beliefs @ bias)) @ beliefs / len(beliefs)
         bias = (shares / np.maximum(totals, 1e-12)) ** firmness
     return bias
