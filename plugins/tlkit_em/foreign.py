@@ -25,7 +25,10 @@ def adopt(model: Any) -> Pretrained:
     if isinstance(model, Model):
         source = model.fitted.source if isinstance(model.fitted, MappedModel) else model.fitted
         if not isinstance(source, SourceModel):
-            raise InputError(f"A model of {model.solver.name} holds no mixture to recalibrate.")
+            raise InputError(
+                f"A model of {model.solver.name} holds no mixture to recalibrate. Use auto, or "
+                "give a model of source-mixture, a bare LDA or the source's rows."
+            )
         width, columns = len(source.coordinates.spread), model.source_schema.columns
         return Pretrained(model.fitted, model.classes, width, columns)
     names = getattr(model, "feature_names_in_", ())

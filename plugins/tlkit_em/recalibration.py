@@ -119,7 +119,8 @@ def _continued(new: Fitter, earlier: MappedModel, memory: Memory, X: Array) -> M
     is_first = not memory.unlabelled.support and (np.isinf(earlier.penalty) or not len(old))
     moments = Moments.of_source(new.source) if is_first else memory.unlabelled
     model = attrs.evolve(new, X=old, y=labels).updated(earlier, memory.plan, moments, X)
-    return attrs.evolve(model, explanation=f"Updated with {len(X):,} unlabelled rows.")
+    limit = "" if new.settings.ring else " After a sudden move, give shots or `ring` too."
+    return attrs.evolve(model, explanation=f"Updated with {len(X):,} unlabelled rows.{limit}")
 
 
 def _tables(task: Task) -> list[Array]:

@@ -131,6 +131,11 @@ def test_an_adopted_model_can_be_saved(tmp_path):
     model = tlkit.load(tmp_path / "m")
     np.testing.assert_allclose(model.predict_proba(TARGET), own.predict_proba(TARGET[X.columns]))
     assert model.columns == ("level", "code")
+    assert model.explanation.startswith("LogisticRegression")
+    with pytest.raises(tlkit.InputError, match=r"is a model\. Give it by --from"):
+        tlkit.fit("auto", tmp_path / "m", TARGET)
+    with pytest.raises(tlkit.UnsuitableTask, match=r"turn of a ring\.(?!.*auto)"):
+        tlkit.fit("auto", own, TARGET[X.columns], ring=4)
 
 
 def test_its_accuracy_is_that_on_rows_that_it_has_not_seen():

@@ -93,6 +93,7 @@ def test_unlabelled_rows_alone_follow_a_slow_drift_in_bounded_memory(method, tmp
         if step % 13 == 0:
             model.save(path := tmp_path / "m.tlkit")
             model, sizes = tlkit.load(path), [*sizes, path.stat().st_size]
+    assert "After a sudden move" in model.explanation
     assert accuracy(first, 2) < 0.7
     assert accuracy(model, 2) > 0.9
     assert max(sizes) < 1.05 * min(sizes)

@@ -106,7 +106,7 @@ def by_owner(settings: Mapping[str, Any], owners: Sequence[str]) -> dict[str, di
         if not owner:
             raise InputError(
                 f"The setting {key!r} must start with the name of its method or other component, "
-                "as in NAME.PARAMETER."
+                f"as in NAME.{key}."
             )
         if owner not in owners:
             raise unknown("name", owner, owners)

@@ -100,6 +100,8 @@ class File:
             head = stream.read(_HEAD_BYTES)
         if head.isascii() and 0 not in head:  # Loading chardet would add a tenth of a second.
             return "utf-8"
+        if b"tlkit-model.npy" in head[:64]:
+            raise InputError(f"{self.path} is a model. Give it by --from, --model or tlkit.load.")
         import chardet
 
         found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)

@@ -83,6 +83,7 @@ def fit(
     offered = attrs.evolve(whole, shots=None) if is_scorers else whole
     if reason := solver.unmet(offered):
         able = [name for name in registry.solvers_for(whole) if _adopts(registry, name, trained)]
+        able = [name for name in able if name != solver.name]  # It is able only by default.
         others = f" These methods can take this task: {listing(able, most=12)}." if able else ""
         raise UnsuitableTask(f"{solver.name} {reason}.{others}")
     if scorer:

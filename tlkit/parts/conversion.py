@@ -54,6 +54,7 @@ def converted(estimator: Any) -> Converted | None:
         None if gives == "values" else np.array(np.asarray(classes).tolist()),
         getattr(first, "n_features_in_", None),
         None if names is None else tuple(map(str, names)),
+        _kind(estimator),
     )
 
 

@@ -96,6 +96,7 @@ class Converted:
     classes: NDArray[Any] | None
     n_features_in_: int | None
     names: tuple[str, ...] | None
+    title: str = "An estimator"
 
     def check_stored(self) -> None:
         if self.gives not in ("values", "probabilities", "scores", "ranks"):
