@@ -122,6 +122,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def print_ratios(rows: Iterable[tuple[str, str, float, float]]) -> None:
+    """Each row is a job, what it is compared with, and the seconds of tlkit and of that."""
+    header = "Job", "Compared with", "tlkit, s", "The other, s", "Times as fast"
+    print_table(
+        header, ([job, by, f"{a:.3g}", f"{b:.3g}", f"{b / a:.2f}"] for job, by, a, b in rows)
+    )
+
+
 def print_scale(method: str, *shapes: tuple[int, int, int]) -> None:
     """The time and memory to fit and predict, for each number of rows, features and classes."""
 

@@ -1,21 +1,18 @@
 """The figures of docs/diagnose.md.
 
-python benchmarks/diagnosis.py [estimates] [values] [calibrate] [alarms] [unfamiliar] [speed]
-
-`peer_speed` runs only if it is named: see diagnosis_peers.py.
+`speed` runs its peers in the Python that $PEERS_PYTHON names: see diagnosis_peers.py.
 """
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import attrs
 import field
 import numpy as np
-from common import documents, gaussian_classes, main, print_table, seconds
+from common import gaussian_classes, main, print_ratios, print_table, seconds
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
@@ -27,12 +24,7 @@ from tlkit.diagnosis.sampled import SampledTask, some_of
 from tlkit.numerics import rows_to_hold_out
 
 REGISTRY = tlkit.Registry.discover()
-SHAPES = {
-    "300 × 13": (13, 2, 300, 300),
-    "100,000 × 50": (50, 5, 100_000, 100_000),
-    "300 × 2,000": (2000, 3, 300, 300),
-    "8,000 × 32, 400 classes": (32, 400, 8000, 8000),
-}
+SHAPES = {"100,000 × 50": (50, 5, 100_000, 100_000), "300 × 2,000": (2000, 3, 300, 300)}
 
 
 def scored(estimate, truth, unit=0.01):
@@ -173,41 +165,31 @@ def unfamiliar():
     print_means("Flagged by", rows)
 
 
-def speed():
-    """Seconds once all is imported, without a model and with `auto`'s."""
-
-    def row(name, source, X):
-        model = tlkit.fit("auto", source, X)
-        jobs = [
-            lambda: tlkit.diagnose(source, X),
-            lambda: tlkit.diagnose(source, X, model=model),
-            lambda: tlkit.suggest(source, X, 10),
-            lambda: model.unfamiliar(X),
-        ]
-        return [name, *(f"{seconds(job, runs=1):.2f}" for job in jobs)]
-
-    shapes = {name: gaussian_classes(*shape) for name, shape in SHAPES.items()}
-    shapes["5,000 × 50,000, sparse"] = [documents(seed, 5000, 50_000) for seed in (0, 1)]
-    source, target = gaussian_classes(5, 2, 100, 100)
-    row("To warm up", source, target[0])
-    header = "Rows", "diagnose", "given the model", "suggest", "unfamiliar"
-    print_table(header, (row(name, s, t[0]) for name, (s, t) in shapes.items()))
-
-
-def peer_speed():
+def peer_seconds(source, X):
     """NannyML's drift of each column and its CBPE, and QuaPy's EMQ, for a logistic regression."""
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{at}.npz") for at in range(len(SHAPES))]
-        for path, shape in zip(paths, SHAPES.values(), strict=True):
-            (Xs, ys), (Xt, _) = gaussian_classes(*shape)
-            np.savez(path, Xs=Xs, ys=ys, Xt=Xt)
-        python = os.environ.get("PEERS_PYTHON", sys.executable)
-        subprocess.run([python, Path(__file__).with_name("diagnosis_peers.py"), *paths], check=True)
-        found = [json.loads(path.with_suffix(".json").read_text("utf-8")) for path in paths]
-    rows = ([name, *map(str, times.values())] for name, times in zip(SHAPES, found, strict=True))
-    print_table(["Rows", *found[0]], rows)
+        np.savez(path := Path(folder, "task.npz"), Xs=source[0], ys=source[1], Xt=X)
+        script = Path(__file__).with_name("diagnosis_peers.py")
+        subprocess.run([os.environ["PEERS_PYTHON"], script, path], check=True)
+        return sum(json.loads(path.with_suffix(".json").read_text("utf-8")).values())
+
+
+def speed():
+    """Once all is imported. Given its model, neither command should fit `auto` again."""
+
+    def rows(name, shape):
+        source, (X, _) = gaussian_classes(*shape)
+        model, alone = tlkit.fit("auto", source, X), {}
+        for use in tlkit.diagnose, tlkit.suggest:
+            given = seconds(lambda use=use: use(source, X, model=model), runs=2)
+            alone[use] = seconds(lambda use=use: use(source, X), runs=1)
+            yield f"`{use.__name__}`, {name}, given `auto`'s model", "Without it", given, alone[use]
+        if "PEERS_PYTHON" in os.environ:
+            peers = peer_seconds(source, X)
+            yield f"`diagnose`, {name}", "NannyML with QuaPy", alone[tlkit.diagnose], peers
+
+    print_ratios(row for item in SHAPES.items() for row in rows(*item))
 
 
 if __name__ == "__main__":
-    on_request = [peer_speed] * ("peer_speed" in sys.argv)
-    main(estimates, values, calibrate, alarms, unfamiliar, speed, *on_request, tiny=[speed])
+    main(estimates, values, calibrate, alarms, unfamiliar, speed, tiny=[speed])

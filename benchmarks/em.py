@@ -1,7 +1,6 @@
 """EM transfer beside the authors' package, which is used as a black box.
 
 pip install em-transfer-learning==1.0.0
-python benchmarks/em.py [accuracy] [rings] [pictures] [recalibration] [agreement] [speed] [scale]
 """
 
 import itertools
@@ -13,17 +12,15 @@ import attrs
 import numpy as np
 from common import (
     HELD_OUT_EMG,
-    TINY,
     accuracies,
     gaussian_classes,
-    in_fresh_process,
     main,
+    print_ratios,
     print_table,
     seconds,
     splits,
     variant,
 )
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import tlkit
 
@@ -84,7 +81,7 @@ def shots_alone(name: str) -> tlkit.Solver:
 
 def accuracy() -> None:
     """First the methods that get only shots, and then those that also get unlabelled rows."""
-    methods = [Package(), "recentred-lda", "target-only", *map(shots_alone, VARIANTS), *VARIANTS]
+    methods = [Package(), "recentred-lda", "target-only", shots_alone("em-slgmm"), "em-slgmm"]
     names = [getattr(method, "name", method) for method in methods]
     print_table(["Features", "Shots", "Splits", *names], error_rows(methods, repeats=10))
 
@@ -222,67 +219,32 @@ def agreement() -> None:
 def speed() -> None:
     from em_transfer_learning import lgmm, transfer_learning
 
-    def row(job: str, ours: float, theirs: float) -> list[str]:
-        return [job, f"{1000 * ours:.3g}", f"{1000 * theirs:.5g}", f"{theirs / ours:.1f}×"]
-
-    def whole_fit(width: int) -> list[str]:
-        source, shots = gaussian_classes(width, 6, 3000, 200)
-        ours = seconds(lambda: tlkit.fit("em-lgmm", source, shots=shots))
-        theirs = seconds(lambda: fit_package(False, source, shots), runs=1)
-        return row(f"`em-lgmm`, 3,000 rows and 200 shots × {width}", ours, theirs)
-
-    def transfer_only(count: int) -> list[str]:
-        source, shots = gaussian_classes(16, 6, 3000, count)
-        model, their_model = tlkit.fit("source-mixture", source), lgmm.SLGMM().fit(*source)
-        ours = seconds(lambda: tlkit.fit("em-slgmm", model, shots=shots, paper=True), runs=21)
-        theirs = seconds(
-            lambda: transfer_learning.SLGMM_transfer_model(their_model).fit(*shots), 21
-        )
-        return row(f"Shared transfer, `paper=true`, {count:,} shots × 16", ours, theirs)
-
-    jobs = whole_fit(16), whole_fit(32), transfer_only(150), transfer_only(100_000)
-    print_table(["Job", "tlkit, ms", "Package, ms", "Ratio"], jobs)
-
-    split = next(splits(dataset="emg-shift", settings={"emg-shift.subjects": [7]}))
-    source, shots = ((rows.X, rows.y) for rows in (split.task.source, split.task.shots))
-    lda, one_row = LinearDiscriminantAnalysis().fit(*source), split.scored.X[:1]
-
-    def latencies(name: str) -> list[object]:
-        model = tlkit.fit(name, source, split.task.target.X, shots)
-        refit = seconds(lambda: tlkit.fit(name, model, shots=shots), runs=51)
-        update = seconds(lambda: tlkit.fit(name, model, split.scored.X[:100]), runs=51)
-        row = seconds(lambda: model.predict(one_row), runs=1001)
-        return [name, 1e3 * refit, 1e3 * update, 1e6 * row]
-
-    rows = [*map(latencies, VARIANTS)]
-    rows.append(
-        ["scikit-learn's LDA", "", "", 1e6 * seconds(lambda: lda.predict(one_row), runs=1001)]
+    source, shots = gaussian_classes(16, 6, 3000, 200)
+    whole = seconds(lambda: tlkit.fit("em-lgmm", source, shots=shots))
+    their_whole = seconds(lambda: fit_package(False, source, shots), runs=1)
+    model, their_model = tlkit.fit("source-mixture", source), lgmm.SLGMM().fit(*source)
+    step = seconds(lambda: tlkit.fit("em-slgmm", model, shots=shots, paper=True), 21)
+    their_step = seconds(
+        lambda: transfer_learning.SLGMM_transfer_model(their_model).fit(*shots), 21
     )
-    header = "32 features, 40 shots", "Recalibration, ms", "Update by 100 rows, ms", "One row, µs"
-    print_table(header, rows)
+    print_ratios(
+        [
+            ("`em-lgmm`, 16 features", "The authors' package", whole, their_whole),
+            ("The published EM transfer step", "The same", step, their_step),
+        ]
+    )
 
 
-def scale() -> None:
-    def row(name: str) -> list[str]:
-        per_class = "components" if "gmm" in name else "prototypes"
-        cells = []
-        for size, width, classes, options in [
-            (10_000, 256, 10, f"dimensions=256, {per_class}=2"),
-            (100_000, 32, 6, ""),
-            (1_000_000, 32, 6, ""),
-            (8000, 32, 400, ""),
-        ][: 1 if TINY else None]:
-            shots = max(200, 2 * classes)
-            elapsed, peak = in_fresh_process(
-                f"source, shots = gaussian_classes({width}, {classes}, {size}, {shots})",
-                f"tlkit.fit({name!r}, source, shots=shots, {options})",
-            )
-            cells.append(f"{elapsed:.2f} s, {peak:.2f} GiB")
-        return [name, *cells]
+def latency() -> None:
+    source, shots, (X, _) = gaussian_classes(32, 5, 700, 40, 500)
 
-    sizes = "10,000 × 256, 20 components", "100,000 × 32", "1,000,000 × 32", "400 classes"
-    print_table(["", *sizes], map(row, VARIANTS))
+    def row(name: str) -> list[object]:
+        model = tlkit.fit(name, source, X, shots)
+        refit = seconds(lambda: tlkit.fit(name, model, shots=shots), runs=21)
+        return [name, 1e3 * refit, 1e6 * seconds(lambda: model.predict(X[:1]), runs=501)]
+
+    print_table(["32 features, 40 shots", "Recalibration, ms", "One row, µs"], map(row, VARIANTS))
 
 
 if __name__ == "__main__":
-    main(accuracy, rings, pictures, recalibration, agreement, speed, scale, tiny=[scale])
+    main(accuracy, rings, pictures, recalibration, agreement, speed, latency, tiny=[latency])

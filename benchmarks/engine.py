@@ -1,7 +1,4 @@
-"""The comparison engine: speed-up, overhead, memory, the report, and a plain loop beside it.
-
-python benchmarks/engine.py [speed_up] [overhead] [memory] [report] [peers] [speed]
-"""
+"""The comparison engine: its overhead, and its time and memory beside a plain loop."""
 
 import contextlib
 import itertools
@@ -16,88 +13,43 @@ from typing import Any
 import attrs
 import numpy as np
 import psutil
-from common import documents, gaussian_classes, main, print_table, seconds
+from common import TINY, documents, gaussian_classes, main, print_table
 
 import tlkit
 
 
 @attrs.frozen(kw_only=True)
-class Busy(tlkit.Solver):
-    name = "busy"
-    products: int = tlkit.param(0, "Matrix products to work out.")
+class Idle(tlkit.Solver):
+    name = "idle"
     variant: int = tlkit.param(0, "Makes another method of it.")
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
-        for _ in range(self.products):
-            np.ones((300, 300)) @ np.ones((300, 300))
         return types.SimpleNamespace(predict=lambda X: np.zeros(len(X), int))
 
 
-def compare(methods: int, repeats: int, products: int = 0, **options: Any) -> tlkit.Results:
+def overhead() -> None:
+    """Over the last three quarters of the trials, so without start-up and the report."""
     source, target = gaussian_classes(64, 10, 1000, 1000)
-    entry = {"name": Busy(products=products), "variant": range(methods)}
     study = {"source": source, "target": target, "protocol": "inductive", "baselines": False}
-    return tlkit.compare(entry, repeats=repeats, **study, **options)
+    study |= {"methods": {"name": Idle(), "variant": range(4)}, "repeats": 2 if TINY else 150}
 
-
-def speed_up() -> None:
-    products = round(100 / compare(1, 3, 100, jobs=1).summary[0].fit_seconds)
-    one, two = (seconds(lambda n=n: compare(4, 6, products, jobs=n), runs=1) for n in (1, 2))
-    rows = [["24 trials of a second", one, two, f"{one / two:.2f}×"]]
-    print_table(["Job", "1 worker, s", "2 workers, s", "Speed-up"], rows)
-
-
-def overhead(trials: int = 1200, dask: bool = True) -> None:
-    def milliseconds(methods: int, **options: Any) -> str:
-        """Between the 200th trial and the last, so without start-up and the report."""
+    def row(out: str | None) -> list[str]:
         times = []
-        compare(
-            methods, trials // methods, **options, progress=lambda *_: times.append(time.time())
-        )
-        return f"{1000 * (times[-1] - times[199]) / (len(times) - 200):.2f}"
+        tlkit.compare(**study, out=out, progress=lambda *_: times.append(time.perf_counter()))
+        return ["Yes" if out else "No", f"{1000 * np.diff(times[len(times) // 4 :]).mean():.1f}"]
 
-    def row(methods: int) -> list[object]:
-        with tempfile.TemporaryDirectory() as out:
-            options = {}, {"out": out}, {"out": out}, *[{"engine": "dask"}] * dask
-            return [methods, *(milliseconds(methods, **option) for option in options)]
-
-    header = "Methods per split", "ms per trial", "With `--out`", "Resumed", "On Dask"
-    print_table(header[: 4 + dask], map(row, (1, 8)))
-
-
-def memory() -> None:
-    rows, process = [], psutil.Process()
-
-    def note(done: int, _: int) -> None:
-        if done in (1000, 5000, 10_000):
-            workers = max(child.memory_info().rss for child in process.children())
-            rows.append([f"{done:,}", process.memory_info().rss // 2**20, workers // 2**20])
-
-    with tempfile.TemporaryDirectory() as out:
-        compare(8, 1250, out=out, progress=note)
-    print_table(["Trials done", "Main process, MiB", "Largest worker, MiB"], rows)
-
-
-def report() -> None:
-    def row(methods: int, repeats: int) -> list[object]:
-        results = compare(methods, repeats)
-        with tempfile.TemporaryDirectory() as out:
-            elapsed = seconds(lambda: results.write_report(Path(out, "r.html")), runs=2)
-        return [methods, f"{len(results.trials):,}", elapsed]
-
-    print_table(["Methods", "Trials", "Report, s"], (row(4, 3), row(40, 3), row(40, 30)))
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(["`--out`", "ms a trial"], map(row, (None, folder)))
 
 
 # Rows, features and classes of each domain; then the numbers of domains and of methods.
 WORKLOADS = {
-    "small": ((1000, 64, 10), 2, 3),
     "many trials": ((300, 20, 4), 4, 20),
-    "tall": ((300_000, 50, 10), 2, 3),
-    "wide": ((1000, 10_000, 10), 2, 3),
-    "sparse": ((20_000, 2**18, 4), 2, 3),
-    "many classes": ((8000, 50, 400), 2, 1),
+    "tall": ((300_000, 50, 10), 2, 2),
+    "wide": ((1000, 10_000, 10), 2, 2),
+    "sparse": ((20_000, 2**18, 4), 2, 2),
 }
-REPEATS = 3
+REPEATS = 2
 
 
 def workload(name: str) -> tuple[list[Any], list[Any]]:
@@ -171,9 +123,5 @@ def peers() -> None:
     print_table(header, map(row, WORKLOADS))
 
 
-def speed() -> None:
-    overhead(trials=800, dask=False)
-
-
 if __name__ == "__main__":
-    main(speed_up, overhead, memory, report, peers, speed, tiny=[report])
+    main(overhead, peers, tiny=[overhead])

@@ -102,9 +102,3 @@ class Report:
 
     def overall(self, column: str) -> float:
         return float(np.mean(list(self.by_collection(column).values())))
-
-
-def gains(probabilities: Array, reference: Array, y: Codes) -> dict[str, float]:
-    """One task's gain, in points of accuracy."""
-    ours, theirs = (np.mean(P.argmax(axis=1) == y) for P in (probabilities, reference))
-    return {"gain": 100 * (ours - theirs)}

@@ -13,6 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import field
 import numpy as np
 import pandas as pd
 from common import (
@@ -22,11 +23,16 @@ from common import (
     documents,
     gaussian_classes,
     main,
+    print_ratios,
     print_table,
     seconds,
 )
 from sklearn.datasets import dump_svmlight_file
-from sklearn.ensemble import RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -38,30 +44,26 @@ SHAPES = {  # Rows in each domain, features and classes.
     "50,000 rows": (50_000, 20, 4),
     "2,000 features": (500, 2000, 4),
     "400 classes": (4000, 20, 400),
-    "3,001 × 333, 17": (3001, 333, 17),
 }
+BY_HAND = "Logistic regression and a forest"
 SPARSE = 5000, 50_000
 FILES = "--source=source.{0} --target=target.{0}"
 COMMANDS = {
     "classes": (
         f"diagnose {FILES}",
-        f"suggest {FILES} -n 10",
+        f"suggest {FILES}",
+        f"fit auto {FILES} --shares=equal --out=m",
+        f"fit auto {FILES} --set=auto.ring=4 --out=m",
         f"fit auto {FILES} --shots=shots.{{0}} --out=m",
-        f"fit coral {FILES} --tune=default --out=m",
         f"fit auto {FILES} --out=m",
         "predict m target.{0}",
-        "predict m target.{0} --unfamiliar",
         "export m --out=m.onnx",
-        "fit em-slgmm --source=source.{0} --shots=shots.{0} --out=m",
-        "fit em-slgmm --from=m --shots=shots.{0} --out=m",
+        "adopt source.{0}",  # It is no command: see ADOPT.
+        "fit auto --from=own --target=target.{0} --out=m",
+        "diagnose --model=own --target=batches.{0} --by=batch",
         f"compare auto {FILES} --out=run",
-        "report run --figures=pdf",
     ),
-    "values": (
-        f"diagnose {FILES}",
-        f"fit auto {FILES} --shots=shots.{{0}} --out=m",
-        "predict m target.{0}",
-    ),
+    "values": (f"fit auto {FILES} --shots=shots.{{0}} --out=m",),
 }
 TLKIT = "from tlkit.__main__ import main; main()"
 READ = """
@@ -73,13 +75,9 @@ else:
     import pandas as pd
     X = {
         "csv": pd.read_csv,
-        "txt": lambda path: pd.read_csv(path, sep=";", decimal=","),
         "parquet": pd.read_parquet,
-        "xlsx": lambda path: pd.read_excel(path, engine="calamine"),
     }[sys.argv[1].rpartition(".")[2]](sys.argv[1])
     y = X.pop("label")
-    if len(X.select_dtypes(exclude="number").columns):
-        X = pd.get_dummies(X)
 """
 FIT = f"""{READ}
 from sklearn.linear_model import LogisticRegression
@@ -88,14 +86,19 @@ from sklearn.preprocessing import StandardScaler
 scaler = StandardScaler(with_mean=not hasattr(X, "tocsr"))
 joblib.dump(make_pipeline(scaler, LogisticRegression()).fit(X, y), sys.argv[2])
 """
+ADOPT = f"""import sys; sys.argv.remove("adopt"){READ}
+import tlkit
+from sklearn.linear_model import LogisticRegression
+tlkit.adopt(LogisticRegression().fit(X, y), (X, y)).save("own")
+"""
 PREDICT = f"""{READ}
 print(chr(10).join(map(str, joblib.load(sys.argv[2]).predict(X).tolist())))
 """
 
 
 def trials(methods, source, target, protocol="few-shot", **study):
-    """One trial of each method, in a worker of its own. Half of the target is scored."""
-    study = {"repeats": 1, "baselines": False, "jobs": 1, "timeout": 60} | study
+    """One trial of each method, on one core. Half of the target is scored."""
+    study = {"repeats": 1, "baselines": False, "timeout": 60} | study
     results = tlkit.compare(methods, source=source, target=target, protocol=protocol, **study)
     return {trial.method: trial for trial in results.trials}
 
@@ -117,10 +120,12 @@ def print_costs(columns):
 
 
 def solvers():
-    needs = built_in("classes")
+    """Without the baselines that run scikit-learn's forest, which would take most of the time."""
+    forests = "reference", "prior-em", "standardise"
+    needs = {name: needs for name, needs in built_in("classes").items() if name not in forests}
     columns = {shape: trials(list(needs), *dense_domains(shape)) for shape in SHAPES}
     counts = documents(0, *SPARSE), documents(1, 2 * SPARSE[0], SPARSE[1])
-    sparse = trials([name for name in needs if needs[name].sparse], *counts, "inductive")
+    sparse = trials([name for name in needs if needs[name].sparse], *counts)
     print_costs(columns | {"Sparse, 5,000 × 50,000": sparse})
 
 
@@ -134,24 +139,8 @@ def values():
         protocol = {"name": "paired", "labelled": True}
         return trials(list(built_in("values", pairs=True)), *domains, protocol)
 
-    shapes = (500, 20), (50_000, 20), (500, 700), (300, 5000)
+    shapes = (500, 20), (20_000, 20), (300, 2000)
     print_costs({f"{rows:,} × {width:,}": column(rows, width) for rows, width in shapes})
-
-
-def peers():
-    """With each side's own defaults, on one core. `classic.py` compares at equal settings."""
-    pairs = {name: f"skada-{name}" for name in ("coral", "linear-ot", "sa", "tca")}
-    pairs["reweight"] = "skada-discriminator"
-
-    def ratios(shape):
-        found = trials([*pairs, *pairs.values()], *dense_domains(shape), timeout=30)
-        took = {m: t.fit_seconds + t.predict_seconds for m, t in found.items() if t.status == "ok"}
-        return [
-            f"{took[peer] / took[name]:.1f}×" if peer in took else found[peer].status
-            for name, peer in pairs.items()
-        ]
-
-    print_table(["Times faster than skada", *pairs], ([shape, *ratios(shape)] for shape in SHAPES))
 
 
 def run(code, *arguments, folder=None):
@@ -169,15 +158,8 @@ def run(code, *arguments, folder=None):
     return np.array([time.perf_counter() - wall, sum(os.times()[2:4]) - cpu, peak])
 
 
-def start_up():
-    """Medians of 15 turns, so that a change in the machine's pace touches both sides."""
-    turns = [[run(TLKIT, "list")[0], run("import skada")[0]] for _ in range(15)]
-    ours, skada = np.median(turns, axis=0)
-    print_table(["`tlkit list`, s", "`import skada`, s"], [[f"{ours:.3f}", f"{skada:.3f}"]])
-
-
 def write_domains(folder, shape, response):
-    """The source, the target and 32 shots. It returns their files' suffix."""
+    """The source, the target whole and in 12 batches, and 32 shots. It returns their suffix."""
     rows, width = shape
     if shape == SPARSE:
         X, y = documents(1, rows + 32, width)
@@ -189,8 +171,12 @@ def write_domains(folder, shape, response):
         if shape == SPARSE:
             dump_svmlight_file(X, y, f"{folder}/{name}.svm")
         else:
-            table = pd.DataFrame(X.round(4)).add_prefix("f").assign(label=y)
-            table.to_csv(f"{folder}/{name}.csv", index=False)
+            columns = [f"f{n // 4}_{n % 4 + 1}" for n in range(X.shape[1])]  # A ring of four.
+            table = pd.DataFrame(X.round(4), columns=columns)
+            table.assign(label=y).to_csv(f"{folder}/{name}.csv", index=False)
+            if name == "target":
+                batches = np.arange(len(y)) * 12 // len(y)
+                table.assign(batch=batches).to_csv(f"{folder}/batches.csv", index=False)
     return "svm" if shape == SPARSE else "csv"
 
 
@@ -199,7 +185,11 @@ def commands():
         with tempfile.TemporaryDirectory() as folder:
             suffix = write_domains(folder, shape, response)
             for line in COMMANDS[response]:
-                wall, _, peak = run(TLKIT, *line.format(suffix).split(), folder=folder)
+                if suffix == "svm" and "--by" in line:  # Such a file has no column to name.
+                    yield ""
+                    continue
+                code = ADOPT if line.startswith("adopt") else TLKIT
+                wall, _, peak = run(code, *line.format(suffix).split(), folder=folder)
                 yield f"{wall:.2f}, {peak:.0f}"
 
     shapes = (500, 20), (50_000, 20), (300, 5000), SPARSE
@@ -209,52 +199,32 @@ def commands():
         print_table(header, zip(names, *(column(response, s) for s in shapes), strict=True))
 
 
-def frame(rows, numbers, words=0, digits=4):
+def frame(rows, numbers):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(rows, numbers)).round(digits)).add_prefix("f")
-    towns = {f"town{n}": rng.choice(["Leeds", "York", "Hull"], rows) for n in range(words)}
-    return table.assign(**towns, label=np.where(table["f0"] > table["f1"], "ill", "well"))
+    table = pd.DataFrame(rng.normal(size=(rows, numbers)).round(4)).add_prefix("f")
+    return table.assign(label=np.where(table["f0"] > table["f1"], "ill", "well"))
 
 
 def files():
     """`fit source-only` and `predict`, beside a script that uses pandas and scikit-learn."""
     writers = {
         "500 × 20 .csv": lambda path: frame(500, 20).to_csv(path, index=False),
-        "300 × 5,000 .csv": lambda path: frame(300, 5000).to_csv(path, index=False),
         "300,000 × 50 .csv": lambda path: frame(300_000, 50).to_csv(path, index=False),
-        "With 16 digits .csv": lambda path: frame(300_000, 50, 0, 16).to_csv(path, index=False),
-        "With decimal commas .txt": lambda path: frame(300_000, 50).to_csv(
-            path, index=False, sep=";", decimal=","
-        ),
-        "100,000 × 16, half words .csv": lambda path: frame(100_000, 8, 8).to_csv(
-            path, index=False
-        ),
         "300,000 × 50 .parquet": lambda path: frame(300_000, 50).to_parquet(path),
-        "5,000 × 50 .xlsx": lambda path: frame(5000, 50).to_excel(path, index=False),
         "10,000 × 5,000 .svm": lambda path: dump_svmlight_file(*documents(0, 10_000, 5000), path),
     }
 
-    def row(name, folder):
+    def rows(name, folder):
         writers[name](path := f"{folder}/rows{Path(name).suffix}")
-        yield name
         for script, *command in [
             (FIT, "fit", "source-only", "--source", path, "--out=m"),
             (PREDICT, "predict", "m", path),
         ]:
             ours, theirs = run(TLKIT, *command, folder=folder), run(script, path, f"{folder}/peer")
-            yield from (
-                f"{ours[0]:.2f}, {ours[2]:.0f}",
-                *(f"{r:.1f}×" for r in (theirs / ours)[:2]),
-            )
+            yield f"`tlkit {command[0]}`, {name}", "A script", ours[0], theirs[0]
 
-    header = [h for c in ("fit", "predict") for h in (f"`{c}` s, MiB", "Speed", "By CPU time")]
     with tempfile.TemporaryDirectory() as folder:
-        print_table(["File", *header], (row(name, folder) for name in writers))
-
-
-def beside(ours, theirs):
-    ours, theirs = seconds(ours), seconds(theirs)
-    return f"{1000 * ours:.2f} ({theirs / ours:.1f}×)"
+        print_ratios(row for name in writers for row in rows(name, folder))
 
 
 def frames():
@@ -262,32 +232,49 @@ def frames():
 
     def row(rows, width):
         y = (X := frame(rows, width)).pop("label")
-        ours = partial(tlkit.fit, "source-only", (X, y))
-        theirs = partial(make_pipeline(StandardScaler(), LogisticRegression()).fit, X, y)
-        asked = [[partial(fit().predict, part) for fit in (ours, theirs)] for part in (X, X[:1])]
-        return [f"{rows:,} × {width:,}", *(beside(*jobs) for jobs in ([ours, theirs], *asked))]
+        theirs = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+        times = (seconds(partial(m.predict, X)) for m in (tlkit.fit("source-only", (X, y)), theirs))
+        return f"`predict`, a frame of {rows:,} × {width:,}", "scikit-learn", *times
 
-    header = "DataFrame", "`fit`, ms", "`predict`, ms", "One row, ms"
-    print_table(header, (row(*shape) for shape in [(500, 20), (300, 2000), (100_000, 30)]))
+    print_ratios(row(*shape) for shape in [(300, 2000), (300_000, 30)])
+
+
+def by_hand(source):
+    """The solver `reference` as its user would have it, in scikit-learn's classes."""
+    linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    forest = RandomForestClassifier(min_samples_leaf=2, random_state=0)
+    return VotingClassifier([("linear", linear), ("forest", forest)], voting="soft").fit(*source)
 
 
 def saved():
-    """A saved `auto` model, beside scikit-learn's logistic regression with a forest."""
-
-    def row(shape, path):
-        source, (X, _) = dense_domains(shape)
-        tlkit.fit("auto", source, X).save(path)
-        linear = make_pipeline(StandardScaler(), LogisticRegression())
-        members = [("linear", linear), ("forest", RandomForestClassifier(random_state=0))]
-        models = tlkit.load(path), VotingClassifier(members, voting="soft").fit(*source)
-        asked = [[partial(model.predict, part) for model in models] for part in (X[:1], X)]
-        loading = 1000 * seconds(partial(tlkit.load, path))
-        return [shape, path.stat().st_size // 1024, loading, *(beside(*jobs) for jobs in asked)]
-
+    source, (X, _) = gaussian_classes(20, 4, 2000, 20_000)
     with tempfile.TemporaryDirectory() as folder:
-        rows = (row(shape, Path(folder, "m")) for shape in list(SHAPES)[:3])
-        print_table(["Data", "KiB", "Load, ms", "One row, ms", "The target, ms"], rows)
+        tlkit.fit("auto", source, X).save(path := Path(folder, "m"))
+        models = tlkit.load(path), by_hand(source)
+    print_ratios(
+        (f"A saved `auto`, {name}", BY_HAND, *(seconds(partial(m.predict, rows)) for m in models))
+        for name, rows in {"one row": X[:1], "20,000 rows": X}.items()
+    )
+
+
+def auto():
+    """Fit and predict: on the first task of each development collection, and on a tall table."""
+
+    def times(source, X, theirs):
+        jobs = partial(tlkit.fit, "auto", source, X), partial(theirs, source)
+        return [seconds(lambda fit=fit: fit().predict(X), runs=1) for fit in jobs]
+
+    tasks = list(field.class_tasks(["heart-hospitals"] * TINY, 1))
+    _, *each = (times(task.source, task.Xt, by_hand) for task in [tasks[0], *tasks])  # Warm.
+    source, (X, _) = gaussian_classes(40, 4, 500_000, 500_000)
+    tall = times(source, X, lambda rows: HistGradientBoostingClassifier().fit(*rows))
+    print_ratios(
+        [
+            (f"`auto` on {len(tasks)} field tasks", BY_HAND, *np.sum(each, axis=0)),
+            ("`auto` on 500,000 × 40", "Histogram boosting", *tall),
+        ]
+    )
 
 
 if __name__ == "__main__":
-    main(solvers, values, peers, start_up, commands, files, frames, saved, tiny=[frames, saved])
+    main(auto, saved, frames, files, solvers, values, commands, tiny=[frames, saved])
