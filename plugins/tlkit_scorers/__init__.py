@@ -1,10 +1,8 @@
-"""Judging a solver without the target's labels.
-
-`predictions` scores by how well its answers suit both domains, and `held_out` by labels that were
-kept from it.
-"""
+"""Judging a solver without the target's labels."""
 
 from __future__ import annotations
+
+from typing import ClassVar
 
 import attrs
 from attrs.validators import ge, gt, le
@@ -14,7 +12,15 @@ from tlkit import Paper, param
 
 
 class _Scorer(tlkit.Scorer):
+    """Calls the `function` of that name in `scores`, with its parameters as keywords."""
+
+    function: ClassVar[str]
     sparse = True
+
+    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
+        from tlkit_scorers import scores
+
+        return float(getattr(scores, self.function)(solver, task, rng, **self.settings()))
 
 
 @attrs.frozen(kw_only=True)
@@ -29,13 +35,7 @@ class Plausibility(_Scorer):
     It is only as good as that evidence, and favours methods that resemble it, as `auto` does.
     """
 
-    name = "plausibility"
-
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.predictions import judged
-
-        judge, predicted = judged(solver, task, rng)
-        return judge.plausibility(predicted)
+    name = function = "plausibility"
 
 
 @attrs.frozen(kw_only=True)
@@ -50,13 +50,7 @@ class Consistency(_Scorer):
     It favours methods that smooth over neighbours.
     """
 
-    name = "consistency"
-
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.predictions import judged
-
-        judge, predicted = judged(solver, task, rng)
-        return judge.consistency(predicted)
+    name = function = "consistency"
 
 
 @attrs.frozen(kw_only=True)
@@ -71,7 +65,7 @@ class Circular(_OnHeldOutSource):
     It fits twice. A method that makes the same mistake in both directions looks right.
     """
 
-    name = "circular"
+    name = function = "circular"
     papers = (
         Paper(
             authors="Lorenzo Bruzzone and Mattia Marconcini",
@@ -82,11 +76,6 @@ class Circular(_OnHeldOutSource):
         ),
     )
 
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.held_out import circular_accuracy
-
-        return circular_accuracy(solver, task, self.held_out, rng)
-
 
 @attrs.frozen(kw_only=True)
 class ImportanceWeighted(_OnHeldOutSource):
@@ -96,7 +85,7 @@ class ImportanceWeighted(_OnHeldOutSource):
     It assumes a covariate shift, and so punishes methods that move the target.
     """
 
-    name = "importance-weighted"
+    name, function = "importance-weighted", "importance_weighted"
     papers = (
         Paper(
             authors="Masashi Sugiyama and Matthias Krauledat and Klaus-Robert Müller",
@@ -105,11 +94,6 @@ class ImportanceWeighted(_OnHeldOutSource):
             year=2007,
         ),
     )
-
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.held_out import weighted_accuracy
-
-        return weighted_accuracy(solver, task, self.held_out, rng)
 
     def unmet(self, task: tlkit.Task) -> str | None:
         if mismatch := task.feature_mismatch():
@@ -124,7 +108,7 @@ class Entropy(_Scorer):
     It favours a solver that is sure and wrong, and refuses one that gives only labels.
     """
 
-    name = "entropy"
+    name = function = "entropy"
     papers = (
         Paper(
             authors="Pietro Morerio and Jacopo Cavazza and Vittorio Murino",
@@ -133,11 +117,6 @@ class Entropy(_Scorer):
             year=2018,
         ),
     )
-
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.predictions import certainty, target_probabilities
-
-        return certainty(target_probabilities(solver, task, rng))
 
 
 @attrs.frozen(kw_only=True)
@@ -149,7 +128,7 @@ class NeighbourhoodDensity(_Scorer):
     labels.
     """
 
-    name = "neighbourhood-density"
+    name, function = "neighbourhood-density", "density"
     papers = (
         Paper(
             authors="Kuniaki Saito and Donghyun Kim and Piotr Teterwak and Stan Sclaroff and "
@@ -163,11 +142,6 @@ class NeighbourhoodDensity(_Scorer):
 
     temperature: float = param(0.05, "Divides the cosine similarities.", gt(0))
 
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.predictions import neighbourhood_density, target_probabilities
-
-        return neighbourhood_density(target_probabilities(solver, task, rng), self.temperature)
-
 
 @attrs.frozen(kw_only=True)
 class ShotsCv(_Scorer):
@@ -177,16 +151,11 @@ class ShotsCv(_Scorer):
     one recording flatter methods that use them.
     """
 
-    name = "shots-cv"
+    name, function = "shots-cv", "shots_cv"
     needs_shots = True
     responses = frozenset({"classes", "values"})
 
     folds: int = param(4, "Parts to divide the shots into.", ge(2))
-
-    def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
-        from tlkit_scorers.held_out import score_on_shots
-
-        return score_on_shots(solver, task, self.folds, rng)
 
 
 @tlkit.hookimpl

@@ -12,8 +12,7 @@ import tlkit
 from support import Centroids, MeanShift, recording
 from tlkit.fitting.fit import estimate
 from tlkit.testing import blobs, slope
-from tlkit_scorers.held_out import split_source
-from tlkit_scorers.predictions import certainty, neighbourhood_density
+from tlkit_scorers.scores import certainty, neighbourhood_density, split_source
 
 REGISTRY = tlkit.Registry.discover()
 SCORERS = [name for name in REGISTRY.scorers if REGISTRY.origin(name).name == "scorers"]
