@@ -9,7 +9,6 @@ import tlkit
 def tlkit_solvers() -> list[type[tlkit.Solver]]:
     if importlib.util.find_spec("skada") is None:
         return []
-    from tlkit_skada.base import SkadaPipeline
-    from tlkit_skada.solvers import SOLVERS
+    from tlkit_skada.solvers import SOLVERS, SkadaPipeline
 
     return [*SOLVERS, SkadaPipeline]

@@ -88,11 +88,6 @@ def entropy_weight(task: Task, share: float, metric: str, norm: str | None = Non
     return float(max(share * np.median(costs), loneliest / _LARGEST_EXPONENT)) or 1.0
 
 
-def total_variance(task: Task) -> float:
-    """Of both domains together. It is half the mean squared distance between rows."""
-    return float(np.vstack([task.source.X, task.target.X]).var(axis=0).sum()) or 1.0
-
-
 def _last_classifier(fitted: Any) -> Any:
     last = fitted[-1] if isinstance(fitted, Pipeline) else fitted
     # Not DASVM itself, whose probabilities would come from its first classifier.
