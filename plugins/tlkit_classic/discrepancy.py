@@ -10,12 +10,11 @@ and H centres it. The vectors a have unit length. The papers' constraint would w
 components instead, but their figures are reproduced only with unit vectors.
 """
 
-from typing import Any, Self
+from typing import Any
 
 import attrs
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from tlkit import Array, Codes, Rng, dense, require_memory
 from tlkit.adapt.kernels import gamma_for, nystrom
@@ -29,7 +28,7 @@ from tlkit.numerics import (
     single_threaded,
     unit_rows,
 )
-from tlkit.parts import Affine, KernelExpansion, Softmax
+from tlkit.parts import Affine, Softmax
 from tlkit_classic.linear_maps import evenly_mixed
 from tlkit_classic.spl import label_changes
 
@@ -54,7 +53,6 @@ def mean_gaps(rows: Array, y: Codes, guesses: Codes | None, balance: float) -> A
     return gaps
 
 
-@attrs.frozen(eq=False)
 class Eigenproblem:
     """The rows as the eigenproblem sees them, with all that its rounds share.
 
@@ -62,33 +60,20 @@ class Eigenproblem:
     length `squares`. With a kernel K = U S² Uᵀ they stand for U S², which is all of K that matters.
     """
 
-    rows: Array
-    y: NDArray[Any]
-    kernel: KernelExpansion | None
-    basis: Array
-    squares: Array
-
-    @classmethod
-    def linear(cls, domains: Domains, y: NDArray[Any], as_kernel: bool) -> Self:
-        return cls._of(dense(domains.rows), y, None, as_kernel)
-
-    @classmethod
-    def gaussian(
-        cls, domains: Domains, y: NDArray[Any], bandwidth: float, landmarks: int, rng: Rng
-    ) -> Self:
-        rows = domains.rows
-        kernel = nystrom(rows, gamma_for(rows, bandwidth), landmarks, rng)
-        return cls._of(kernel(rows), y, kernel, as_kernel=True)
-
-    @classmethod
-    def _of(
-        cls, rows: Array, y: NDArray[Any], kernel: KernelExpansion | None, as_kernel: bool
-    ) -> Self:
-        require_memory(4 * min(rows.shape) ** 2 + 2 * rows.size, "Finding the components")
-        basis, singular = principal_axes(rows, min(rows.shape))
-        if as_kernel:
-            basis, singular = basis * singular, singular**2
-        return cls(rows, y, kernel, basis, singular**2)
+    def __init__(
+        self, domains: Domains, y: Any, kernel: str, sigma: float, count: int, most: int, rng: Rng
+    ) -> None:
+        """An rbf kernel has `count` landmarks, and samples each domain down to `most` rows."""
+        sample, self.y = domains.sample(y, most, rng) if kernel == "rbf" else (domains, y)
+        rows = dense(sample.rows)
+        self.kernel = nystrom(rows, gamma_for(rows, sigma), count, rng) if kernel == "rbf" else None
+        self.domains, self.rows = domains, self.kernel(rows) if self.kernel else rows
+        size = min(self.rows.shape)
+        require_memory(4 * size**2 + 2 * self.rows.size, "Finding the components")
+        self.basis, lengths = principal_axes(self.rows, size)
+        if kernel != "none":
+            self.basis, lengths = self.basis * lengths, lengths**2
+        self.squares = lengths**2
 
     def axes(
         self, count: int, ridge: float, guesses: Codes | None = None, balance: float = 0.0
@@ -102,15 +87,13 @@ class Eigenproblem:
         """These rows along the axes."""
         return Domains(self.rows[: len(self.y)] @ axes, self.rows[len(self.y) :] @ axes)
 
-    def mapped(self, domains: Domains, axes: Array) -> Domains:
-        """The domains that these rows are, or are a sample of, along the axes."""
-        step = self.kernel.times(axes) if self.kernel else Affine.linear(axes)
-        if len(self.rows) < len(domains.source) + len(domains.target):
-            return domains.through(step)
-        found = self.embedded(axes)
-        return Domains(
-            found.source, found.target, (*domains.steps, step), (*domains.source_steps, step)
-        )
+    def mapped(self, axes: Array) -> Domains:
+        """The whole domains along the axes. Unless they were sampled, their kernel is at hand."""
+        whole, step = self.domains, self.kernel.times(axes) if self.kernel else Affine.linear(axes)
+        if len(self.rows) < len(whole.source) + len(whole.target):
+            return whole.through(step)
+        steps, source_steps = (*whole.steps, step), (*whole.source_steps, step)
+        return attrs.evolve(self.embedded(axes), steps=steps, source_steps=source_steps)
 
 
 def leading_components(squares: Array, mean: Array, gaps: Array, ridge: float, count: int) -> Array:
