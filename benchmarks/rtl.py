@@ -9,7 +9,7 @@ from common import SUITES, TINY, gaussian_classes, main, print_table, splits
 
 import tlkit
 from tlkit.numerics import one_hot
-from tlkit_rtl import rounds
+from tlkit_rtl import training
 from tlkit_rtl.admm import Admm
 
 
@@ -73,7 +73,7 @@ def ablation() -> None:
 
     def accuracy(tasks: list[Any], steps: Any, parameters: dict[str, Any]) -> float:
         fit = functools.partial(tlkit.fit, "rtl", hedge=False, **parameters)
-        with mock.patch.dict(rounds.SOLVERS, squared=steps):
+        with mock.patch.dict(training.SOLVERS, squared=steps):
             right = [np.mean(fit(source, X).predict(X) == y) for source, (X, y) in tasks]
         return 100 * float(np.mean(right))
 

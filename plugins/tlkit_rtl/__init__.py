@@ -1,8 +1,7 @@
 """Redirected transfer learning (RTL).
 
-`admm`, `reconstruction` and `steps` are the paper's solver. The rest is what the paper leaves open:
-`features` come before it, `labeller` gives it pseudo-labels, `rounds` runs it, and
-`training` joins these and decides how far to believe the result.
+`admm` is the paper's solver. The rest is what the paper leaves open: `features` come before it,
+`labeller` gives it pseudo-labels, and `training` runs it and decides how far to believe the result.
 """
 
 from __future__ import annotations

@@ -6,8 +6,6 @@ with others. Rows then move onto a sphere. PCA keeps step 1 of ADMM cheap, and a
 gives the regression an intercept.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from tlkit import Array, Codes, Rng
@@ -24,20 +22,13 @@ _CORRELATED_ROWS, _PARTNERS = 4000, 400  # The most rows and columns that correl
 _AGREEMENT_POWER = 6  # A column whose spread doubles keeps a quarter of its weight.
 
 
-class Features(NamedTuple):
-    """Both domains on the features, of which the last is the constant 1.
+def fit_features(
+    raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rng
+) -> tuple[Domains, Array, Array]:
+    """The domains; columns × features of slopes; and each column's signal, which is 0 for noise.
 
-    `slopes` is columns × features, per standard deviation. `signal` is near 0 for a column of
-    noise, and near 1 for others.
+    The target gets the mean and spread that the source would have with these class `shares`.
     """
-
-    domains: Domains
-    slopes: Array
-    signal: Array
-
-
-def fit_features(raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rng) -> Features:
-    """The target gets the mean and spread that the source would have with these class `shares`."""
     sample, y = raw.sample(y, _SAMPLE, rng)
     spreads = Spreads.measure(sample.source, sample.target, (shares / np.bincount(y))[y])
     ours, theirs = spreads.separate()
@@ -67,7 +58,7 @@ def fit_features(raw: Domains, y: Codes, shares: Array, dimensions: int, rng: Rn
     else:
         source, target = Chain((ours, *steps))(raw.source), Chain((theirs, *steps))(raw.target)
     domains = Domains(source, target, (theirs, *steps), (ours, *steps))
-    return Features(domains, weights[:, None] * matrix[:-1], np.maximum(useful, correlated))
+    return domains, weights[:, None] * matrix[:-1], np.maximum(useful, correlated)
 
 
 def _correlated(rows: Array, spread: Array, rng: Rng) -> Array:

@@ -13,14 +13,7 @@ import numpy as np
 from tlkit import Array, Codes, Rng
 from tlkit.adapt.pseudo_labels import Smoother
 from tlkit.adapt.scaling import Domains
-from tlkit.numerics import (
-    Graph,
-    Sparse,
-    fit_classifier,
-    one_hot,
-    typical_length,
-    walk_agreement,
-)
+from tlkit.numerics import Graph, Sparse, fit_classifier, one_hot, typical_length, walk_agreement
 from tlkit.parts import Affine, Chain, Map, Scaler, Softmax, Sphere
 from tlkit_rtl.model import Neighbourhood
 from tlkit_rtl.settings import Settings
@@ -34,17 +27,11 @@ _EASY_ROWS = 0.9  # Weights favour rows that are easy, not only those whose labe
 
 
 def nearest_mean(
-    centre: Array,
-    length: float | None,
-    means: Array,
-    temperature: float,
-    priors: Array | float = 1.0,
+    centre: Array, length: float | None, means: Array, temperature: float, priors: Any = 1.0
 ) -> Softmax:
     """Votes for the nearest of some means, by direction from `centre` or in units of `length`."""
-    scores = Affine(
-        means.T / temperature, np.log(priors) - np.sum(means**2, axis=1) / (2 * temperature)
-    )
-    return Softmax(Chain((*_placing(centre, length), scores)))
+    offsets = np.log(priors) - np.sum(means**2, axis=1) / (2 * temperature)
+    return Softmax(Chain((*_placing(centre, length), Affine(means.T / temperature, offsets))))
 
 
 def _placing(centre: Array, length: float | None) -> tuple[Map, ...]:
@@ -55,19 +42,14 @@ def _placing(centre: Array, length: float | None) -> tuple[Map, ...]:
 class GraphLabeller:
     """Labels the target's rows again in each round, remembering the round before.
 
-    The first rows of the target have the `known` labels. `signal` weighs the columns in the graphs.
+    `y` labels the source, and then any first rows of the target. `signal` weighs the columns in the
+    graphs.
     """
 
     def __init__(
-        self,
-        raw: Domains,
-        y: Codes,
-        known: Codes,
-        shares: Array,
-        signal: Array,
-        settings: Settings,
-        rng: Rng,
+        self, raw: Domains, y: Codes, shares: Array, signal: Array, settings: Settings, rng: Rng
     ) -> None:
+        y, known = np.split(y, [len(raw.source)])
         self._y, self._known = y, one_hot(known, len(shares))
         self._members: Any = Sparse((np.ones(len(y)), (y, np.arange(len(y)))))
         self.graph, self._anchors = Graph.fit(

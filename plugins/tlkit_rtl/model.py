@@ -84,14 +84,11 @@ class RtlModel:
         return self._probabilities
 
     def predict(self, X: Array) -> Codes:
-        codes: Codes
         if hasattr(self.head, "predict_proba"):
-            codes = (self._probabilities(X) * self.preferences).argmax(axis=1)
-        elif self.trust:
-            codes = np.asarray(self.head.predict(self.transform(X)))
-        else:
-            codes = np.asarray(self.unadapted.predict(X))
-        return codes
+            return np.asarray((self._probabilities(X) * self.preferences).argmax(axis=1))
+        if self.trust:
+            return np.asarray(self.head.predict(self.transform(X)))
+        return np.asarray(self.unadapted.predict(X))
 
     def _embedding(self, features: Chain) -> Chain:
         return Chain((*self.reduction.steps, *features.steps, lambda rows: rows @ self.W))

@@ -13,8 +13,7 @@ from numpy.linalg import norm
 
 import dense_rtl
 from tlkit.testing import blobs
-from tlkit_rtl.admm import Admm, RobustAdmm, Weights
-from tlkit_rtl.steps import keep_margin
+from tlkit_rtl.admm import Admm, RobustAdmm, keep_margin
 
 MU = 0.7
 
@@ -23,13 +22,13 @@ def start(width=8, classes=4, d=4, weights=(0.1, 0.3, 0.05), solver=Admm):
     problem = blobs(width=width, classes=classes, rows=40)
     (Xs, ys), (Xt, yt) = problem.source, problem.test
     X, labels = np.vstack([Xs, Xt[:30]]).T / 4, np.r_[ys, yt[:30]]
-    return solver(X, len(ys), labels, np.arange(len(labels)), classes, d, Weights(*weights))
+    return solver(X, len(ys), labels, classes, d, weights)
 
 
 def dense(layer):
     """Z, J and M2 in full."""
     J, M2 = ((layer.U * values) @ layer.V.T for values in (layer.J_values, layer.M2_values))
-    parts = layer.Z.left @ layer.Z.right.T, J, M2
+    parts = layer.Z[0] @ layer.Z[1].T, J, M2
     return [layer.source.expand(layer.target.expand(part).T).T for part in parts]
 
 
@@ -52,7 +51,7 @@ def test_forty_iterations_agree_with_the_dense_transcription(width, classes, d, 
     for step in itertools.islice(reference, 40):
         residuals = admm.iterate(step["mu"])
         (Z, J, M2), (factors, E) = dense(admm.layer), admm.layer.solution()
-        found = {"A": admm.A, "T": admm.T, "Z": Z, "J": factors.left @ factors.right.T, "M2": M2}
+        found = {"A": admm.A, "T": admm.T, "Z": Z, "J": factors[0] @ factors[1].T, "M2": M2}
         for name, matrix in found.items():
             np.testing.assert_allclose(matrix, step[name], rtol=0, atol=1e-8, err_msg=name)
         for ours, theirs in (admm.W.T, step["W"].T), (E, step["E"]):
@@ -198,7 +197,7 @@ def test_the_l21_solver_reaches_the_linear_programme_of_two_classes():
     bounds = [(None, None)] * 3 + [(0, None)] * 60
     costs, below = np.r_[np.zeros(3), np.ones(60)], -np.c_[signed, np.eye(60)]
     best = scipy.optimize.linprog(costs, below, -np.ones(60), bounds=bounds).fun
-    admm = RobustAdmm(X.T, 40, y, np.arange(60), 2, 2, Weights(1e-6, 0))
+    admm = RobustAdmm(X.T, 40, y, 2, 2, (1e-6, 0, 1))
     for _ in range(500):
         admm.iterate(2.0)
     assert admm.loss() == pytest.approx(best / np.sqrt(2), rel=1e-3)
@@ -208,7 +207,7 @@ def test_no_source_by_target_matrix_exists():
     rng, rows = np.random.default_rng(0), 8000
     X, labels = rng.normal(size=(5, 2 * rows)), rng.integers(3, size=2 * rows)
     tracemalloc.start()
-    admm = Admm(X, rows, labels, np.arange(2 * rows), 3, 3, Weights(0.1, 0.3, 1e-9))
+    admm = Admm(X, rows, labels, 3, 3, (0.1, 0.3, 1e-9))
     for _ in range(10):
         admm.iterate(MU)
     peak = tracemalloc.get_traced_memory()[1]
