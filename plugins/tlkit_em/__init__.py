@@ -7,27 +7,13 @@ This module and `settings` declare the solvers, and import no numerics. A `sourc
 
 from __future__ import annotations
 
-import abc
-from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
 import tlkit
 from tlkit_em.settings import Metric, MixtureSettings, PrototypeSettings, Reduces, TransferSettings
 
-if TYPE_CHECKING:
-    from tlkit_em.model import MappedModel
-    from tlkit_em.source import SourceModel
-
-PAPER = tlkit.Paper(
-    authors="Benjamin Paaßen and Alexander Schulz and Janne Hahne and Barbara Hammer",
-    title="Expectation maximization transfer learning and its application for bionic hand "
-    "prostheses",
-    venue="Neurocomputing",
-    year=2018,
-    url="arXiv:1711.09256",
-)
 _NEEDS = tlkit.Needs(
     shots="required", unlabelled="optional", same_features=False, sparse=True, shares=True
 )
@@ -38,38 +24,32 @@ _WITH_RING = attrs.evolve(_NEEDS, shots="optional")
 class TrainsSource(Reduces):
     """A solver whose first step, or only step, is to train a source model."""
 
-    papers: ClassVar[tuple[tlkit.Paper, ...]] = (PAPER,)
+    papers: ClassVar[tuple[tlkit.Paper, ...]] = (
+        tlkit.Paper(
+            authors="Benjamin Paaßen and Alexander Schulz and Janne Hahne and Barbara Hammer",
+            title="Expectation maximization transfer learning and its application for bionic hand "
+            "prostheses",
+            venue="Neurocomputing",
+            year=2018,
+            url="arXiv:1711.09256",
+        ),
+    )
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        return self.train_source(task.source, rng, self.dimensions)
+        return self.source_model(task, rng, self.dimensions)
 
-    def train_source(
-        self, source: tlkit.Labelled, rng: tlkit.Rng, dimensions: int | None
-    ) -> SourceModel:
+    def source_model(self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None) -> Any:
+        """The one that was given, or else one of the kind that the solver has settings for."""
+        from tlkit_em.lvq import train_prototypes
+        from tlkit_em.mixtures import train_mixture
         from tlkit_em.source import Coordinates
 
+        if task.pretrained:
+            return task.pretrained.model
+        train: Any = train_mixture if isinstance(self, MixtureSettings) else train_prototypes
         with tlkit.numerics.single_threaded():
-            coordinates = Coordinates.fit(source.X, dimensions, rng)
-            return self._trainer()(self, coordinates, coordinates.embed(source.X), source.y, rng)
-
-    @abc.abstractmethod
-    def _trainer(self) -> Callable[..., SourceModel]: ...
-
-
-@attrs.frozen(kw_only=True, slots=False)
-class TrainsMixture(MixtureSettings, TrainsSource):
-    def _trainer(self) -> Callable[..., SourceModel]:
-        from tlkit_em.mixtures import train_mixture
-
-        return train_mixture
-
-
-@attrs.frozen(kw_only=True, slots=False)
-class TrainsPrototypes(PrototypeSettings, TrainsSource):
-    def _trainer(self) -> Callable[..., SourceModel]:
-        from tlkit_em.lvq import train_prototypes
-
-        return train_prototypes
+            coordinates = Coordinates.fit(task.source.X, dimensions, rng)
+            return train(self, coordinates, coordinates.embed(task.source.X), task.source.y, rng)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -79,7 +59,7 @@ class Recalibrates(TrainsSource):
     def pretrain(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Task:
         import numpy as np
 
-        source, model = task.source, self.train_source(task.source, rng, self.dimensions)
+        source, model = task.source, self.source_model(task, rng, self.dimensions)
         codes = np.arange(task.n_classes)
         trained = tlkit.Pretrained(model, codes, source.X.shape[1], source.columns)
         return attrs.evolve(task, source=source.take(codes[:0]), pretrained=trained)
@@ -92,12 +72,6 @@ class Recalibrates(TrainsSource):
             if given.name not in for_transfer and getattr(self, given.name) != given.default:
                 raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
         return adopt(model)
-
-    def source_model(
-        self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None
-    ) -> SourceModel | MappedModel:
-        given = task.pretrained
-        return given.model if given else self.train_source(task.source, rng, dimensions)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -122,7 +96,7 @@ class EmTransfer(TransferSettings, Recalibrates):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmSlgmm(EmTransfer, TrainsMixture):
+class EmSlgmm(EmTransfer, MixtureSettings):
     """EM transfer to a Gaussian mixture with one shared precision.
 
     Learns a linear map from a few labelled target rows back to the source space. The M-step has a
@@ -134,7 +108,7 @@ class EmSlgmm(EmTransfer, TrainsMixture):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmLgmm(EmTransfer, TrainsMixture):
+class EmLgmm(EmTransfer, MixtureSettings):
     """EM transfer to a Gaussian mixture with a precision for each component.
 
     Learns a linear map from a few labelled target rows back to the source space, where classes may
@@ -146,7 +120,7 @@ class EmLgmm(EmTransfer, TrainsMixture):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmLvq(EmTransfer, TrainsPrototypes):
+class EmLvq(EmTransfer, PrototypeSettings):
     """EM transfer to LVQ prototypes with one learned metric (GMLVQ).
 
     Learns a linear map from a few labelled target rows back to the source space. The M-step has a
@@ -160,7 +134,7 @@ class EmLvq(EmTransfer, TrainsPrototypes):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class EmLocalLvq(EmTransfer, TrainsPrototypes):
+class EmLocalLvq(EmTransfer, PrototypeSettings):
     """EM transfer to LVQ prototypes with a learned metric each (LGMLVQ).
 
     Learns a linear map from a few labelled target rows back to the source space. The M-step is
@@ -172,7 +146,7 @@ class EmLocalLvq(EmTransfer, TrainsPrototypes):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class SourceMixture(TrainsMixture):
+class SourceMixture(MixtureSettings, TrainsSource):
     """No adaptation: a labelled Gaussian mixture, which EM transfer can recalibrate later."""
 
     name = "source-mixture"
@@ -182,7 +156,7 @@ class SourceMixture(TrainsMixture):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class SourceLvq(TrainsPrototypes):
+class SourceLvq(PrototypeSettings, TrainsSource):
     """No adaptation: an LVQ model, which EM transfer can recalibrate later."""
 
     name = "source-lvq"
@@ -192,7 +166,7 @@ class SourceLvq(TrainsPrototypes):
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class RecentredLda(Recalibrates, TrainsMixture):
+class RecentredLda(Recalibrates, MixtureSettings):
     """LDA with the shots' class means and the source's covariance.
 
     It learns no map, and is the simplest rival of EM transfer. A class without shots stays put.

@@ -129,38 +129,25 @@ def m_step(
         own, pulls = features[rows] * scale, (means[k] - prior[rows]) * scale
         right_side += np.linalg.multi_dot([own.T, pulls, mixture.precisions[k]])
         roots[k, : len(rows)] = own if len(rows) <= height else np.linalg.qr(own, mode="r")
-    return _conjugate_gradients(mixture, roots, penalties, right_side, gram, shared, tolerance)
 
-
-def _conjugate_gradients(
-    mixture: Mixture,
-    roots: Array,
-    penalties: Array,
-    right_side: Array,
-    gram: Array,
-    start: Array,
-    tolerance: float,
-) -> Array:
-    """Solve the equation above from the shared solution, at a cost that many rows do not raise.
-
-    D is whitened by `gram` on the left and Λ̄ on the right, which preconditions by R ↦ gram⁻¹ R Λ̄⁻¹.
-    """
+    # Conjugate gradients from the shared solution, at a cost that many rows do not raise. D is
+    # whitened by `gram` on the left and Λ̄ on the right, which preconditions by R ↦ gram⁻¹ R Λ̄⁻¹.
     left_root, right_root = np.linalg.cholesky(gram), np.linalg.cholesky(mixture.mean_precision)
     left, right = np.linalg.inv(left_root), np.linalg.inv(right_root)
     stacked, penalty = roots.reshape(-1, len(gram)) @ left.T, left * penalties @ left.T
 
     def apply(vector: Array) -> Array:
-        white = vector.reshape(start.shape)
+        white = vector.reshape(shared.shape)
         pulls = (stacked @ (white @ right)).reshape(*roots.shape[:2], -1) @ mixture.precisions
         total: Array = stacked.T @ pulls.reshape(len(stacked), -1) @ right.T + penalty @ white
         return total.ravel()
 
     solution, _ = cg(
-        LinearOperator((start.size, start.size), apply, dtype=np.float64),
+        LinearOperator((shared.size, shared.size), apply, dtype=np.float64),
         (left @ right_side @ right.T).ravel(),
-        (left_root.T @ start @ right_root).ravel(),
+        (left_root.T @ shared @ right_root).ravel(),
         rtol=tolerance,
         maxiter=2000,  # Every iterate improves on the start, so stopping early is safe for EM.
     )
-    D: Array = left.T @ solution.reshape(start.shape) @ right
+    D: Array = left.T @ solution.reshape(shared.shape) @ right
     return D

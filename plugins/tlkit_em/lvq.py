@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
 import numpy as np
 import scipy
-import scipy.optimize
 
 from tlkit import Array, Codes, Rng
 from tlkit.numerics import class_means, fit_temperature, one_hot, row_blocks, squared_distances
@@ -102,7 +102,7 @@ def _optimised(
     listing = metric == "local" and len(points) > 2 * (per_class + _RIVALS)
     rounds = min(_ROUNDS, settings.training_steps) if listing else 1
 
-    def record(intermediate_result: scipy.optimize.OptimizeResult) -> None:
+    def record(intermediate_result: Any) -> None:
         trace.append(intermediate_result.fun)
         gains = -np.diff(trace[-3:])
         if gains[-1] <= _CONVERGED and gains[0] <= 100 * _CONVERGED:

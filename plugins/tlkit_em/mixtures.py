@@ -90,14 +90,8 @@ def train_mixture(
         if not per_class:
             label_table = class_means(labels, memberships + np.finfo(float).tiny)
     traces = {"objective": np.array(trace)}
-    return SourceModel(
-        coordinates,
-        mixture,
-        None,
-        traces,
-        pooled_covariance(mixture),
-        few_rows(memberships.sum(axis=0), "source rows"),
-    )
+    reveals = few_rows(memberships.sum(axis=0), "source rows")
+    return SourceModel(coordinates, mixture, None, traces, pooled_covariance(mixture), reveals)
 
 
 def covariance_about(mixture: Mixture, Z: Array, y: Codes) -> Array:

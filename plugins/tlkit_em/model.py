@@ -8,17 +8,9 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Codes, stored
-from tlkit.numerics import (
-    Affine,
-    Scaler,
-    ScoringModel,
-    class_means,
-    one_hot,
-    principal_axes,
-    ranks_in_class,
-)
-from tlkit.parts import FEWEST_ROWS, Chain, Softmax, Sum
-from tlkit_em.source import SourceModel, few_rows, require_shapes
+from tlkit.numerics import ScoringModel, class_means, one_hot, principal_axes, ranks_in_class
+from tlkit.parts import FEWEST_ROWS, Affine, Chain, Scaler, Softmax, Sum, require_shapes
+from tlkit_em.source import SourceModel, few_rows
 
 _MOST_SHOTS = 200  # Of each class. New ones push out the oldest.
 _HORIZON = 200  # Rows of a component. Older ones fade, so that a model follows a slow drift.
@@ -81,12 +73,8 @@ class Moments:
         totals = kept[:, None] * self.means + memberships.T @ X
         means = totals / np.maximum(kept + added, 1e-300)[:, None]
         weights = memberships @ _balance(added, shares)
-        centres = (
-            memberships
-            @ class_means(X, memberships)
-            / memberships.sum(axis=1, keepdims=True).clip(1e-300)
-        )
-        residuals = (X - centres) * np.sqrt(weights)[:, None]
+        beliefs = memberships / memberships.sum(axis=1, keepdims=True).clip(1e-300)
+        residuals = (X - beliefs @ class_means(X, memberships)) * np.sqrt(weights)[:, None]
         old = min(self.support, _HORIZON * len(shares))
         support = old + weights.sum()
         root = _shortened(np.vstack([np.sqrt(old) * self.root, residuals]), rank)
@@ -182,15 +170,17 @@ class MappedModel(ScoringModel):
     bias: Array | None = None
 
     def check_stored(self) -> None:
-        count, n_classes = self.source.mixture.label_table.shape
-        lengths = {"k": count, "w": len(self.mapping.matrix), "r": len(self.mapping.offset)}
-        require_shapes("kr c", self.source.mixture.means, self.bias, c=n_classes, **lengths)
+        means, matrix = self.source.mixture.means, self.mapping.matrix
+        n_classes = self.source.mixture.label_table.shape[1]
+        require_shapes("kr r", means, self.mapping.offset)
+        if self.bias is not None:
+            require_shapes("kc c", self.source.mixture.label_table, self.bias)
         if self.memory is None:
             return
         shots, rows, plan = self.memory.shots, self.memory.unlabelled, self.memory.plan
-        require_shapes("k kw aw", rows.sizes, rows.means, rows.root, **lengths)
-        require_shapes("s sw aw", shots.sizes, shots.means, shots.root, **lengths)
-        require_shapes("wb wr r", plan.basis, plan.prior.matrix, plan.prior.offset, **lengths)
+        require_shapes("kr wr k kw aw", means, matrix, rows.sizes, rows.means, rows.root)
+        require_shapes("wr s sw aw", matrix, shots.sizes, shots.means, shots.root)
+        require_shapes("wr wb wr r", matrix, plan.basis, plan.prior.matrix, plan.prior.offset)
         are_counts = np.isin(shots.sizes, range(_MOST_SHOTS + 1)).all() and (rows.sizes >= 0).all()
         if not are_counts or len(shots.sizes) > n_classes or len(shots.root) > shots.sizes.sum():
             raise ValueError("the counts in the memory of EM transfer are impossible")

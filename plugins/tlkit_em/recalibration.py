@@ -11,7 +11,7 @@ from tlkit_em.model import MappedModel, Memory, Moments
 from tlkit_em.settings import TransferSettings
 from tlkit_em.source import Coordinates, SourceModel
 from tlkit_em.transfer import Fitter
-from tlkit_em.unlabelled import share_factors
+from tlkit_em.unlabelled import likeliest_map, share_factors
 
 _TOLERATED = 0.25  # Up to this share of errors, one repetition is as likely at fault as the model.
 _DOUBT = 0.03  # The part of known shares that follows the source's, so that no class is ruled out.
@@ -47,9 +47,8 @@ def recalibrate(
         if not (moved and may_start):
             return _finished(_continued(new, earlier, memory, X), model.source, model.front, task)
         why = "the sensor has moved again"
-    return _afresh(
-        model.source, task, settings, rng, f"The earlier calibration was dropped: {why}. "
-    )
+    said = f"The earlier calibration was dropped: {why}. "
+    return _afresh(model.source, task, settings, rng, said)
 
 
 def _afresh(
@@ -74,8 +73,6 @@ def _afresh(
         if settings.paper:
             model = attrs.evolve(fitter, X=rows, y=np.zeros(len(rows), int)).fitted(X[:0], nothing)
         else:
-            from tlkit_em.unsupervised import likeliest_map
-
             model = likeliest_map(fitter.source, rows, fitter.same_features, settings)
     elif task.shots and is_turned and not settings.paper:
         # Turned back, the target is much like the source, and the shots need only mend the rest.

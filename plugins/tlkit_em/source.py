@@ -18,7 +18,7 @@ from tlkit.numerics import (
     sketched_axes,
     stays_sparse,
 )
-from tlkit.parts import FEWEST_ROWS, Chain, Mixture, Softmax, require_indices
+from tlkit.parts import FEWEST_ROWS, Chain, Mixture, Softmax, require_indices, require_shapes
 from tlkit_em.em import e_step
 
 _EXACT_UP_TO = 2000  # Rows or columns. Beyond, exact principal axes take seconds to minutes.
@@ -116,21 +116,14 @@ class SourceModel(ScoringModel):
     reveals: str = ""
 
     def check_stored(self) -> None:
-        count, rank = self.mixture.means.shape
-        embed, restore = self.coordinates.embed, self.coordinates.restore
-        require_shapes(
-            "wr rw r w w",
-            embed.matrix,
-            restore.matrix,
-            embed.offset,
-            restore.offset,
-            self.coordinates.spread,
-            r=rank,
-        )
-        require_shapes("rr", self.covariance, r=rank)
+        embed, restore, means = self.coordinates.embed, self.coordinates.restore, self.mixture.means
+        require_shapes("kr wr rw r", means, embed.matrix, restore.matrix, embed.offset)
+        require_shapes("wr w w", embed.matrix, restore.offset, self.coordinates.spread)
+        if self.covariance is not None:
+            require_shapes("kr rr", means, self.covariance)
         if lvq := self.prototypes:
-            require_shapes("kr nmr", lvq.points, lvq.omegas, k=count, r=rank)
-            require_indices(lvq.labels, self.mixture.label_table.shape[1], (count,))
+            require_shapes("kr kr nmr", means, lvq.points, lvq.omegas)
+            require_indices(lvq.labels, self.mixture.label_table.shape[1], (len(means),))
 
     @property
     def parts(self) -> Softmax:
@@ -147,7 +140,7 @@ class SourceModel(ScoringModel):
         """Memberships of rows that may lie far off, among only their labels' likely components."""
         table = self.mixture.label_table
         likely = table * (table >= table.max(axis=0) / 4)
-        firm = self.mixture
+        firm = self.mixture  # Which has its determinants at hand.
         if (likely != table).any():
             firm = attrs.evolve(firm, label_table=likely)
         return e_step(firm, Z, y)[0]
@@ -174,15 +167,6 @@ def few_rows(sizes: Array, whose: str) -> str:
     """What means of so many rows reveal, as `save` tells it."""
     are_few = ((sizes > 0) & (sizes < FEWEST_ROWS)).any()
     return f"means of under {FEWEST_ROWS} {whose}" if are_few else ""
-
-
-def require_shapes(shapes: str, *arrays: Array | None, **lengths: int) -> None:
-    """Each word gives an array's shape, with a letter for each length. None has any shape."""
-    for word, array in zip(shapes.split(), arrays, strict=True):
-        if array is not None:
-            wanted = tuple(map(lengths.setdefault, word, array.shape))
-            if array.ndim != len(word) or array.shape != wanted:
-                raise ValueError(f"an array of EM transfer has the shape {array.shape}")
 
 
 def require_room(width: int, matrices: int) -> None:

@@ -6,28 +6,23 @@ PCA: a few shots cannot fix a wider map, and its cost is cubic. `paper` turns of
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tlkit import Array, Codes, UnsuitableTask
-from tlkit.numerics import (
-    Affine,
-    Scaler,
-    principal_axes,
-)
+from tlkit.numerics import Affine, Scaler, principal_axes
 from tlkit_em.correction import SHARE, correction
 from tlkit_em.em import e_step, log_evidence, run_em
 from tlkit_em.model import MappedModel, MapPlan, Memory, Moments
-from tlkit_em.selection import Selector
+from tlkit_em.selection import Selector, answers_of
 from tlkit_em.settings import TransferSettings
 from tlkit_em.source import SourceModel, require_room
 from tlkit_em.unlabelled import assign, under_shares
 
 _PAPER_PENALTY = 1e-5
 _UNLABELLED_WEIGHT = 100.0  # Unlabelled rows should refine the shots' map, and not outvote it.
-_SHOTS_TO_SELECT = 2000  # The best λ hardly depends on the number of shots, so more are not needed.
 _PASSES = 2  # In which a model assigns unlabelled rows anew. More would confirm its errors.
 
 
@@ -67,9 +62,9 @@ class Fitter:
             scale, basis = self._features(np.vstack([rows, sigma_points]), weights)
         else:
             scale, basis = self._features(rows, None)
-        plan, start = self._choose(scale, basis, may_stay)
-        if plan.penalty == np.inf:
+        if not (chosen := self._choose(scale, basis, may_stay)):
             return self.unchanged(earlier)
+        plan, start = chosen
         model = self._fit(plan, earlier, start)
         if len(unlabelled):
             logs, evidence = model.log_densities(rows), log_evidence(mixture, self.y)
@@ -77,9 +72,8 @@ class Fitter:
             model = self._absorb(model, plan, earlier, unlabelled, found)
             model = self.updated(model, plan, earlier, unlabelled, found.any(axis=0))
         more = f" and {len(unlabelled):,} unlabelled rows" if len(unlabelled) else ""
-        return attrs.evolve(
-            model, explanation=f"The map was fitted to {len(self.y):,} shots{more}."
-        )
+        said = f"The map was fitted to {len(self.y):,} shots{more}."
+        return attrs.evolve(model, explanation=said)
 
     def unchanged(self, unlabelled: Moments) -> MappedModel:
         """The source model as it is, ready for an update."""
@@ -92,12 +86,7 @@ class Fitter:
         )
 
     def updated(
-        self,
-        model: MappedModel,
-        plan: MapPlan,
-        earlier: Moments,
-        X: Array,
-        present: ArrayLike = True,
+        self, model: MappedModel, plan: MapPlan, earlier: Moments, X: Array, present: Any = True
     ) -> MappedModel:
         """With unlabelled rows as well, which the model assigns to the components `present`."""
         for _ in range(_PASSES):
@@ -132,34 +121,22 @@ class Fitter:
 
     def _choose(
         self, scale: Array, basis: Array, may_stay: bool
-    ) -> tuple[MapPlan, Callable[[], Array]]:
-        """H0, λ and the intercept; and what gives the shots' first memberships."""
-        X, y, settings, embed = self.X, self.y, self.settings, self.source.coordinates.embed
-        priors = self._priors(scale)
+    ) -> tuple[MapPlan, Callable[[], Array]] | None:
+        """The plan and what gives the shots' first memberships, unless they show no shift."""
+        X, y, source, settings = self.X, self.y, self.source, self.settings
+        priors, embed = self._priors(scale), source.coordinates.embed
         if settings.paper:
-            (name, prior), penalty = next(iter(priors.items())), settings.penalty or _PAPER_PENALTY
-
-            def from_identity() -> Array:
-                padded = X @ np.eye(len(scale), len(embed.matrix))
-                return e_step(self.source.mixture, embed(padded), y)[0]
-
-            return MapPlan(basis, name, prior, penalty, bool(settings.intercept)), from_identity
-        selector = Selector.of(self.source.mixture, origin=embed.offset)
-        some = slice(None, None, -(-len(y) // _SHOTS_TO_SELECT))
-        answers = {name: _answers(prior, X[some]) for name, prior in priors.items()}
-        intercepts = (True, False) if settings.intercept is None else (settings.intercept,)
-        choice = selector.choose(X[some] @ basis, y[some], answers, intercepts, settings.penalty)
+            [(name, prior)], penalty = priors.items(), settings.penalty or _PAPER_PENALTY
+            plan = MapPlan(basis, name, prior, penalty, bool(settings.intercept))
+            padding = np.eye(len(scale), len(embed.matrix))
+            return plan, lambda: e_step(source.mixture, embed(X @ padding), y)[0]
+        selector = Selector(source, X, y)
+        plan, error = selector.choose(basis, priors, settings)
         may_stay &= "identity" in priors and settings.penalty is None
-        stays = may_stay and selector.finds_no_shift(answers["identity"], y[some], choice)
-        prior = priors[choice.prior]
-        penalty = np.inf if stays else float(choice.penalty)
-        plan = MapPlan(basis, choice.prior, prior, penalty, choice.intercept)
-
-        def start() -> Array:
-            images = selector.class_means[y] if choice.prior == "zero" else prior(X)
-            return self.source.by_label(images, y)
-
-        return plan, start
+        if may_stay and selector.finds_no_shift(error):
+            return None
+        images = selector.class_means[y] if plan.name == "zero" else plan.prior(X)
+        return plan, lambda: source.by_label(images, y)
 
     def _priors(self, scale: Array) -> dict[str, Affine]:
         """The candidates for H0, as maps into the source model's coordinates.
@@ -189,7 +166,7 @@ class Fitter:
             penalties = np.append(penalties, 0)
         # Sigma points only approximate the rows, so an exact solution would be wasted on them.
         limits = settings.iterations, settings.tolerance ** (0.5 if len(settled) else 1)
-        answers = _answers(plan.prior, X)
+        answers = answers_of(plan.prior, X)
         D, memberships, objective = run_em(
             mixture, features, answers, penalties, self.y, settled, start, *limits
         )
@@ -203,8 +180,3 @@ class Fitter:
             return model
         own = correction(self.source, X, memberships, plan.basis, self.same_features)
         return attrs.evolve(model, correction=own, share=1 - SHARE)
-
-
-def _answers(prior: Affine, X: Array) -> Array:
-    """The prior map's rows for X. H0 = 0 gives one row for all."""
-    return prior(X) if prior.matrix.any() else prior.offset
