@@ -1,8 +1,7 @@
 """Reading the standard datasets: those of classes, those of values, and the EMG recordings."""
 
 import re
-import warnings
-from collections.abc import Callable, Sequence
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -11,146 +10,94 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tlkit import Array, Domain, InputError, Suite, Unavailable, optional_import
 from tlkit.preprocessing import UnitLength, UnitSum, ZScore
-from tlkit_datasets.files import GITHUB, PublishedFile, embedded, folders
+from tlkit_datasets.catalogue import CATALOGUE
+from tlkit_datasets.files import Files, places
 
-_SURF = (
-    f"{GITHUB}/viggin/domain-adaptation-toolbox/2a991816a0ac39043b526c2b0cbe01bc844d8890/"
-    "ToRelease_GFK/data/"
-)
-_JDA = f"{GITHUB}/AngryCarrot/JDA/12167daf32b01a07b85fdfa3db57a42b3be7eefe/data/"
-_REVIEWS = (
-    f"{GITHUB}/caokangx/MK-MMCD-MEDA/61bc949ec59a3b030476a04bb1dd647a1990eeca/data/amazon_review/"
-)
-
-_SHA256 = {
-    "Caltech10_SURF_L10.mat": "4f9334c8ced489d5054de97a5fd51a61f017f3bcd1f38c9a85c6d78cb9d7bda5",
-    "amazon_SURF_L10.mat": "df32548b994e18d364c99e1f317e1fae100597259f0423a41b90f4f68187bb1f",
-    "webcam_SURF_L10.mat": "a6a9c78b4b7181dfbb58bcfd351d4ebd737f171c31247b8884948aa156d3f700",
-    "dslr_SURF_L10.mat": "44d673c68e1d07b837893aa74dba3b986e4a6cc3fd66f0dd357683bdef059216",
-    "COIL_1.mat": "5001c5bcef8d95217d66a08bdccbcaae2bc8cd3142540ed4ec38ca0796342534",
-    "USPS_vs_MNIST.mat": "77d2df99e2aab8a722c8d4ff7c93a92d8b29d409a065f12e972168d1089e2971",
-    "books_400.mat": "7a53b54f0c0e81e7ee4774d762a927399cede9a802a2409732ba00cc1c23a17a",
-    "dvd_400.mat": "13a71d399f9c7ae57064952979c830455057ffd0a8da73f2c9075338d64d98ce",
-    "elec_400.mat": "f1dd6e01c1eed956d3abe6493a6bb5efc95e6585b8b9b2d856c0c07e12893a35",
-    "kitchen_400.mat": "b1f4e5ddfbd7b37ad2638fccbf83bd8558abf63b3e8d69a9d5bca77b1a49fed5",
-}
-_CORN = (
-    "B-Analytics/di-PLS",
-    "92659d0f3db0d661231f7bbc3e721fbb99c85e77",
-    "corn.mat",
-    "e28fd4be274a54ca57b1f2c67ef5a8bf4981f8314bcc73e4c64836fe658c46b5",
-)
-_TABLETS = (
-    "rwehrens/ChemometricsWithR",
-    "9d15f50972ffa7fe254567c097eab7cbced586c6",
-    "shootout.RData",
-    "75749374279e320bce2d8583452729ce8dbbb09f0883448c02e0741c4f26b30a",
-)
-
+CORN_OUTPUTS = "moisture", "oil", "protein", "starch"
+_TABLET_WAVELENGTHS = range(600, 1794, 2)  # Beyond these is noise.
 WINDOW, STEP, CHANNELS = 40, 20, 8
+_HUDGINS = ["mav", "zc", "ssc", "wl"]
 # In the order of the class numbers in the file names, as the recordings' metadata gives them.
 GESTURES = ("Hand_Close", "Hand_Open", "No_Motion", "Wrist_Extension", "Wrist_Flexion")
-_EMG_REPOSITORY = "https://github.com/LibEMG/CIILData"
-_EMG_COMMIT = "b7230dd253b3cd2c2603f5fdeb0c3711551ba19f"
+
+
+def _embedded(name: str) -> dict[str, Any]:
+    with resources.files(__package__).joinpath(name).open("rb") as file:
+        return dict(np.load(file))
+
+
+def _files(dataset: str) -> Files:
+    return Files(CATALOGUE[dataset], own_folder=True)
 
 
 def digits() -> Suite:
-    arrays = embedded("digits.npz")
-    return Suite(
-        {n: Domain(arrays[f"{n}_X"], arrays[f"{n}_y"], name=n) for n in ("optical", "mfeat")}
-    )
+    saved, names = _embedded("digits.npz"), ("optical", "mfeat")
+    return Suite({n: Domain(saved[f"{n}_X"], saved[f"{n}_y"], name=n) for n in names})
 
 
-def _office_caltech_surf(dataset: str) -> Suite:
+def office_caltech_surf(preprocess: bool) -> Suite:
     stems = {"caltech": "Caltech10", "amazon": "amazon", "webcam": "webcam", "dslr": "dslr"}
-    files = {domain: f"{stem}_SURF_L10.mat" for domain, stem in stems.items()}
-    return Suite(_file_per_domain(dataset, _SURF, files), preprocessing=(UnitSum(), ZScore()))
+    paths = {name: f"ToRelease_GFK/data/{stem}_SURF_L10.mat" for name, stem in stems.items()}
+    steps = (UnitSum(), ZScore()) if preprocess else ()
+    return Suite(_file_per_domain("office-caltech-surf", paths), preprocessing=steps)
 
 
-def _amazon_reviews(dataset: str) -> Suite:
-    files = {domain: f"{domain}_400.mat" for domain in ("books", "dvd", "elec", "kitchen")}
-    return Suite(_file_per_domain(dataset, _REVIEWS, files), preprocessing=(ZScore(),))
+def amazon_reviews(preprocess: bool) -> Suite:
+    paths = {n: f"data/amazon_review/{n}_400.mat" for n in ("books", "dvd", "elec", "kitchen")}
+    steps = (ZScore(),) if preprocess else ()
+    return Suite(_file_per_domain("amazon-reviews", paths), preprocessing=steps)
 
 
-def _coil20(dataset: str) -> Suite:
-    return _pair_in_one_file(dataset, "COIL_1.mat", {"coil1": "src", "coil2": "tar"})
+def _file_per_domain(dataset: str, paths: dict[str, str]) -> dict[str, Domain]:
+    saved = {name: _files(dataset).matlab(path) for name, path in paths.items()}
+    return {name: Domain(own["fts"], own["labels"], name=name) for name, own in saved.items()}
 
 
-def _usps_mnist(dataset: str) -> Suite:
-    return _pair_in_one_file(dataset, "USPS_vs_MNIST.mat", {"usps": "src", "mnist": "tar"})
+def coil20(preprocess: bool) -> Suite:
+    return _pair(_files("coil20").matlab("data/COIL_1.mat"), "coil1", "coil2", preprocess)
 
 
-BENCHMARKS: dict[str, Callable[[str], Suite]] = {
-    "office-caltech-surf": _office_caltech_surf,
-    "amazon-reviews": _amazon_reviews,
-    "coil20": _coil20,
-    "usps-mnist": _usps_mnist,
-}
+def usps_mnist(preprocess: bool) -> Suite:
+    return _pair(_files("usps-mnist").matlab("data/USPS_vs_MNIST.mat"), "usps", "mnist", preprocess)
 
 
-def _file_per_domain(dataset: str, base_url: str, files: dict[str, str]) -> dict[str, Domain]:
-    arrays = {domain: _read_matlab(dataset, base_url, name) for domain, name in files.items()}
-    return {name: Domain(a["fts"], a["labels"], name=name) for name, a in arrays.items()}
-
-
-def _pair_in_one_file(dataset: str, file: str, suffixes: dict[str, str]) -> Suite:
-    arrays = _read_matlab(dataset, _JDA, file)
-    domains = {
-        name: Domain(arrays[f"X_{suffix}"].T, arrays[f"Y_{suffix}"], name=name)
-        for name, suffix in suffixes.items()
-    }
-    return Suite(domains, preprocessing=(UnitLength(),))
-
-
-def _read_matlab(dataset: str, base_url: str, name: str) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    return dict(
-        loadmat(PublishedFile(base_url, name, _SHA256[name]).fetch(dataset), spmatrix=False)
-    )
+def _pair(saved: Any, first: str, second: str, preprocess: bool) -> Suite:
+    keys = {first: "src", second: "tar"}
+    domains = {n: Domain(saved[f"X_{key}"].T, saved[f"Y_{key}"], name=n) for n, key in keys.items()}
+    return Suite(domains, preprocessing=(UnitLength(),) if preprocess else ())
 
 
 def bikes() -> Suite:
-    arrays = embedded("bikes.npz")
-    names = {"columns": arrays["columns"].tolist(), "outputs": ["hires"]}
-    domains = {
-        year: Domain(
-            arrays[f"{year}_X"],
-            arrays[f"{year}_y"],
-            groups=arrays[f"{year}_day"],
-            name=year,
-            **names,
-        )
-        for year in ("2011", "2012")
-    }
+    saved, domains = _embedded("bikes.npz"), {}
+    columns = saved["columns"].tolist()
+    for year in "2011", "2012":
+        X, y, days = (saved[f"{year}_{part}"] for part in ("X", "y", "day"))
+        domains[year] = Domain(X, y, groups=days, columns=columns, outputs=["hires"], name=year)
     return Suite(domains, response="values")
 
 
-def corn(dataset: str) -> Suite:
-    from scipy.io import loadmat
-
-    found = loadmat(_fetch(dataset, *_CORN), simplify_cells=True, spmatrix=False)
-    spectra = {name: found[f"{name}spec"]["data"] for name in ("m5", "mp5", "mp6")}
-    outputs = ["moisture", "oil", "protein", "starch"]
-    return _paired(spectra, found["propvals"]["data"], range(1100, 2500, 2), outputs)
+def corn() -> Suite:
+    return _paired(*corn_spectra(_files("corn")), range(1100, 2500, 2), *CORN_OUTPUTS)
 
 
-def tablets(dataset: str) -> Suite:
-    with optional_import("rdata", f"read {dataset}, which is an R file"):
-        import rdata
-
-    path, wavelengths = _fetch(dataset, *_TABLETS), range(600, 1794, 2)
-    with warnings.catch_warnings(action="ignore"):  # The file does not name its encoding.
-        found = rdata.read_rda(path)["shootout"]
-
-    def whole(suffix: str) -> Array:
-        return np.vstack([found[f"{part}.{suffix}"] for part in ("calibrate", "validate", "test")])
-
-    spectra = {f"instrument{number}": whole(number)[:, : len(wavelengths)] for number in "12"}
-    return _paired(spectra, whole("Y")[:, 2], wavelengths, ["assay"])
+def corn_spectra(files: Files) -> tuple[dict[str, Array], Array]:
+    saved = files.matlab("data/corn.mat")
+    return {n: saved[f"{n}spec"]["data"] for n in ("m5", "mp5", "mp6")}, saved["propvals"]["data"]
 
 
-def _paired(spectra: dict[str, Array], y: Array, wavelengths: range, outputs: list[str]) -> Suite:
+def tablets() -> Suite:
+    with optional_import("rdata", "read tablets, which is an R file"):
+        return _paired(*tablet_spectra(_files("tablets")), _TABLET_WAVELENGTHS, "assay")
+
+
+def tablet_spectra(files: Files) -> tuple[dict[str, Array], Array]:
+    saved, parts = files.r("data/shootout.RData"), ("calibrate", "validate", "test")
+    whole = {key: np.vstack([saved[f"{part}.{key}"] for part in parts]) for key in "12Y"}
+    spectra = {f"instrument{key}": whole[key][:, : len(_TABLET_WAVELENGTHS)] for key in "12"}
+    return spectra, whole["Y"][:, 2]
+
+
+def _paired(spectra: dict[str, Array], y: Array, wavelengths: range, *outputs: str) -> Suite:
     """Row i of every domain is one sample."""
     columns, samples = [str(nanometres) for nanometres in wavelengths], np.arange(len(y))
     domains = {
@@ -160,64 +107,47 @@ def _paired(spectra: dict[str, Array], y: Array, wavelengths: range, outputs: li
     return Suite(domains, response="values")
 
 
-def _fetch(dataset: str, repository: str, commit: str, name: str, sha256: str) -> Path:
-    """The field benchmark reads the same files, so its copies serve too."""
-    file = PublishedFile(f"{GITHUB}/{repository}/{commit}/data/", name, sha256)
-    return file.fetch(dataset, f"field/raw/{repository}/data")
-
-
 def logvar(windows: Array) -> Array:
     """Log variance of each channel, from windows × channels × samples."""
-    features: Array = np.log(windows.var(axis=2) + 0.001)
-    return features
+    return np.asarray(np.log(windows.var(axis=2) + 0.001))
 
 
 def hudgins(windows: Array) -> Array:
     """Mean absolute value, zero crossings, slope sign changes and waveform length."""
     slopes = np.diff(windows, axis=2)
-    return np.hstack(
-        [
-            np.abs(windows).mean(axis=2),
-            (windows[..., 1:] * windows[..., :-1] < 0).sum(axis=2),
-            (slopes[..., 1:] * slopes[..., :-1] <= 0).sum(axis=2),
-            np.abs(slopes).sum(axis=2),
-        ]
-    )
+    crossings = (windows[..., 1:] * windows[..., :-1] < 0).sum(axis=2)
+    turns = (slopes[..., 1:] * slopes[..., :-1] <= 0).sum(axis=2)
+    return np.hstack([np.abs(windows).mean(axis=2), crossings, turns, np.abs(slopes).sum(axis=2)])
 
 
-def read_subjects(dataset: str, feature_set: str, wanted: Sequence[int]) -> Suite:
-    found = _subject_folders(dataset)
-    if missing := sorted(set(wanted) - set(found)):
-        raise InputError(f"{dataset}: no subject {missing[0]}. Found: {sorted(found)}.")
-    domains, tasks = {}, []
-    for number in sorted(set(wanted or found)):
+def emg_shift(features: str, subjects: tuple[int, ...]) -> Suite:
+    found, domains, tasks = _subject_folders(), {}, []
+    if missing := sorted(set(subjects) - set(found)):
+        raise InputError(f"emg-shift: no subject {missing[0]}. Found: {sorted(found)}.")
+    for number in sorted(set(subjects or found)):
         before, after = f"subject{number}-before", f"subject{number}-after"
-        domains[before] = _read_sessions(found[number], "training", feature_set, before)
-        domains[after] = _read_sessions(found[number], "trial_*", feature_set, after)
+        domains[before] = _read_sessions(found[number], "training", features, before)
+        domains[after] = _read_sessions(found[number], "trial_*", features, after)
         tasks.append((before, after))
     return Suite(domains, tasks)
 
 
-def _subject_folders(dataset: str) -> dict[int, Path]:
-    places = folders(dataset)
-    for place in places:
+def _subject_folders() -> dict[int, Path]:
+    for place in places("emg-shift"):
         paths = place.glob("ElectrodeShift/subject*")
         if found := {int(m[1]): p for p in paths if (m := re.fullmatch(r"subject(\d+)", p.name))}:
             return found
+    repository, commit = CATALOGUE["emg-shift"].source.split("@")
     raise Unavailable(
-        f"{dataset}: no recordings were found. Run `git clone {_EMG_REPOSITORY}`, check out "
-        f"{_EMG_COMMIT}, and move its ElectrodeShift folder into {places[-1]}, or into "
-        f"$TLKIT_DATA/{dataset}/."
+        f"emg-shift: no recordings were found. Run `git clone https://github.com/{repository}`, "
+        f"check out {commit}, and move its ElectrodeShift folder into {place}, or into "
+        "$TLKIT_DATA/emg-shift/."
     )
 
 
-def _read_sessions(subject: Path, sessions: str, feature_set: str, name: str) -> Domain:
-    features, names = {"logvar": (logvar, "logvar"), "hudgins": (hudgins, "mav zc ssc wl")}[
-        feature_set
-    ]
-    columns = [
-        f"{feature}_{channel + 1}" for feature in names.split() for channel in range(CHANNELS)
-    ]
+def _read_sessions(subject: Path, sessions: str, kind: str, name: str) -> Domain:
+    features, names = (logvar, ["logvar"]) if kind == "logvar" else (hudgins, _HUDGINS)
+    columns = [f"{feature}_{channel + 1}" for feature in names for channel in range(CHANNELS)]
     blocks, labels, groups = [], [], []
     for path in sorted(subject.glob(f"{sessions}/R_*_C_[0-4].csv")):
         _, repetition, _, gesture = path.stem.split("_")

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 
 import tlkit
 from tlkit_datasets import Bikes, Corn, Digits, EmgShift, OfficeCaltechSurf, Tablets, standard
-from tlkit_datasets.files import PublishedFile, folders
+from tlkit_datasets.files import fetch, places
 
 CONTENT = b"published bytes"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -45,31 +45,31 @@ def server(home):
 
 
 def test_a_download_is_cached(home, server):
-    file = PublishedFile(server, "f.mat", SHA256)
-    assert file.fetch("set") == home / "cache" / "set" / "f.mat"
+    file = f"{server}f.mat", SHA256, "set/f.mat"
+    assert fetch(*file) == home / "cache" / "set" / "f.mat"
     (home / "f.mat").unlink()
-    assert file.fetch("set").read_bytes() == CONTENT
+    assert fetch(*file).read_bytes() == CONTENT
 
 
 def test_a_changed_download_is_not_kept(home, server):
     with pytest.raises(tlkit.InputError, match="wrong checksum"):
-        PublishedFile(server, "f.mat", "0" * 64).fetch("set")
+        fetch(f"{server}f.mat", "0" * 64, "set/f.mat")
     assert not list((home / "cache" / "set").iterdir())
 
 
 def test_a_failed_download_says_what_to_put_where(server):
     with pytest.raises(tlkit.InputError, match=r"gone\.mat.*\$TLKIT_DATA/set/"):
-        PublishedFile(server, "gone.mat", SHA256).fetch("set")
+        fetch(f"{server}gone.mat", SHA256, "set/gone.mat")
 
 
 def test_the_users_folder_comes_first_and_is_checked(home, server):
     own = home / "data" / "set" / "f.mat"
     own.parent.mkdir(parents=True)
     own.write_bytes(CONTENT)
-    assert PublishedFile(server, "f.mat", SHA256).fetch("set") == own
+    assert fetch(f"{server}f.mat", SHA256, "set/f.mat") == own
     own.write_bytes(b"edited")
     with pytest.raises(tlkit.InputError, match="wrong checksum"):
-        PublishedFile(server, "f.mat", SHA256).fetch("set")
+        fetch(f"{server}f.mat", SHA256, "set/f.mat")
     assert own.read_bytes() == b"edited"
 
 
@@ -145,7 +145,7 @@ def test_bikes_is_embedded_with_whole_days_as_groups(home):
     ],
 )
 def test_spectrometers_measured_the_same_samples(dataset, file, shape, means):
-    if not any(path for folder in folders("") for path in folder.rglob(file)):
+    if not any(path for folder in places("") for path in folder.rglob(file)):
         pytest.skip(f"{file} is not in $TLKIT_DATA")
     first, *others = dataset().load().domains.values()
     np.testing.assert_allclose(first.y.mean(axis=0), means, atol=0.01)
@@ -158,4 +158,4 @@ def test_spectrometers_measured_the_same_samples(dataset, file, shape, means):
 def test_a_copy_in_another_datasets_folder_is_used(home):
     (folder := home / "data" / "other").mkdir(parents=True)
     (folder / "f.mat").write_bytes(CONTENT)
-    assert PublishedFile("", "f.mat", SHA256).fetch("set", "other") == folder / "f.mat"
+    assert fetch("", SHA256, "set/f.mat", "other/f.mat") == folder / "f.mat"

@@ -22,6 +22,7 @@ from tlkit.cli.app import app
 from tlkit.registry import installed
 from tlkit.testing import blobs
 from tlkit_datasets import field, files
+from tlkit_datasets.catalogue import CATALOGUE
 from tlkit_datasets.field import loading
 from tlkit_protocols.field import FieldPairs, FieldReshared, FieldShares, FieldShots
 
@@ -39,7 +40,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     installed()  # It is cached, and must hold every collection.
     monkeypatch.setattr(field, "COLLECTIONS", [BY_NAME["abalone"], BY_NAME["wine"]])
-    (folder := tmp_path / "host" / BY_NAME["wine"].source.replace("@", "/")).mkdir(parents=True)
+    (folder := tmp_path / "host" / CATALOGUE["wine"].source.replace("@", "/")).mkdir(parents=True)
     rng, pinned, arrays = np.random.default_rng(0), {}, {}
     for colour in "red", "white":
         table, path = rng.integers(100, size=(40, 12)), folder / f"winequality-{colour}.csv"
@@ -86,10 +87,11 @@ def test_prepared_arrays_that_lack_a_domain_are_refused(host):
 
 
 def test_every_collection_has_a_recipe_pins_and_a_credit():
-    from tlkit_datasets.field.recipes import recipe_for
-
-    assert {c.key for c in field.COLLECTIONS} == loading.pins().keys()
-    assert all(recipe_for(c.key) and c.papers[0].title for c in field.COLLECTIONS)
+    digested = {key for key, pinned in loading.pins().items() if "digest" in pinned}
+    assert {c.key for c in field.COLLECTIONS} == digested
+    assert all(
+        loading.recipe_for(CATALOGUE[c.key]) and c.papers[0].title for c in field.COLLECTIONS
+    )
     counts = [sum(c.part_of == tier.name for c in field.COLLECTIONS) for tier in field.TIERS]
     assert counts == [47, 18, 20, 3]
 
@@ -99,14 +101,12 @@ def test_every_collection_has_a_recipe_pins_and_a_credit():
     "name", ["heart-hospitals", "vote-regions", "posture-rooms", "etch-runs", "air", "temperature"]
 )
 def test_a_recipe_gives_its_pinned_arrays(name):
-    pins = loading.pins()[name]
-    hashes = {file: sha256 for file, (_, sha256) in pins["files"].items()}
-    layout, mean = loading.digest(loading.built(BY_NAME[name]().origin, hashes))
-    assert [layout, pytest.approx(mean, abs=1e-6)] == pins["digest"]
+    layout, mean = loading.digest(loading.built(files.Files(CATALOGUE[name])))
+    assert [layout, pytest.approx(mean, abs=1e-6)] == loading.pins()[name]["digest"]
 
 
 def test_a_tone_lands_in_its_band():
-    from tlkit_datasets.field.recipes.signals import vibration_features
+    from tlkit_datasets.field.classes import vibration_features
 
     features = vibration_features(np.sin(2 * np.pi * 88 / 1024 * np.arange(2500)))
     assert features[:, :32].argmax(axis=1).tolist() == [5, 5]

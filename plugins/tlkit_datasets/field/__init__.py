@@ -1,20 +1,15 @@
 """The field benchmark: real shifts between hospitals, sensors, projects and instruments.
 
-catalogue.toml lists each tier's collections, `recipes` makes them from public files, and pins.json
-holds what those files and their arrays must be.
+The catalogue lists each tier's collections, recipes make them from public files, and pins say what
+those files and their arrays must be.
 """
 
-from __future__ import annotations
-
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 import tlkit
-
-if TYPE_CHECKING:
-    from tlkit_datasets.field.loading import Origin
+from tlkit_datasets.catalogue import CATALOGUE, Entry
 
 HERE = Path(__file__).parent
 _TAKEN = "corn", "tablets"  # These are also datasets of their own, with all outputs and pairs.
@@ -39,34 +34,23 @@ class Collection(_Judged):
     """Some domains of one kind of data. Its recipe, pins and folder are named `key`."""
 
     key: ClassVar[str]
-    tier: ClassVar[type[Tier]]
-    source: ClassVar[str]  # As "owner/repository@commit".
-
-    @property
-    def origin(self) -> Origin:
-        from tlkit_datasets.field.loading import Origin
-
-        repository, _, revision = self.source.partition("@")
-        folder = f"{self.tier.folder}/{self.key}"
-        return Origin(self.key, repository, revision, self.tier.response, folder)
 
     def load(self) -> tlkit.Suite:
         from tlkit_datasets.field.loading import suite_of
 
-        return suite_of(self.origin)
+        return suite_of(CATALOGUE[self.key])
 
 
 class Tier(_Judged):
     """Collections that are reported together."""
 
     response: ClassVar[tlkit.ResponseKind]
-    folder: ClassVar[str]  # Of its collections' arrays, in $TLKIT_DATA or the cache.
 
     def collections(self) -> Sequence[Collection]:
         from tlkit_datasets.field.loading import announce_downloads
 
         members = [member() for member in COLLECTIONS if member.part_of == self.name]
-        announce_downloads(self.name, [member.origin for member in members])
+        announce_downloads(self.name, [CATALOGUE[member.key] for member in members])
         return members
 
     def load(self) -> tlkit.Suite:
@@ -79,7 +63,7 @@ class Field(Tier):
     Each collection gives up to six fixed tasks, and gains are over the solver `reference`.
     """
 
-    name, response, folder = "field", "classes", "field/classes"
+    name, response = "field", "classes"
 
 
 class FieldTest(Tier):
@@ -88,7 +72,7 @@ class FieldTest(Tier):
     Its collections stay a fair test only while no design is chosen by their results.
     """
 
-    name, response, folder = "field-test", "classes", "field/test/classes"
+    name, response = "field-test", "classes"
 
 
 class FieldValues(Tier):
@@ -97,29 +81,26 @@ class FieldValues(Tier):
     Each collection gives ten fixed tasks, and errors are shares of those of the solver `reference`.
     """
 
-    name, response, folder = "field-values", "values", "field/values"
+    name, response = "field-values", "values"
 
 
 class FieldValuesTest(Tier):
     """The field benchmark's test tier for values, only for reporting a finished method."""
 
-    name, response, folder = "field-values-test", "values", "field/test/values"
+    name, response = "field-values-test", "values"
 
 
-def _declared(tier: type[Tier], key: str, entry: Mapping[str, Any]) -> type[Collection]:
+def _declared(entry: Entry) -> type[Collection]:
     declaration = {
-        "__doc__": f"{entry['summary']}\n\nA collection of {tier.name}, from {entry['source']}.",
+        "__doc__": f"{entry.summary}\n\nA collection of {entry.tier}, from {entry.source}.",
         "__module__": __name__,
-        "name": f"field-{key}" if key in _TAKEN else key,
-        "papers": tuple(tlkit.Paper(**credit) for credit in entry["credits"]),
-        "part_of": tier.name,
-        "key": key,
-        "tier": tier,
-        "source": entry["source"],
+        "name": f"field-{entry.key}" if entry.key in _TAKEN else entry.key,
+        "papers": entry.papers,
+        "part_of": entry.tier,
+        "key": entry.key,
     }
-    return type(key.title().replace("-", ""), (Collection,), declaration)
+    return type(entry.key.title().replace("-", ""), (Collection,), declaration)
 
 
 TIERS: tuple[type[Tier], ...] = Field, FieldTest, FieldValues, FieldValuesTest
-_CATALOGUE = tomllib.loads((HERE / "catalogue.toml").read_text("utf-8"))
-COLLECTIONS = [_declared(t, *entry) for t in TIERS for entry in _CATALOGUE[t.name].items()]
+COLLECTIONS = [_declared(e) for tier in TIERS for e in CATALOGUE.values() if e.tier == tier.name]

@@ -1,7 +1,7 @@
 """From a collection's name to its suite: arrays that are found or built, checked, and paired."""
 
-import functools
 import hashlib
+import importlib
 import itertools
 import json
 import logging
@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 
-from tlkit import Domain, ResponseKind, Suite, Unavailable
-from tlkit_datasets.files import folders
+from tlkit import Domain, Suite, Unavailable
+from tlkit_datasets.catalogue import Entry, pins
+from tlkit_datasets.files import Files, places
 
 Arrays = Mapping[str, Any]  # X and y; `classes` or `targets` (names); `groups` or `sample`.
 
@@ -22,23 +22,6 @@ _MOST_TASKS = {"classes": 6, "values": 10}
 _LEAST_KNOWN = 0.8  # Of a target's rows must have a class that its source has.
 _ROUNDING = 1e-6  # How far a digest's mean may move.
 _log = logging.getLogger("tlkit.datasets")
-
-
-@attrs.frozen
-class Origin:
-    """Where a collection comes from. Its recipe and pins are named `key`."""
-
-    key: str
-    repository: str
-    revision: str
-    response: ResponseKind
-    folder: str  # Of its arrays, in $TLKIT_DATA or the cache.
-
-
-@functools.cache
-def pins() -> dict[str, Any]:
-    """By collection: its arrays' `digest`, and the bytes and SHA-256 of its `files`, if known."""
-    return dict(json.loads(Path(__file__).with_name("pins.json").read_bytes()))
 
 
 def digest(domains: Mapping[str, Arrays]) -> tuple[str, float]:
@@ -54,87 +37,79 @@ def digest(domains: Mapping[str, Arrays]) -> tuple[str, float]:
     return hashlib.sha256(json.dumps(layout).encode()).hexdigest()[:16], total
 
 
-def suite_of(collection: Origin) -> Suite:
-    folder = _prepared(collection) or _prepare(collection)
+def suite_of(entry: Entry) -> Suite:
+    folder, arrays = _prepared(entry) or _prepare(entry), {}
     try:
-        files = sorted(folder.glob("*.npz"), key=lambda file: file.name)
-        domains = {file.stem: _read(file) for file in files}
-        _require_pinned(collection, domains)
+        for file in sorted(folder.glob("*.npz"), key=lambda file: file.name):
+            with file.open("rb") as opened:
+                arrays[file.stem] = dict(np.load(opened))
+        _require_pinned(entry, arrays)
     except Exception as error:
         raise Unavailable(f"{folder}: {error} Delete that folder to build it again.") from error
-    response = collection.response
-    return Suite(
-        {name: _domain(name, arrays) for name, arrays in domains.items()},
-        _fixed_tasks(domains)[: _MOST_TASKS[response]],
-        response=response,
-    )
+    domains = {name: _domain(name, own) for name, own in arrays.items()}
+    tasks = _fixed_tasks(arrays)[: _MOST_TASKS[entry.response]]
+    return Suite(domains, tasks, response=entry.response)
 
 
-def announce_downloads(name: str, collections: Sequence[Origin]) -> None:
+def announce_downloads(name: str, entries: Sequence[Entry]) -> None:
     """Say how much must be downloaded, if anything."""
-    sizes, unknown = {}, []
-    for collection in (c for c in collections if not _prepared(c)):
-        raw = folders(f"field/raw/{collection.repository}")
-        files = pins()[collection.key]["files"]
-        unknown += [] if files else [collection.key]
-        for file, (size, sha256) in files.items():
-            if not any((folder / file).is_file() for folder in raw):
-                sizes[sha256] = size
+    needed = [(entry, pins()[entry.key]["files"]) for entry in entries if not _prepared(entry)]
+    sizes = {
+        sha256: size
+        for entry, files in needed
+        for file, (size, sha256) in files.items()
+        if not any(map(Path.is_file, places(f"{entry.raw}/{file}")))
+    }
     parts = [f"{max(sum(sizes.values()) / 1e6, 0.1):.1f} MB"] if sizes else []
-    if unknown:
+    if unknown := [entry.key for entry, files in needed if not files]:
         parts.append(f"the files of {', '.join(unknown)}, whose size is not recorded,")
     if parts:
-        _log.warning("%s: downloading %s into %s", name, " and ".join(parts), folders("field")[-1])
+        _log.warning("%s: downloading %s into %s", name, " and ".join(parts), places("field")[-1])
 
 
-def built(collection: Origin, hashes: Mapping[str, str]) -> dict[str, Arrays]:
+def recipe_for(entry: Entry) -> Any:
+    """From the module of its tier. Those need pandas, which prepared arrays do not."""
+    name = "held_out" if "test" in entry.tier else entry.response
+    return getattr(importlib.import_module(f"{__package__}.{name}"), entry.key.replace("-", "_"))
+
+
+def built(files: Files) -> dict[str, Arrays]:
     """Each domain's arrays, by its recipe, in the order of their files' names."""
-    from tlkit_datasets.field.recipes import recipe_for, shaping
+    from tlkit_datasets.field.shaping import with_classes, with_values
 
-    files = shaping.Files(collection.repository, collection.revision, hashes)
-    rows = recipe_for(collection.key)(files)
-    is_values = collection.response == "values"
-    domains = shaping.with_values(rows) if is_values else shaping.with_classes(rows)
+    rows = recipe_for(files.entry)(files)
+    domains = with_values(rows) if files.entry.response == "values" else with_classes(rows)
     return {name: domains[name] for name in sorted(domains, key=lambda name: f"{name}.npz")}
 
 
-def _prepared(collection: Origin) -> Path | None:
-    places = folders(collection.folder)
-    return next((place for place in places if place.is_dir()), None)
+def _prepared(entry: Entry) -> Path | None:
+    return next(filter(Path.is_dir, places(entry.prepared)), None)
 
 
-def _prepare(collection: Origin) -> Path:
+def _prepare(entry: Entry) -> Path:
     """Build the arrays and put them in the cache, all or none."""
-    announce_downloads(collection.key, [collection])
-    hashes = {file: sha256 for file, (_, sha256) in pins()[collection.key]["files"].items()}
-    folder = folders(collection.folder)[-1]
+    announce_downloads(entry.key, [entry])
+    folder = places(entry.prepared)[-1]
     try:
-        domains = built(collection, hashes)
-        _require_pinned(collection, domains)
+        domains = built(Files(entry))
+        _require_pinned(entry, domains)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             (unfinished := Path(scratch, "arrays")).mkdir()
             for name, arrays in domains.items():
                 np.savez_compressed(unfinished / f"{name}.npz", **arrays)
-            return _prepared(collection) or unfinished.rename(folder)
+            return _prepared(entry) or unfinished.rename(folder)
     except ImportError as error:
         raise Unavailable(f'It needs {error.name}. Run: pip install "tlkit[benchmark]"') from error
     except Unavailable:
         raise
     except Exception as error:
-        raw = folders(f"field/raw/{collection.repository}")[-1]
-        raise Unavailable(
-            f"{collection.key} could not be built ({error}). To download it anew, delete {raw}."
-        ) from error
+        remedy = f"To download it anew, delete {places(entry.raw)[-1]}."
+        raise Unavailable(f"{entry.key} could not be built ({error}). {remedy}") from error
 
 
-def _read(file: Path) -> Arrays:
-    with file.open("rb") as opened:
-        return dict(np.load(opened))
-
-
-def _require_pinned(collection: Origin, domains: Mapping[str, Arrays]) -> None:
-    (layout, mean), pinned = digest(domains), pins()[collection.key]["digest"]
+def _require_pinned(entry: Entry, domains: Mapping[str, Arrays]) -> None:
+    (layout, mean), pinned = digest(domains), pins()[entry.key]["digest"]
     if layout != pinned[0] or not abs(mean - pinned[1]) < _ROUNDING:
         raise ValueError("The arrays are not those that the benchmark pins.")
 

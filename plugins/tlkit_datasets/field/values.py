@@ -1,24 +1,16 @@
-"""Development collections with values: spectra, sensors and tables."""
+"""Recipes of the development collections with values: spectra, sensors and tables."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tlkit_datasets.field.recipes.shaping import (
-    Domains,
-    Files,
-    Rows,
-    bands,
-    columns,
-    commonest,
-    split,
-    thinned,
-)
+from tlkit_datasets import standard
+from tlkit_datasets.field.shaping import Domains, Rows, bands, columns, commonest, split, thinned
+from tlkit_datasets.files import Files
 
 
-def _paired(instruments: Mapping[str, Any], y: Any) -> Domains:
+def _paired(instruments: dict[str, Any], y: Any) -> Domains:
     """Row i of each instrument is one sample."""
     return {name: Rows(X, y, sample=np.arange(len(X))) for name, X in instruments.items()}
 
@@ -82,9 +74,8 @@ def cassava(files: Files) -> Domains:
 
 
 def corn(files: Files) -> Domains:
-    saved = files.matlab("data/corn.mat")
-    y = pd.DataFrame(saved["propvals"]["data"], columns=["moisture", "oil", "protein", "starch"])
-    return _paired({name: saved[f"{name}spec"]["data"] for name in ("m5", "mp5", "mp6")}, y)
+    spectra, y = standard.corn_spectra(files)
+    return _paired(spectra, pd.DataFrame(y, columns=standard.CORN_OUTPUTS))
 
 
 def forages(files: Files) -> Domains:
@@ -164,14 +155,8 @@ def sugarcane(files: Files) -> Domains:
 
 
 def tablets(files: Files) -> Domains:
-    """All 655 tablets, up to 1,792 nm, above which is noise."""
-    saved = files.r("data/shootout.RData")
-    first, second, y = (
-        np.vstack([saved[f"{part}.{suffix}"] for part in ("calibrate", "validate", "test")])
-        for suffix in "12Y"
-    )
-    spectra = {"instrument1": first[:, :597], "instrument2": second[:, :597]}
-    return _paired(spectra, {"assay_mg": y[:, 2]})
+    spectra, y = standard.tablet_spectra(files)
+    return _paired(spectra, {"assay_mg": y})
 
 
 def temperature(files: Files) -> Domains:
@@ -185,13 +170,11 @@ def temperature(files: Files) -> Domains:
 
 def turbine(files: Files) -> Domains:
     """A group is a run of 168 hours."""
-    years = {str(year): files.csv(f"gt_{year}.csv", header=None) for year in range(2011, 2016)}
-    return thinned(
-        {
-            year: Rows(t.iloc[:, :9], pd.DataFrame({"NOx": t[10], "CO": t[9]}), t.index // 168)
-            for year, t in years.items()
-        }
-    )
+    years = {}
+    for year in map(str, range(2011, 2016)):
+        t = files.csv(f"gt_{year}.csv", header=None)
+        years[year] = Rows(t.iloc[:, :9], pd.DataFrame({"NOx": t[10], "CO": t[9]}), t.index // 168)
+    return thinned(years)
 
 
 def wheat(files: Files) -> Domains:

@@ -1,21 +1,13 @@
-"""The collections of the test tier."""
+"""Recipes of the test tier's collections."""
 
 import warnings
 
 import numpy as np
 import pandas as pd
 
-from tlkit_datasets.field.recipes.shaping import (
-    Domains,
-    Files,
-    Rows,
-    bands,
-    columns,
-    commonest,
-    split,
-    thinned,
-)
-from tlkit_datasets.field.recipes.signals import cells_by_gene
+from tlkit_datasets.field.classes import cells_by_gene
+from tlkit_datasets.field.shaping import Domains, Rows, bands, columns, commonest, split, thinned
+from tlkit_datasets.files import Files
 
 # How each table's own names of these groups begin. Dishes, baked goods, pulses and nuts are grouped
 # differently in each, and are left out.
@@ -119,13 +111,12 @@ def flora_groups(files: Files) -> Domains:
 
 def flowmeter_faults(files: Files) -> Domains:
     """Meters A and B have other columns."""
-    meters = {name.lower(): np.loadtxt(files.path(f"src/Flowmeters/Meter {name}")) for name in "CD"}
-    return {
-        f"meter-{name}": Rows(
-            t[:, :43], bands(t[:, 43], [2, 3, 4], "healthy gas installation waxing")
-        )
-        for name, t in meters.items()
-    }
+    meters = {}
+    for name in "CD":
+        t = np.loadtxt(files.path(f"src/Flowmeters/Meter {name}"))
+        y = bands(t[:, 43], [2, 3, 4], "healthy gas installation waxing")
+        meters[f"meter-{name.lower()}"] = Rows(t[:, :43], y)
+    return meters
 
 
 def food_tables(files: Files) -> Domains:
