@@ -3,65 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 from attrs.validators import ge, gt
 
 import tlkit
+from tlkit import Split
 from tlkit_protocols import field
 
+if TYPE_CHECKING:
+    from tlkit import Codes, Labelled, Rng
 
-def _transductive_split(
-    source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng, codes: tlkit.Codes | None = None
-) -> tlkit.Split:
+_ANY_RESPONSE = frozenset({"classes", "values"})
+
+
+def _transductive(
+    source: Labelled, target: Labelled, rng: Rng, codes: Codes | None = None
+) -> Split:
     shuffled = target.take(rng.permutation(len(target)))
-    return tlkit.Split(tlkit.Task(source, shuffled.unlabelled()), shuffled, codes=codes)
+    return Split(tlkit.Task(source, shuffled.unlabelled()), shuffled, codes=codes)
 
 
 @attrs.frozen(kw_only=True)
-class _ForAnyRows(tlkit.Protocol):
-    responses = frozenset({"classes", "values"})
+class _Repeated(tlkit.Protocol):
     sparse = True
 
+    repeats: int = tlkit.param(3, "Times to repeat with other random draws.", ge(1))
 
-@attrs.frozen(kw_only=True)
-class Transductive(_ForAnyRows):
+
+class Transductive(tlkit.Protocol):
     """Adapt to all target rows, unlabelled, and score on those same rows.
 
     This is what most papers report.
     """
 
     name = "transductive"
+    responses = _ANY_RESPONSE
+    sparse = True
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
-        yield _transductive_split(source, target, rng)
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
+        yield _transductive(source, target, rng)
 
 
-@attrs.frozen(kw_only=True)
-class Inductive(_ForAnyRows):
+class Inductive(_Repeated):
     """Adapt to half of the target, unlabelled, and score on the other half.
 
     No group, and no sample that was measured several times, lies in both halves.
     """
 
     name = "inductive"
+    responses = _ANY_RESPONSE
 
-    repeats: int = tlkit.param(3, "Times to repeat with other halves.", ge(1))
-
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols.sampling import halve
 
         seen, scored = halve(target, rng)
-        yield tlkit.Split(tlkit.Task(source, seen.unlabelled()), scored)
+        yield Split(tlkit.Task(source, seen.unlabelled()), scored)
 
 
 @attrs.frozen(kw_only=True)
-class FewShot(_ForAnyRows):
+class FewShot(_Repeated):
     """As inductive, and a few rows of the first half also come with their labels.
 
     Where rows have groups, the shots come from one group, as in a short recalibration. Shots are
@@ -69,8 +71,8 @@ class FewShot(_ForAnyRows):
     """
 
     name = "few-shot"
+    responses = _ANY_RESPONSE
 
-    repeats: int = tlkit.param(3, "Times to repeat with other halves and shots.", ge(1))
     shots: int = tlkit.param(
         8, "Labelled rows per class, or for values in all; fewer where there are fewer.", ge(1)
     )
@@ -79,9 +81,7 @@ class FewShot(_ForAnyRows):
         True, "Take all shots of classes from one group, if there are groups."
     )
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols import sampling
 
         seen, scored = sampling.halve(target, rng)
@@ -93,28 +93,26 @@ class FewShot(_ForAnyRows):
             pool = sampling.without_classes(seen, source, self.withheld, rng)
             pool = sampling.richest_group(pool, self.shots, rng) if self.one_group else pool
             shots = sampling.draw_per_class(pool, self.shots, rng)
-        yield tlkit.Split(tlkit.Task(source, seen.unlabelled(), shots), scored)
+        yield Split(tlkit.Task(source, seen.unlabelled(), shots), scored)
 
 
 @attrs.frozen(kw_only=True)
-class Paired(_ForAnyRows):
+class Paired(_Repeated):
     """As inductive, and a few samples of the first half come as measured in both domains.
 
     This is calibration transfer with standards. Both domains must name their rows' samples.
     """
 
     name = "paired"
+    responses = _ANY_RESPONSE
 
-    repeats: int = tlkit.param(3, "Times to repeat with other halves and standards.", ge(1))
     pairs: int = tlkit.param(10, "Standards: samples that are given in both domains.", ge(1))
     labelled: bool = tlkit.param(False, "The standards also serve as shots.")
     choice: Literal["random", "kennard-stone"] = tlkit.param(
         "random", "Draw the standards, or take those that lie furthest apart in the source."
     )
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols import sampling
 
         seen, scored = sampling.halve(target, rng)
@@ -124,18 +122,11 @@ class Paired(_ForAnyRows):
             chosen = sampling.furthest_apart(tlkit.dense(ours.X), self.pairs)
         pairs = tlkit.Pairs(tlkit.dense(ours.X[chosen]), tlkit.dense(theirs.X[chosen]))
         shots = theirs.take(chosen) if self.labelled else None
-        yield tlkit.Split(tlkit.Task(source, seen.unlabelled(), shots, pairs=pairs), scored)
+        yield Split(tlkit.Task(source, seen.unlabelled(), shots, pairs=pairs), scored)
 
 
 @attrs.frozen(kw_only=True)
-class _Redrawn(tlkit.Protocol):
-    sparse = True
-
-    repeats: int = tlkit.param(3, "Times to repeat with another draw of classes.", ge(1))
-
-
-@attrs.frozen(kw_only=True)
-class OpenSet(_Redrawn):
+class OpenSet(_Repeated):
     """Take some classes out of the source, so that only the target has them.
 
     Score it with the evaluator `h-score`, which rewards marking their rows as unfamiliar.
@@ -147,18 +138,16 @@ class OpenSet(_Redrawn):
         None, "Classes that the source loses; auto is a third of those that both have.", ge(0)
     )
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols import sampling
 
-        lost = sampling.shared_classes(source, target, self.unknown, rng, "unknown")
-        source, target, codes = sampling.recoded(sampling.dropping(source, lost), target)
-        yield _transductive_split(source, target, rng, codes)
+        source = sampling.with_fewer_classes(source, target, self.unknown, rng, "unknown")
+        source, target, codes = sampling.recoded(source, target)
+        yield _transductive(source, target, rng, codes)
 
 
 @attrs.frozen(kw_only=True)
-class Partial(_Redrawn):
+class Partial(_Repeated):
     """Take some classes out of the target, so that only the source has them."""
 
     name = "partial"
@@ -167,17 +156,15 @@ class Partial(_Redrawn):
         None, "Classes that the target loses; auto is a third of those that both have.", ge(0)
     )
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols import sampling
 
-        lost = sampling.shared_classes(source, target, self.absent, rng, "absent")
-        yield _transductive_split(source, sampling.dropping(target, lost), rng)
+        target = sampling.with_fewer_classes(target, source, self.absent, rng, "absent")
+        yield _transductive(source, target, rng)
 
 
 @attrs.frozen(kw_only=True)
-class LabelShift(_Redrawn):
+class LabelShift(_Repeated):
     """Thin the target's classes to shares that are drawn from a Dirichlet distribution.
 
     No row is repeated, and every class keeps at least one. A rare class falls short of its share
@@ -188,26 +175,16 @@ class LabelShift(_Redrawn):
 
     concentration: float = tlkit.param(1.0, "α; the lower, the more uneven the shares.", gt(0))
 
-    def splits(
-        self, source: tlkit.Labelled, target: tlkit.Labelled, rng: tlkit.Rng
-    ) -> Iterator[tlkit.Split]:
+    def splits(self, source: Labelled, target: Labelled, rng: Rng) -> Iterator[Split]:
         from tlkit_protocols.sampling import with_drawn_shares
 
-        yield _transductive_split(source, with_drawn_shares(target, self.concentration, rng), rng)
+        yield _transductive(source, with_drawn_shares(target, self.concentration, rng), rng)
 
 
 @tlkit.hookimpl
 def tlkit_protocols() -> list[type[tlkit.Protocol]]:
-    return [
-        Transductive,
-        Inductive,
-        FewShot,
-        Paired,
-        OpenSet,
-        Partial,
-        LabelShift,
-        *field.PROTOCOLS,
-    ]
+    of_any_response = Transductive, Inductive, FewShot, Paired
+    return [*of_any_response, OpenSet, Partial, LabelShift, *field.PROTOCOLS]
 
 
 @tlkit.hookimpl

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from tlkit import Labelled, Task
 
 
-@attrs.frozen(kw_only=True)
 class _Fixed(tlkit.Protocol):
     most_tasks: ClassVar[int] = 6
 
@@ -52,7 +51,6 @@ class _Fixed(tlkit.Protocol):
         return task
 
 
-@attrs.frozen(kw_only=True)
 class FieldUnlabelled(_Fixed):
     """The field benchmark's fixed tasks, without target labels."""
 
@@ -60,7 +58,6 @@ class FieldUnlabelled(_Fixed):
     responses = frozenset({"classes", "values"})
 
 
-@attrs.frozen(kw_only=True)
 class FieldShares(_Fixed):
     """As field-unlabelled, with the class shares known about as well as from 100 earlier cases."""
 
@@ -74,7 +71,6 @@ class FieldShares(_Fixed):
         yield Split(tlkit.Task(source, target.unlabelled(), shares=counts), target)
 
 
-@attrs.frozen(kw_only=True)
 class FieldReshared(_Fixed):
     """As field-unlabelled on two tasks, whose targets are cut down to other class shares.
 
@@ -105,17 +101,12 @@ class FieldShots(_Fixed):
     shots: int = tlkit.param(20, "Labelled rows in all.", ge(1))
 
     def _of_classes(self, source: Labelled, target: Labelled) -> Iterator[Split]:
-        import numpy as np
-
         from tlkit_protocols.field_draws import halves
 
         if len(target) < 4 * self.shots:
             raise tlkit.InputError(f"{len(target)} rows are too few for {self.shots} shots.")
-        pool, scored = halves(target)
-        is_shot = np.arange(len(pool)) < self.shots
-        yield Split(
-            tlkit.Task(source, pool.take(~is_shot).unlabelled(), pool.take(is_shot)), scored
-        )
+        shots, seen, scored = halves(target, self.shots)
+        yield Split(tlkit.Task(source, seen.unlabelled(), shots), scored)
 
     def _informed(self, task: Task, pool: Labelled) -> Task:
         return attrs.evolve(task, shots=pool.take(slice(self.shots)))  # type: ignore[arg-type]

@@ -22,12 +22,15 @@ def ungrouped(domain: Domain) -> Domain:
     return Domain(domain.X, domain.y, gaps=True, **kept)
 
 
-def halves(target: Labelled) -> tuple[Labelled, Labelled]:
+def halves(target: Labelled, n_shots: int) -> tuple[Labelled, Labelled, Labelled]:
+    """The shots, the rest of their half, and the other half."""
     rng = np.random.default_rng(0)
-    if target.groups is not None:
-        return halve(target, rng)
-    pool, scored = np.array_split(rng.permutation(len(target)), 2)
-    return target.take(pool), target.take(scored)
+    if target.groups is None:
+        pool, scored = map(target.take, np.array_split(rng.permutation(len(target)), 2))
+    else:
+        pool, scored = halve(target, rng)
+    is_shot = np.arange(len(pool)) < n_shots
+    return pool.take(is_shot), pool.take(~is_shot), scored
 
 
 def divided(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled, Labelled]:

@@ -91,22 +91,18 @@ def furthest_apart(X: Array, count: int) -> Codes:
     return np.array(chosen)
 
 
-def shared_classes(
-    source: Labelled, target: Labelled, count: int | None, rng: Rng, parameter: str
-) -> Codes:
-    """Some of the classes that both domains have, by default a third. Two are always left."""
-    classes = np.intersect1d(source.y, target.y)
+def with_fewer_classes(
+    rows: Labelled, other: Labelled, count: int | None, rng: Rng, parameter: str
+) -> Labelled:
+    """Without some of the classes that both domains have, by default a third. Two are left."""
+    classes = np.intersect1d(rows.y, other.y)
     count = max(len(classes) // 3, 1) if count is None else count
     if count and len(classes) - count < 2:
         raise InputError(
             f"The domains share {len(classes)} classes, so with {count} {parameter} fewer than two "
             "would be left."
         )
-    return rng.permutation(classes)[:count]
-
-
-def dropping(rows: Labelled, classes: Codes) -> Labelled:
-    return rows.take(~np.isin(rows.y, classes))
+    return rows.take(~np.isin(rows.y, rng.permutation(classes)[:count]))
 
 
 def recoded(source: Labelled, target: Labelled) -> tuple[Labelled, Labelled, Codes]:

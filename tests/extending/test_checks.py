@@ -12,7 +12,7 @@ import tlkit
 from support import Centroids, MeanShift, shell
 from tlkit.testing import Problem, blobs, checks_for, slope
 from tlkit.testing.problems import Advice
-from tlkit_evaluators.classes import Accuracy
+from tlkit_evaluators import Accuracy
 from tlkit_protocols import FewShot
 
 NOISE = np.random.default_rng(0)

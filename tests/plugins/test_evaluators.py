@@ -5,8 +5,18 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import tlkit
-from tlkit_evaluators.classes import Accuracy, BalancedAccuracy, Brier, HScore, MacroF1, RocAuc
-from tlkit_evaluators.values import R2, Bias, Mae, Rmse
+from tlkit_evaluators import (
+    R2,
+    Accuracy,
+    BalancedAccuracy,
+    Bias,
+    Brier,
+    HScore,
+    MacroF1,
+    Mae,
+    Rmse,
+    RocAuc,
+)
 
 
 @given(st.integers(2, 5), st.integers(0, 999))
