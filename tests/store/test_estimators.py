@@ -130,7 +130,7 @@ def test_parts_encode_text_as_the_pipeline_did(encoder):
 
 
 def test_a_wrong_conversion_is_noticed_and_not_used(tmp_path, monkeypatch):
-    monkeypatch.setitem(conversion._STEPS, "StandardScaler", lambda scaler: [])
+    monkeypatch.setattr(conversion, "_maps", lambda transformer: [])
     model = fitted("three", make_pipeline(StandardScaler(), LogisticRegression()))
     assert "sklearn" in saved_and_loaded(model, tmp_path)[1]
 

@@ -3,16 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import attrs
-
 T = TypeVar("T", bound=type)
 FEWEST_ROWS = 5  # A statistic of fewer gives its rows away.
-
-
-@attrs.frozen
-class Tag:
-    name: str
-    version: int
 
 
 def stored(tag: str, version: int = 1) -> Callable[[T], T]:
@@ -29,16 +21,15 @@ def stored(tag: str, version: int = 1) -> Callable[[T], T]:
     """
 
     def mark(cls: T) -> T:
-        setattr(cls, "__tlkit_tag__", Tag(tag, version))  # noqa: B010
+        setattr(cls, "__tlkit_tag__", (tag, version))  # noqa: B010
         return cls
 
     return mark
 
 
-def tag_of(cls: type) -> Tag | None:
-    """A subclass does not inherit a tag."""
-    tag: Tag | None = vars(cls).get("__tlkit_tag__")
-    return tag
+def name_of(cls: type) -> tuple[str, int | None]:
+    """Its tag and version, which a subclass does not inherit; or else its name and None."""
+    return vars(cls).get("__tlkit_tag__", (cls.__name__, None))  # type: ignore[no-any-return]
 
 
 def require_indices(

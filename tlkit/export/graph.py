@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -36,6 +37,14 @@ def code_of(kind: Any) -> int:
     return int(onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
 
 
+def _real(value: Any) -> Any:
+    return value if isinstance(value, Tensor) else np.asarray(value, np.float64)
+
+
+def _arithmetic(operator: str) -> Callable[[Tensor, Any], Tensor]:
+    return lambda tensor, other: tensor.apply(operator, _real(other))
+
+
 @attrs.frozen
 class Tensor:
     """A value in a graph. Its arithmetic is on real numbers, and its first axis is the rows."""
@@ -46,20 +55,11 @@ class Tensor:
     def apply(self, operator: str, *others: Any, **attributes: Any) -> Tensor:
         return self.graph.apply(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> Tensor:
-        return self.apply("Add", _real(other))
-
-    def __sub__(self, other: Any) -> Tensor:
-        return self.apply("Sub", _real(other))
-
-    def __mul__(self, other: Any) -> Tensor:
-        return self.apply("Mul", _real(other))
-
-    def __truediv__(self, other: Any) -> Tensor:
-        return self.apply("Div", _real(other))
-
-    def __matmul__(self, other: Any) -> Tensor:
-        return self.apply("MatMul", _real(other))
+    __add__ = _arithmetic("Add")
+    __sub__ = _arithmetic("Sub")
+    __mul__ = _arithmetic("Mul")
+    __truediv__ = _arithmetic("Div")
+    __matmul__ = _arithmetic("MatMul")
 
     def clip(self, low: Any, high: Any) -> Tensor:
         return self.apply("Max", _real(low)).apply("Min", _real(high))
@@ -84,7 +84,3 @@ class Tensor:
 
     def sum(self, axis: int, keep: bool = False) -> Tensor:
         return self.apply("ReduceSum", [axis], keepdims=int(keep))
-
-
-def _real(value: Any) -> Any:
-    return value if isinstance(value, Tensor) else np.asarray(value, np.float64)

@@ -26,8 +26,9 @@ from tlkit.core.predictor import (
 from tlkit.core.reader import Reader
 from tlkit.core.response import Classes, Labels, Response
 from tlkit.core.solver import Needs, Solver
+from tlkit.core.stored import FEWEST_ROWS
 from tlkit.core.task import Task
-from tlkit.fitting.saving import few_rows_of, read_model, write_model
+from tlkit.fitting.saving import read_model, write_model
 from tlkit.fitting.task import NamedRows
 from tlkit.fitting.trained import Adopted, StartingPoint, Trained, in_hand, is_named_frame
 from tlkit.parts.sites import Sites, source_model
@@ -95,9 +96,7 @@ class Model:
         n_shots = len(task.shots or ())
         is_update = not (task.pairs or task.feature_mismatch() or len(task.new_classes))
         starts = earlier.starts_for(n_shots) if earlier and solver.needs.trained else ()
-        given = (
-            attrs.evolve(task, source=source.take(np.empty(0, int))) if task.pretrained else task
-        )
+        holds_own = isinstance(fitted, Adopted) or bool(earlier and earlier.takes_originals)
         return cls(
             solver,
             task.response,
@@ -108,9 +107,8 @@ class Model:
             schema,
             Familiarity.of(task, earlier.familiarity if earlier else None),
             had_shots=task.shots is not None,
-            few_rows=(*(earlier.few_rows if earlier else ()), *few_rows_of(given, solver)),
-            takes_originals=isinstance(fitted, Adopted)
-            or bool(earlier and earlier.takes_originals),
+            few_rows=(*(earlier.few_rows if earlier else ()), *_few_rows(task, solver)),
+            takes_originals=holds_own,
             starts=starts if is_update else (),
             n_shots=n_shots if is_update and starts else np.inf,
         )
@@ -346,6 +344,20 @@ class Model:
             if cells.dtype.kind in "fiu" and cells.shape[1:] == (schema.width,):
                 return as_matrix(cells, "X", lent=True)
         return None
+
+
+def _few_rows(task: Task, solver: Solver) -> Iterator[str]:
+    """The groups of a task's rows that are too small to hide in any statistic of theirs."""
+    counts = {"unlabelled rows": [len(task.target) * (solver.needs.unlabelled != "unused")]}
+    counts["pairs"] = [len(task.pairs or ())]
+    for name, rows in ("source rows", not task.pretrained and task.source), ("shots", task.shots):
+        if rows and isinstance(task.response, Classes):
+            counts[f"{name} of a class"] = np.bincount(rows.y).tolist()
+        elif rows:
+            counts[name] = [len(rows)]
+    for name, sizes in counts.items():
+        if (fewest := min(filter(None, sizes), default=FEWEST_ROWS)) < FEWEST_ROWS:
+            yield f"statistics of as few {name} as {fewest}"
 
 
 def load(path: str | os.PathLike[str], registry: Registry | None = None) -> Model:

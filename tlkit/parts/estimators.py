@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -66,8 +66,7 @@ class FittedRegressor:
     def __call__(self, X: Array) -> Array:
         return np.column_stack([e.predict(as_input(X, self.takes_sparse)) for e in self.estimators])
 
-    def predict(self, X: Array) -> Array:
-        return self(X)
+    predict = __call__
 
 
 def as_input(X: Array, sparse: bool) -> Array:
@@ -124,26 +123,24 @@ class Converted:
         return np.array(_present(self.names), object)
 
     def _numbers(self, X: Any) -> Array:
-        X = (
-            X[list(self.names)]
-            if self.names and set(self.names) <= set(getattr(X, "columns", ()))
-            else X
-        )
+        if self.names and set(self.names) <= set(getattr(X, "columns", ())):
+            X = X[list(self.names)]
         for transformer in self.transformers:
             X = transformer.transform(X)
         if is_sparse(X) or len(X) <= _BLOCK:
             return _through(self.maps, X)
         rows = X.iloc if hasattr(X, "iloc") else X  # Categories may become very many columns.
-        return np.vstack(
-            [_through(self.maps, rows[n : n + _BLOCK]) for n in range(0, len(X), _BLOCK)]
-        )
+        starts = range(0, len(X), _BLOCK)
+        return np.vstack([_through(self.maps, rows[n : n + _BLOCK]) for n in starts])
 
 
 def _through(maps: Sequence[Any], X: Any) -> Array:
     """Frames, text and sparse rows stay as they are until a map needs numbers."""
-    if maps and (hasattr(maps[0], "takes_text") or (is_sparse(X) and isinstance(maps[0], Affine))):
-        X = X if isinstance(maps[0], Booster | Affine) or not is_sparse(X) else dense(X)
-        return _through(maps[1:], maps[0](X))
+    first = next(iter(maps), None)
+    if isinstance(first, ByColumn | Fill | Categories):
+        return _through(maps[1:], first(dense(X) if is_sparse(X) else X))
+    if isinstance(first, Booster) or (is_sparse(X) and isinstance(first, Affine)):
+        return _through(maps[1:], first(X))
     return Chain(maps)(as_input(X, True) if is_sparse(X) else np.asarray(X, float))
 
 
@@ -158,8 +155,6 @@ def _present(value: Any) -> Any:
 class ByColumn:
     """Side by side, some `columns` after each of the `branches` of maps."""
 
-    takes_text: ClassVar = True
-
     columns: tuple[Codes, ...]
     branches: tuple[tuple[Map, ...], ...]
 
@@ -172,8 +167,6 @@ class ByColumn:
 @attrs.frozen(eq=False)
 class Fill:
     """Keeps some `columns`, with their `values` in place of NaN."""
-
-    takes_text: ClassVar = True
 
     columns: Codes
     values: Array | list[Any]
@@ -192,18 +185,14 @@ class Categories:
     Any other cell gets the place `unknown`, or is refused if that is None.
     """
 
-    takes_text: ClassVar = True
-
     levels: list[list[Any]]
     places: list[Any]
     shown: list[Codes] | None
     unknown: float | None
 
     def __call__(self, X: Any) -> Array:
-        found = []
-        for cells, levels, places in zip(
-            np.asarray(X, object).T, self.levels, self.places, strict=True
-        ):
+        found, columns = [], np.asarray(X, object).T
+        for cells, levels, places in zip(columns, self.levels, self.places, strict=True):
             known = {v if v == v else ...: place for v, place in zip(levels, places, strict=True)}
             codes = [known.get(v if v == v else ..., self.unknown) for v in cells]
             if None in codes:
@@ -241,22 +230,18 @@ class Duels:
             raise ValueError("there is not one offset for each pair of classes")
 
     def __call__(self, X: Array) -> Array:
-        first, second = np.triu_indices(len(self.sides), 1)
+        count = len(self.sides)
+        first, second = np.triu_indices(count, 1)
         sides = np.stack([side(X) for side in self.sides], axis=1)
         margins = sides[:, first, second - 1] + sides[:, second, first] + self.offsets
-        winners = (
-            np.where(margins > 0, first, second) + len(self.sides) * np.arange(len(X))[:, None]
-        )
-        wins = np.bincount(winners.ravel(), minlength=len(X) * len(self.sides))
-        return wins.reshape(len(X), len(self.sides)).astype(float)
+        winners = np.where(margins > 0, first, second) + count * np.arange(len(X))[:, None]
+        return np.bincount(winners.ravel(), minlength=len(X) * count).reshape(-1, count) * 1.0
 
 
 @stored("booster")
 @attrs.frozen(eq=False)
 class Booster:
     """A model of the `library` LightGBM or XGBoost, in the `text` that its later versions read."""
-
-    takes_text: ClassVar = True
 
     library: str
     text: NDArray[np.uint8]

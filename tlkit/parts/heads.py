@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes
+from tlkit.core.arrays import Array, Codes, row_hashes
 from tlkit.core.predictor import BrokenPredictor
 from tlkit.core.stored import require_indices, require_vectors, stored
-from tlkit.numerics.neighbours import nearest, row_hashes
+from tlkit.numerics.neighbours import nearest
 from tlkit.numerics.probabilities import ScoringModel, one_hot
 from tlkit.numerics.regressors import fit_regressor
 from tlkit.numerics.scaling import robust_moments, unit_rows
@@ -73,8 +73,7 @@ class Vote:
         return unit_rows(np.asarray(mean * self.factors), order=1)
 
     def predict(self, X: Array) -> Codes:
-        codes: Codes = (self.predict_proba(X) * self.preferences).argmax(axis=1)
-        return codes
+        return np.asarray((self.predict_proba(X) * self.preferences).argmax(axis=1))
 
 
 # A target whose columns' means lie one standard deviation from the source's adds so many times the
@@ -106,9 +105,8 @@ class Regression:
         """As `numerics.fit_regressor`. The intervals describe the rows in the mask `judged_on`."""
         fit = fit_regressor(kind, X, Y, weights, groups)
         rows: Any = slice(None) if judged_on is None else judged_on
-        return cls.around(
-            fit.function, fit.errors[rows], None if weights is None else weights[rows]
-        )
+        weights = None if weights is None else weights[rows]
+        return cls.around(fit.function, fit.errors[rows], weights)
 
     @classmethod
     def around(cls, function: Map, errors: Array, weights: Array | None = None) -> Self:
@@ -192,12 +190,11 @@ class Remembered:
             if hasattr(self.head, "predict_proba"):
                 probabilities[new] = self.head.predict_proba(X[new])
             else:
-                probabilities[new] = np.eye(probabilities.shape[1])[self.head.predict(X[new])]
+                probabilities[new] = one_hot(self.head.predict(X[new]), probabilities.shape[1])
         return probabilities
 
     def predict(self, X: Array) -> Codes:
-        codes: Codes = self.predict_proba(X).argmax(axis=1)
-        return codes
+        return np.asarray(self.predict_proba(X).argmax(axis=1))
 
 
 @stored("adapted")

@@ -9,12 +9,7 @@ import numpy as np
 import scipy
 
 from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.core.stored import (
-    require_indices,
-    require_shapes,
-    require_vectors,
-    stored,
-)
+from tlkit.core.stored import require_indices, require_shapes, require_vectors, stored
 from tlkit.numerics.blocks import row_blocks
 from tlkit.numerics.neighbours import distance_factors
 from tlkit.numerics.projections import Affine as Affine
@@ -105,9 +100,7 @@ class KernelExpansion:
     def _factors(self) -> tuple[Array, Array]:
         """The points' centre and their side of the exponents, which cost far more than a row."""
         factors = distance_factors(np.empty((0, self.points.shape[1])), self.points)[1]
-        return self.points.mean(axis=0, keepdims=True), np.ascontiguousarray(
-            factors.T * -self.gamma
-        )
+        return self.points.mean(axis=0)[None], np.ascontiguousarray(factors.T * -self.gamma)
 
 
 @stored("chain")

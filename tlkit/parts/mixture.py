@@ -12,11 +12,6 @@ from tlkit.numerics.neighbours import squared_distances
 from tlkit.numerics.probabilities import ScoringModel
 
 
-def _log(values: Array) -> Array:
-    with np.errstate(divide="ignore"):
-        return np.log(values)
-
-
 @stored("mixture")
 @attrs.frozen(eq=False)
 class Mixture(ScoringModel):
@@ -56,8 +51,9 @@ class Mixture(ScoringModel):
     def log_scales(self) -> Array:
         """Each component's log π_k N(μ_k | μ_k, Λ_k⁻¹)."""
         normaliser = self.means.shape[1] / 2 * np.log(2 * np.pi * self._widths)
-        scales: Array = _log(self.weights) + np.linalg.slogdet(self.factors)[1] - normaliser
-        return scales
+        log_determinants: Array = np.linalg.slogdet(self.factors)[1]
+        with np.errstate(divide="ignore"):
+            return np.log(self.weights) + log_determinants - normaliser
 
     @functools.cached_property
     def _widths(self) -> Array:
@@ -115,5 +111,4 @@ class LeastDistance:
     points: Array
 
     def __call__(self, X: Array) -> Array:
-        least: Array = squared_distances(X, self.points).min(axis=1, keepdims=True)
-        return least
+        return np.asarray(squared_distances(X, self.points).min(axis=1, keepdims=True))

@@ -1,6 +1,7 @@
 """Turning the values that a model holds into JSON and arrays, and back."""
 
 import functools
+import importlib
 import itertools
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -12,9 +13,9 @@ from numpy.typing import NDArray
 
 from tlkit.core.arrays import is_sparse, sealed
 from tlkit.core.errors import InputError
-from tlkit.core.stored import tag_of
+from tlkit.core.stored import name_of
 from tlkit.store import estimators
-from tlkit.store.lookup import Name, Scope, can_be_stored, package_of
+from tlkit.store.lookup import SHARED, Name, can_be_stored, scope_of
 
 _MOST_OBJECTS = 100_000
 
@@ -47,7 +48,7 @@ class Encoder:
         self.libraries: dict[str, str | None] = {}
         self.has_estimators = False
         self._plugins, self._ids = plugins, itertools.count()
-        self._names: dict[type, dict[str, Any]] = {}
+        self._name = functools.cache(self._name_of)
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
 
     def encode(self, value: Any, converts: bool = False) -> Any:
@@ -76,9 +77,9 @@ class Encoder:
             converts = self._plugins.only_predicts(name := self._name(type(value)))
             if name.get("tag") == "booster" and converts:
                 self.libraries[value.library] = estimators.version_of(value.library)
-            return name | {
-                "fields": {k: self.encode(v, converts) for k, v in _state(value).items()}
-            }
+                self.has_estimators = True
+            state = value.to_stored() if hasattr(value, "to_stored") else _fields(value)
+            return name | {"fields": {k: self.encode(v, converts) for k, v in state.items()}}
         if is_sparse(value):
             rows = sealed(value)
             return {"sparse": self.encode((rows.data, rows.indices, rows.indptr, rows.shape))}  # type: ignore[attr-defined]
@@ -93,24 +94,15 @@ class Encoder:
         self.libraries |= {name: estimators.version_of(name) for name in written.libraries}
         return {"estimator": self.encode(np.frombuffer(data, np.uint8))}
 
-    def _name(self, cls: type) -> dict[str, Any]:
-        if cls not in self._names:
-            self._names[cls] = self._find(cls)
-        return self._names[cls]
-
-    def _find(self, cls: type) -> dict[str, Any]:
+    def _name_of(self, cls: type) -> dict[str, Any]:
         """The words by which `Decoder` will find this very class."""
-        name = Name.of(cls)
-        words = (
-            {"tag": name.word, "version": name.version} if name.version else {"class": name.word}
-        )
-        if (home := package_of(cls)) == "tlkit":
-            scopes: dict[str | None, Scope] = {None: Scope()}
-        else:
-            scopes = {owner: Scope.of(solver) for owner, solver in self._plugins.solvers.items()}
-        for owner in sorted(scopes, key=lambda owner: home not in scopes[owner].roots):
-            if scopes[owner].find(name, thoroughly=False) is cls:
-                return words | {"in": name.place} | ({"solver": owner} if owner else {})
+        (word, version), (home, _, place) = name_of(cls), cls.__module__.partition(".")
+        words = {"tag": word, "version": version} if version else {"class": word}
+        solvers = self._plugins.solvers.items()
+        scopes = {"": SHARED} if home == "tlkit" else {name: scope_of(s) for name, s in solvers}
+        for owner in sorted(scopes, key=lambda owner: home not in scopes[owner]):
+            if Name(word, version, place).find(scopes[owner]) is cls:
+                return words | {"in": place} | ({"solver": owner} if owner else {})
         raise _cannot_save(cls)
 
 
@@ -133,11 +125,8 @@ class Decoder:
     def decode(self, node: Any, converts: bool = False) -> Any:
         match node:
             case {"id": number, **rest}:
-                before = self._objects
-                self._shared[number] = (
-                    (value := self.decode(rest, converts)),
-                    self._objects - before,
-                )
+                before, value = self._objects, self.decode(rest, converts)
+                self._shared[number] = value, self._objects - before
                 return value
             case {"same": number}:
                 value, size = self._shared[number]
@@ -183,64 +172,48 @@ class Decoder:
             case _:
                 return node
 
-    def _scope(self, owner: str) -> Scope:
-        if owner not in self.plugins.solvers:
-            raise LookupError(f"it holds a model of {owner}, which is not available")
-        return Scope.of(self.plugins.solvers[owner])
-
-    def _builder(self, name: Name, owner: str | None) -> Callable[..., Any]:
+    def _builder(self, name: Name, owner: str | None) -> Any:
         """What makes an object from its fields. A class may have moved from a plugin into tlkit."""
         owner = owner or (self.plugins.owner if self.format == 1 else None)
-        scopes = [self._scope(owner), Scope()] if owner else [Scope()]
+        if owner and owner not in self.plugins.solvers:
+            raise LookupError(f"it holds a model of {owner}, which is not available")
+        scopes = [scope_of(self.plugins.solvers[owner]), SHARED] if owner else [SHARED]
         if self.format == 1:  # It gave bare names, and the solver's module had first claim.
-            for scope in scopes[: 1 if scopes[0].shows(name.word) else 2]:
-                if upgrade := scope.upgrade(name):
-                    return upgrade
-        for scope in scopes:
-            cls = scope.find(name, thoroughly=False)
-            is_current = cls and name.version in (None, Name.of(cls).version)
-            if not is_current and (upgrade := scope.upgrade(name)):
+            is_own = any(name.among(importlib.import_module(scopes[0][0]), scopes[0]))
+            if upgrade := name.upgrade(scopes[0]) or (not is_own and name.upgrade(SHARED)):
                 return upgrade
-            if cls := cls or scope.find(name):
+        for scope in scopes:
+            cls = name.find(scope)
+            is_current = cls and name.version in (None, name_of(cls)[1])
+            if not is_current and (upgrade := name.upgrade(scope)):
+                return upgrade
+            if cls := cls or name.find(scope, thoroughly=True):
                 return functools.partial(_instance, cls, name.version)
         raise LookupError(f"nothing installed is called {name.word}")
 
 
-def _state(value: Any) -> Mapping[str, Any]:
-    if hasattr(value, "to_stored"):
-        return dict(value.to_stored())
-    return {name: getattr(value, name) for name in _saved(type(value))}
-
-
-def _saved(cls: type) -> list[str]:
-    return [field.name for field in attrs.fields(cls) if field.metadata.get("saved", True)]
-
-
-def _current(cls: Any, version: int | None, state: dict[str, Any]) -> dict[str, Any]:
-    tag = tag_of(cls)
-    if tag is None or version in (None, tag.version):
-        return state
-    if version is not None and version < tag.version and hasattr(cls, "upgraded"):
-        return dict(cls.upgraded(version, state))
-    raise LookupError(f"it holds version {version} of {tag.name}, and {tag.version} is installed")
+def _fields(value: Any) -> dict[str, Any]:
+    return attrs.asdict(value, recurse=False, filter=lambda f, _: f.metadata.get("saved", True))
 
 
 def _instance(cls: Any, version: int | None, /, **state: Any) -> Any:
     """No `__init__` runs. A field that is not in the file takes its default."""
-    state = _current(cls, version, state)
+    tag, current = name_of(cls)
+    if version and current and version != current:
+        if version > current or not hasattr(cls, "upgraded"):
+            raise LookupError(f"it holds version {version} of {tag}, and {current} is installed")
+        state = dict(cls.upgraded(version, state))
     if hasattr(cls, "from_stored"):
         return cls.from_stored(state)
-    instance, fields = object.__new__(cls), attrs.fields_dict(cls)
-    missing = [f for name, f in fields.items() if name not in state]
-    if state.keys() - _saved(cls) or any(f.default is attrs.NOTHING for f in missing):
+    instance, fields = object.__new__(cls), attrs.fields(cls)
+    saved = {field.name for field in fields if field.metadata.get("saved", True)}
+    defaults = {field.name: field.default for field in fields if field.name not in state}
+    if state.keys() - saved or any(default is attrs.NOTHING for default in defaults.values()):
         raise LookupError(f"the installed {cls.__name__} has other fields")
-    for name, value in state.items():
+    for name, value in (state | defaults).items():
+        if name in defaults and hasattr(value, "takes_self"):  # An `attrs.Factory`.
+            value = value.factory(instance) if value.takes_self else value.factory()
         object.__setattr__(instance, name, value)
-    for field in missing:
-        default: Any = field.default
-        if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
-            default = default.factory(instance) if default.takes_self else default.factory()
-        object.__setattr__(instance, field.name, default)
     return instance
 
 

@@ -13,6 +13,7 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Collection
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,6 @@ _HARMLESS = re.compile(
 )
 _FULL_NAMES = {"_loss": "sklearn._loss._loss"}  # So boosting names it before scikit-learn 1.9.
 _NEVER = {"datasets", "externals", "tests", "_testing", "conftest", "__main__"}
-_LIGHTGBM_INDICES = (
-    *("left_child", "right_child", "split_feature"),
-    *("decision_type", "cat_boundaries", "leaf_features"),
-)
 _TABLES_OF_ROWS = {
     *("_fit_X", "X_", "X_fit_", "X_train_"),
     *("_x_scores", "component_indices_", "support_vectors_"),
@@ -57,7 +54,8 @@ def to_bytes(estimator: Any, packages: Collection[str]) -> bytes:
         data: bytes = skops.io.dumps(_pruned(estimator))
     except Exception as error:
         raise InputError(f"{refusal} cannot be written ({describe(error)}).") from None
-    if foreign := _foreign(skops.io.get_untrusted_types(data=data), packages):
+    names = skops.io.get_untrusted_types(data=data)
+    if foreign := [name for name in names if not _is_trusted(name, packages)]:
         raise InputError(
             f"{refusal} holds {listing(foreign)}, and a model file never runs code from elsewhere. "
             "Use scikit-learn's own parts, or register the estimator from a package that has them."
@@ -65,13 +63,8 @@ def to_bytes(estimator: Any, packages: Collection[str]) -> bytes:
     return data
 
 
-class Record:
+class Record(SimpleNamespace):
     """An object's attributes without its class, whose full name is `kind`."""
-
-    kind: str
-
-    def __init__(self, kind: str, state: Any) -> None:
-        vars(self).update(state if isinstance(state, dict) else {"state": state}, kind=kind)
 
 
 class Written:
@@ -112,16 +105,14 @@ class Written:
         with sklearn.config_context(), warnings.catch_warnings():  # skada changes the settings.
             warnings.simplefilter("ignore")  # About versions, which the caller judges by answers.
             names = skops.io.get_untrusted_types(data=self._data)
-            if foreign := _foreign(names, packages):
+            if foreign := [name for name in names if not _is_trusted(name, packages)]:
                 cause = "which no installed plugin vouches for"
                 raise LookupError(f"it holds {listing(foreign)}, {cause}")
             return skops.io.loads(self._data, trusted=names)
 
     def _read(self, node: Any) -> Any:
         if "__loader__" not in node:
-            return {
-                key: self._read(value) for key, value in node.items() if isinstance(value, dict)
-            }
+            return {key: self._read(part) for key, part in node.items() if isinstance(part, dict)}
         if (key := node.get("__id__") or object()) not in self._known:
             self._known[key] = self._value(node)
         return self._known[key]
@@ -143,10 +134,9 @@ class Written:
         if loader == "DictNode":
             return {key: self._read(value) for key, value in node["content"].items()}
         state = self._read(content) if isinstance(content, dict) else {}
-        if "__reduce__" in node:
-            state = {"state": state} if isinstance(state, list) else state
-            state = state | self._read(node["__reduce__"])
-        self.records.append(Record(f"{node['__module__']}.{node['__class__']}", state))
+        state = state if isinstance(state, dict) else {"state": state}
+        state = state | self._read(node.get("__reduce__", {}))
+        self.records.append(Record(**state | {"kind": f"{node['__module__']}.{node['__class__']}"}))
         return self.records[-1]
 
 
@@ -170,15 +160,14 @@ def check_lightgbm(text: str) -> str:
     width = int(dict(re.findall(r"(\w+)=(.*)", head))["max_feature_idx"]) + 1
     for tree in trees:
         lines = {key: value.split() for key, value in re.findall(r"(\w+)=(.*)", tree)}
-        left, right, features, kinds, bounds, in_leaves = (
-            np.array(lines.get(key, []), np.int64) for key in _LIGHTGBM_INDICES
-        )
+        keys = "left_child", "right_child", "split_feature", "decision_type", "cat_boundaries"
+        left, right, features, kinds, bounds = (np.array(lines.get(k, []), np.int64) for k in keys)
         leaves = np.zeros(len(lines["leaf_value"]), np.int64)
         if not int(lines["num_leaves"][0]) == len(leaves) == len(left) + 1:
             raise ValueError("a tree has another number of nodes than it says")
         left, right = (np.r_[np.where(n < 0, len(n) + ~n, n), leaves] for n in (left, right))
         require_tree(left, right, np.r_[features, leaves], width, slice(len(features)))
-        require_indices(in_leaves, width)
+        require_indices(np.array(lines.get("leaf_features", []), np.int64), width)
         require_indices(bounds, len(lines.get("cat_threshold", [])) + 1)
         sets = np.array(lines["threshold"], float)[kinds % 2 == 1]
         require_indices(sets.astype(np.int64), len(bounds) - 1)
@@ -192,9 +181,7 @@ def check_xgboost(text: bytes | bytearray) -> None:
     outputs = max(int(sizes["num_class"]), int(sizes["num_target"]))
     require_indices(np.array(model.get("tree_info", []), np.int64), outputs)
     for tree in model.get("trees", []):
-        left, right, features = (
-            tree[k] for k in ("left_children", "right_children", "split_indices")
-        )
+        left, right, features = tree["left_children"], tree["right_children"], tree["split_indices"]
         require_tree(left, right, features, int(sizes["num_feature"]), np.array(left) != -1)
 
 
@@ -221,13 +208,10 @@ def _check(record: Any) -> None:
         require_shapes("n kn p", record.support_, weights, record._intercept_)
         require_indices(record._n_support, len(record.support_) + 1)
         platt = {len(fields.get(key, ())) for key in ("_probA", "_probB")} - {0}
-        is_whole = {len(record._intercept_), *platt} == {count * (count - 1) // 2}
+        has_all_duels = {len(record._intercept_), *platt} == {count * (count - 1) // 2}
         shapes = (len(record.support_), record.shape_fit_[1]), (0, 0)
-        if (
-            not is_whole
-            or weights.shape[0] != count - 1
-            or record.support_vectors_.shape not in shapes
-        ):
+        has_all_vectors = weights.shape[0] == count - 1 and record.support_vectors_.shape in shapes
+        if not (has_all_duels and has_all_vectors):
             raise ValueError("the arrays of a support vector machine do not match")
     if name.startswith(("KDTree", "BallTree")) and "state" in fields:
         rows, order, nodes, bounds = record.state[:4]
@@ -269,14 +253,10 @@ def _pruned(estimator: Any) -> Any:
     return estimator
 
 
-def _foreign(names: list[str], packages: Collection[str]) -> list[str]:
-    return [name for name in names if not _is_trusted(name, {"sklearn", *packages})]
-
-
-def _is_trusted(name: str, packages: set[str]) -> bool:
+def _is_trusted(name: str, packages: Collection[str]) -> bool:
     module, _, attribute = name.rpartition(".")
     path = _FULL_NAMES.get(module, module).split(".")
-    if path[0] not in packages or _NEVER.intersection(path[1:]):
+    if path[0] not in ("sklearn", *packages) or _NEVER.intersection(path[1:]):
         return bool(_HARMLESS.fullmatch(name))
     try:
         value = getattr(importlib.import_module(".".join(path)), attribute)
