@@ -66,8 +66,20 @@ class PluginFile:
         return module
 
 
+def _all_of(kind: str) -> Any:
+    return property(lambda registry: registry._of_kind(kind))
+
+
 class Registry:
     """Solvers, datasets and every other kind of component by name. A name has one owner."""
+
+    solvers: Mapping[str, type[Solver]] = _all_of("solver")
+    datasets: Mapping[str, type[Dataset]] = _all_of("dataset")
+    protocols: Mapping[str, type[Protocol]] = _all_of("protocol")
+    evaluators: Mapping[str, type[Evaluator]] = _all_of("evaluator")
+    scorers: Mapping[str, type[Scorer]] = _all_of("scorer")
+    estimators: Mapping[str, type[Estimator]] = _all_of("estimator")
+    readers: Mapping[str, type[Reader]] = _all_of("reader")
 
     def __init__(self) -> None:
         self._classes: dict[str, type[Component]] = {}
@@ -82,10 +94,9 @@ class Registry:
 
         Plugins or distributions named in `disable` or in $TLKIT_DISABLE are not even imported.
         """
-        registry, found = cls(), []
+        registry, points = cls(), importlib.metadata.entry_points(group="tlkit")
         unwanted = {*disable, *os.environ.get("TLKIT_DISABLE", "").replace(",", " ").split()}
-        for point in importlib.metadata.entry_points(group="tlkit"):
-            found.append((Plugin(point.name, *_package_of(point.dist)), point.load))
+        found = [(Plugin(point.name, *_package_of(point.dist)), point.load) for point in points]
         # tlkit's own plugins go first, so that no new package changes what their names mean.
         found.sort(key=lambda pair: (pair[0].distribution != "tlkit", pair[0].distribution))
         for plugin, load in found:
@@ -94,34 +105,6 @@ class Registry:
             else:
                 registry._load(plugin, load)
         return registry
-
-    @property
-    def solvers(self) -> Mapping[str, type[Solver]]:
-        return self._of_kind(Solver.kind)
-
-    @property
-    def datasets(self) -> Mapping[str, type[Dataset]]:
-        return self._of_kind(Dataset.kind)
-
-    @property
-    def protocols(self) -> Mapping[str, type[Protocol]]:
-        return self._of_kind(Protocol.kind)
-
-    @property
-    def evaluators(self) -> Mapping[str, type[Evaluator]]:
-        return self._of_kind(Evaluator.kind)
-
-    @property
-    def scorers(self) -> Mapping[str, type[Scorer]]:
-        return self._of_kind(Scorer.kind)
-
-    @property
-    def estimators(self) -> Mapping[str, type[Estimator]]:
-        return self._of_kind(Estimator.kind)
-
-    @property
-    def readers(self) -> Mapping[str, type[Reader]]:
-        return self._of_kind(Reader.kind)
 
     @property
     def components(self) -> Mapping[str, type[Component]]:
@@ -141,7 +124,10 @@ class Registry:
     def describe(self, name: str) -> dict[str, Any]:
         """A component's origin, parameters, papers and, for a solver, needs, as plain data."""
         origin, component = self.origin(name), self._classes[name]()
-        values = component.settings()
+        parameters = [
+            {"name": p.name, "type": p.type, "default": own, "help": p.help, "search": [*p.search]}
+            for p, own in zip(component.parameters(), component.settings().values(), strict=True)
+        ]
         return {
             "kind": component.kind,
             "name": name,
@@ -149,16 +135,7 @@ class Registry:
             "distribution": origin.distribution,
             "version": origin.version,
             "summary": component.summary(),
-            "parameters": [
-                {
-                    "name": p.name,
-                    "type": p.type,
-                    "default": values[p.name],
-                    "help": p.help,
-                    "search": list(p.search),
-                }
-                for p in component.parameters()
-            ],
+            "parameters": parameters,
             "papers": [attrs.asdict(paper) for paper in component.papers],
         } | ({"needs": attrs.asdict(component.needs)} if isinstance(component, Solver) else {})
 
@@ -216,7 +193,7 @@ class Registry:
 
     def add(self, component: type[C], *, replace: bool = False) -> type[C]:
         """Register a class, and return it so that this also works as a decorator."""
-        _check(component, tuple(hooks.INTERFACES.values()))
+        _check(component)
         self._claim(component, Plugin(component.__module__), replace)
         return component
 
@@ -243,15 +220,7 @@ class Registry:
     @overload
     def resolve(self, given: object, kind: Literal["solver"]) -> Solver: ...
     @overload
-    def resolve(self, given: object, kind: Literal["dataset"]) -> Dataset: ...
-    @overload
-    def resolve(self, given: object, kind: Literal["protocol"]) -> Protocol: ...
-    @overload
-    def resolve(self, given: object, kind: Literal["evaluator"]) -> Evaluator: ...
-    @overload
     def resolve(self, given: object, kind: Literal["scorer"]) -> Scorer: ...
-    @overload
-    def resolve(self, given: object, kind: Literal["estimator"]) -> Estimator: ...
     @overload
     def resolve(self, given: type[C] | C, kind: None = None) -> C: ...
     @overload
@@ -265,7 +234,7 @@ class Registry:
                 raise InputError(f"{given!r} is a {self._classes[given].kind}, not a {kind}.")
             return self._classes[given]().among(self._classes)
         component = given if isinstance(given, type) else type(given)
-        _check(component, tuple(i for i in hooks.INTERFACES.values() if kind in (None, i.kind)))
+        _check(component, kind)
         instance: Any = component() if given is component else given
         return instance.among(self._classes)
 
@@ -273,16 +242,13 @@ class Registry:
         return MappingProxyType({n: c for n, c in self._classes.items() if c.kind == kind})
 
     def _claim(self, component: type[Component], plugin: Plugin, replace: bool = False) -> None:
-        name = component.name
-        if self._classes.get(name) is component:
+        name, holder = component.name, self._classes.get(component.name)
+        if holder is component:
             return
         # Running a notebook's cell again defines the same class anew.
-        replace |= (
-            plugin.name == "__main__"
-            and self._origins.get(name) == plugin
-            and (self._classes[name].__qualname__ == component.__qualname__)
-        )
-        if name in self._classes and not replace:
+        is_in_notebook = plugin.name == "__main__" and self._origins.get(name) == plugin
+        is_rerun = holder and is_in_notebook and holder.__qualname__ == component.__qualname__
+        if holder and not (replace or is_rerun):
             raise InputError(f"{plugin} cannot add {name!r}: {self._origins[name]} has that name.")
         self._classes[name], self._origins[name] = component, plugin
 
@@ -292,9 +258,9 @@ class Registry:
             offers, claims = _offers(load())
         except (Exception, SystemExit) as error:
             offers, claims, problems = [], [], [describe(error)]
-        for interface, component in offers:
+        for kind, component in offers:
             try:
-                _check(component, (interface,))
+                _check(component, kind)
                 component().settings()
                 self._claim(component, plugin)
             except Exception as error:
@@ -316,36 +282,33 @@ def _package_of(distribution: importlib.metadata.Distribution | None) -> tuple[s
     return (distribution.name, distribution.version) if distribution else ("", "")
 
 
-def _offers(module: object) -> tuple[list[tuple[type[Component], Any]], list[tuple[str, Any]]]:
-    """One plugin's classes with their interfaces, and with their roles.
-
-    It gets its own manager, so that a failure names its cause.
-    """
+def _offers(module: object) -> tuple[list[tuple[str, Any]], list[tuple[str, Any]]]:
+    """One plugin's classes by kind and by role. It gets a manager of its own, to fail alone."""
     manager = pluggy.PluginManager("tlkit")
-    manager.add_hookspecs(hooks)
     manager.register(module)
     names = [caller.name for caller in manager.get_hookcallers(module) or ()]
     if not names:
         raise InputError("It has no function marked with @tlkit.hookimpl.")
-    offers, claims = [], []
+    offers, claims, known = [], [], [*hooks.INTERFACES, "tlkit_roles"]
     for name in names:
-        if not hasattr(hooks, name) or not name.startswith("tlkit_"):
-            raise unknown("hook", name, [hook for hook in vars(hooks) if hook.startswith("tlkit_")])
+        if name not in known:
+            raise unknown("hook", name, known)
         offered = next(iter(getattr(manager.hook, name)()), None)
         if not isinstance(offered, Iterable):
             raise InputError(f"{name} must return a list of classes, not {offered!r}.")
         if name in hooks.INTERFACES:
-            offers += [(hooks.INTERFACES[name], component) for component in offered]
-        elif name == "tlkit_roles":
+            offers += [(hooks.INTERFACES[name].kind, component) for component in offered]
+        else:
             claims = [(role, c) for role, classes in dict(offered).items() for c in classes]
     for role, component in claims:
         if role not in hooks.ROLES:
             raise unknown("role", role, hooks.ROLES)
-        _check(component, tuple(i for i in hooks.INTERFACES.values() if role.startswith(i.kind)))
+        _check(component, role.partition(":")[0])
     return offers, claims
 
 
-def _check(component: Any, interfaces: tuple[type[Component], ...]) -> None:
+def _check(component: Any, kind: str | None = None) -> None:
+    interfaces = tuple(each for each in hooks.INTERFACES.values() if kind in (None, each.kind))
     if not (isinstance(component, type) and issubclass(component, interfaces)):
         expected = " or ".join(f"tlkit.{interface.__name__}" for interface in interfaces)
         raise InputError(f"{component!r} is not a subclass of {expected}.")

@@ -8,14 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    OneToOneFeatureMixin,
-    RegressorMixin,
-    TransformerMixin,
-    clone,
-)
+from sklearn import base
 from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -34,16 +27,18 @@ __all__ = ["TransferClassifier", "TransferRegressor", "TransferTransformer"]
 _PREFIX = "solver__"
 
 
-class TransferEstimator(BaseEstimator):  # type: ignore[misc]
+class TransferEstimator(base.BaseEstimator):  # type: ignore[misc]
     """`solver` is a name, class or instance. Its parameters appear as `solver__NAME`.
 
     After `fit`, `model_` is the `tlkit.Model`.
     """
 
-    _response: ClassVar[str | None] = None
     _role: ClassVar[str]  # Whose holder is the solver if none is given.
     solver: Any
     random_state: Any
+    response: str | None
+    transductive = False
+    shares = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         parameters: dict[str, Any] = super().get_params(deep=False)
@@ -51,7 +46,7 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         with contextlib.suppress(ValueError):
             for name, value in self._solver().settings().items() if deep else ():
                 parameters[_PREFIX + name] = value
-                inner = value.get_params() if isinstance(value, BaseEstimator) else {}
+                inner = value.get_params() if isinstance(value, base.BaseEstimator) else {}
                 parameters |= {f"{_PREFIX}{name}__{key}": v for key, v in inner.items()}
         return parameters
 
@@ -61,7 +56,7 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
             name, _, inner = key.removeprefix(_PREFIX).partition("__")
             solver, value = self._solver(), parameters[key]
             if inner:
-                value = clone(getattr(solver, name)).set_params(**{inner: value})
+                value = base.clone(getattr(solver, name)).set_params(**{inner: value})
             if name not in solver.settings() or value is not getattr(solver, name):
                 self.solver = solver.configured({name: value})
         return self
@@ -85,7 +80,8 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
         `Pipeline`, list `X_target` and `X_shots` under `transform_input`, so that they pass through
         the earlier steps too. `pairs` and `shares` are as for `tlkit.fit`.
         """
-        if sample_domain is not None and (is_target := _negative(sample_domain)).any():
+        domains = np.asarray(sample_domain)
+        if domains.dtype.kind in "if" and (is_target := domains < 0).any():
             if X_target is not None:
                 raise InputError("Give target rows as X_target or by a negative domain, not both.")
             X_target = _at(X, is_target)
@@ -93,55 +89,60 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
                 _at(part, ~is_target) for part in (X, y, sample_weight, sample_domain)
             )
         is_own_target = X_target is not None and _same_rows(X, X_target)
-        if not _has_names(X):
-            X, y = self._checked(X, y)
-        elif not isinstance(X, str | os.PathLike):
-            self._check_labels(X[y] if isinstance(y, str) and y in column_keys(X) else y)
-        seed = self.random_state
+        X, y = self._checked(X, y)
+        solver, seed = self._solver(), self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        given = {"weights": sample_weight, "domain": sample_domain, "pairs": pairs}
-        given["shares"] = getattr(self, "shares", None) if shares is None else shares
-        arguments: dict[str, Any] = {"source": (X, y)}
-        arguments |= {"source": X, "label": y} if isinstance(y, str) else {}
-        arguments |= {name: value for name, value in given.items() if value is not None}
-        arguments["shots"] = None if X_shots is None and y_shots is None else (X_shots, y_shots)
-        arguments |= {"response": self._response, "seed": seed}
-        self._fit(arguments, X, None if is_own_target else X_target, is_own_target)
+        given = {"weights": sample_weight, "domain": sample_domain, "pairs": pairs, "seed": seed}
+        given |= {"shares": self.shares if shares is None else shares, "response": self.response}
+        given |= {"source": X, "label": y} if isinstance(y, str) else {"source": (X, y)}
+        given["shots"] = None if X_shots is None and y_shots is None else (X_shots, y_shots)
+        target = None if is_own_target else X_target
+        if self.transductive and target is not None:
+            raise InputError("With transductive=True the rows to predict are the target.")
+        # Cross-validation cuts X_target=X into folds with X, which leaves no held-out row in it.
+        waits = self.transductive or (is_own_target and hasattr(self, "predict"))
+        self._waiting = given if waits and solver.needs.unlabelled != "unused" else None
+        if target is None and not waits and solver.needs.unlabelled == "required":
+            cause = "X_target is the source itself, so" if is_own_target else "Without X_target,"
+            warnings.warn(
+                f"{cause} {solver.name} adapts to the source. To adapt to each held-out domain "
+                "in cross-validation, use TransferClassifier(..., transductive=True).",
+                stacklevel=2,
+            )
+            target = X
+        self.model_ = fit(solver, target=X if self._waiting else target, **given)
+        if hasattr(self, "transform") and not hasattr(self.model_.fitted, "transform"):
+            raise InputError(f"{solver.name} learns no transformation.")
         self.n_features_in_ = self.model_.n_features
         self.__dict__.pop("feature_names_in_", None)
         if self.model_.columns:
-            self.feature_names_in_ = np.array(
-                self.model_.input_schema.layout.features, dtype=object
-            )
+            self.feature_names_in_ = np.array(self.model_.input_schema.layout.features, object)
             self.n_features_in_ = len(self.feature_names_in_)
         return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.target_tags.required = True
+        tags.input_tags.sparse = tags.target_tags.required = True
+        tags.target_tags.multi_output = isinstance(self, base.RegressorMixin)
         return tags
 
-    def _fit(self, arguments: dict[str, Any], X: Any, target: Any, is_own_target: bool) -> None:
-        if target is None and self._solver().needs.unlabelled == "required":
-            cause = "X_target is the source itself, so" if is_own_target else "Without X_target,"
-            warnings.warn(
-                f"{cause} {self._solver().name} adapts to the source. To adapt to each held-out "
-                "domain in cross-validation, use TransferClassifier(..., transductive=True).",
-                stacklevel=3,
-            )
-            target = X
-        self.model_ = self._model(arguments, target)
-
-    def _model(self, arguments: dict[str, Any], target: Any) -> Model:
-        return fit(self._solver(), target=target, **arguments)
-
     def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
-        return validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)  # type: ignore[no-any-return]
+        if not _has_names(X):
+            options = dict.fromkeys(["multi_output", "y_numeric"], base.is_regressor(self))
+            X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2, **options)
+            if base.is_classifier(self):
+                check_classification_targets(y)
+        elif base.is_classifier(self) and not isinstance(X, str | os.PathLike):
+            labels = np.asarray(X[y] if isinstance(y, str) and y in column_keys(X) else y)
+            if labels.dtype.kind == "f":  # A frame's rows without a label are left out.
+                check_classification_targets(labels[~np.isnan(labels)])
+        return X, y
 
-    def _check_labels(self, y: Any) -> None:
-        """Those of a frame, in which rows without a label are left out."""
+    def _answer(self, method: Any, X: Any, *details: Any) -> Any:
+        rows, waiting = self._rows(X), self._waiting
+        model = fit(self._solver(), target=rows, **waiting) if waiting else self.model_
+        return method(model, rows, *details)
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -156,11 +157,6 @@ class TransferEstimator(BaseEstimator):  # type: ignore[misc]
 def _has_names(X: Any) -> bool:
     """Files and frames go to tlkit as they are, which reads text and gaps, and matches names."""
     return isinstance(X, str | os.PathLike) or hasattr(X, "columns")
-
-
-def _negative(domains: Any) -> NDArray[np.bool_]:
-    codes = np.asarray(domains)
-    return codes < 0 if codes.dtype.kind in "if" else np.zeros(1, bool)
 
 
 def _at(part: Any, rows: NDArray[np.bool_]) -> Any:
@@ -182,7 +178,7 @@ def _fitted_has(method: str) -> Any:
         if hasattr(self, "model_"):
             return hasattr(self.model_.fitted, method)
         with contextlib.suppress(Exception):  # What went wrong is for `fit` to say.
-            return hasattr(_trial(self._solver(), self._response), method)
+            return hasattr(_trial(self._solver(), self.response), method)
         return True
 
     return has
@@ -199,27 +195,7 @@ def _trial(solver: Solver, response: str) -> Any:
         return fit(solver, (X, y), X, shots, pairs=pairs, response=response).fitted
 
 
-class _Predictor(TransferEstimator):
-    transductive: bool
-
-    def predict(self, X: Any) -> Any:
-        return self._answer(Model.predict, X)
-
-    def _fit(self, arguments: dict[str, Any], X: Any, target: Any, is_own_target: bool) -> None:
-        if self.transductive and target is not None:
-            raise InputError("With transductive=True the rows to predict are the target.")
-        # Cross-validation cuts X_target=X into folds with X, which leaves no held-out row in it.
-        waits = (self.transductive or is_own_target) and self._solver().needs.unlabelled != "unused"
-        self._waiting = arguments if waits else None
-        super()._fit(arguments, X, X if waits else target, is_own_target)
-
-    def _answer(self, method: Any, X: Any, *details: Any) -> Any:
-        rows = self._rows(X)
-        model = self._model(self._waiting, rows) if self._waiting else self.model_
-        return method(model, rows, *details)
-
-
-class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
+class TransferClassifier(base.ClassifierMixin, TransferEstimator):  # type: ignore[misc]
     """A solver as a classifier. `solver` is a name, class or instance.
 
     Its parameters appear as `solver__NAME`. After `fit`, `model_` is the `tlkit.Model`. With
@@ -227,7 +203,7 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     cross-validation by domain needs. `shares` is as for `tlkit.fit`.
     """
 
-    _response, _role = "classes", "solver:classifier"
+    response, _role = "classes", "solver:classifier"
 
     def __init__(
         self,
@@ -246,24 +222,18 @@ class TransferClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     def classes_(self) -> Any:
         return np.array(self.model_.classes)
 
+    def predict(self, X: Any) -> Any:
+        return self._answer(Model.predict, X)
+
     @available_if(_fitted_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         return self._answer(Model.predict_proba, X)
 
-    def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
-        X, y = super()._checked(X, y)
-        check_classification_targets(y)
-        return X, y
 
-    def _check_labels(self, y: Any) -> None:
-        if (labels := np.asarray(y)).dtype.kind == "f":
-            check_classification_targets(labels[~np.isnan(labels)])
-
-
-class TransferRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
+class TransferRegressor(base.RegressorMixin, TransferEstimator):  # type: ignore[misc]
     """As `TransferClassifier`, for one value or several."""
 
-    _response, _role = "values", "solver:adapted"
+    response, _role = "values", "solver:adapted"
 
     def __init__(
         self, solver: Any = None, random_state: Any = 0, *, transductive: bool = False
@@ -272,22 +242,16 @@ class TransferRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         self.random_state = random_state
         self.transductive = transductive
 
+    def predict(self, X: Any) -> Any:
+        return self._answer(Model.predict, X)
+
     @available_if(_fitted_has("predict_interval"))  # type: ignore[untyped-decorator]
     def predict_interval(self, X: Any, level: float = 0.9) -> Any:
         """The low and the high ends of intervals that should hold this share of the true values."""
         return self._answer(Model.predict_interval, X, level)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
-    def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
-        options = {"ensure_min_samples": 2, "multi_output": True, "y_numeric": True}
-        return validate_data(self, X, y, accept_sparse="csr", **options)  # type: ignore[no-any-return]
-
-
-class TransferTransformer(TransformerMixin, TransferEstimator):  # type: ignore[misc]
+class TransferTransformer(base.TransformerMixin, TransferEstimator):  # type: ignore[misc]
     """A solver's maps, which take both domains to one space, as a step in front of any estimator.
 
     `fit_transform` takes source rows and `transform` target rows, as a `Pipeline` calls them.
@@ -312,14 +276,9 @@ class TransferTransformer(TransformerMixin, TransferEstimator):  # type: ignore[
         return self.model_.transform(self._rows(X) if domain == "target" else X, domain)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # Checks them.
+        base.OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # Checks them.
         names = self.model_.source_schema.columns
         if not (names and getattr(self.model_.fitted, "maps_to_source", False)):
-            names = tuple(f"x{n + 1}" for n in range(self._width))
+            width = self.model_.fitted.transform(np.zeros((1, self.model_.n_features))).shape[1]
+            names = tuple(f"x{n + 1}" for n in range(width))
         return np.array(names, dtype=object)
-
-    def _fit(self, arguments: dict[str, Any], X: Any, target: Any, is_own_target: bool) -> None:
-        super()._fit(arguments | {"response": self.response}, X, target, is_own_target)
-        if not hasattr(self.model_.fitted, "transform"):
-            raise InputError(f"{self.model_.solver.name} learns no transformation.")
-        self._width = self.model_.fitted.transform(np.zeros((1, self.model_.n_features))).shape[1]

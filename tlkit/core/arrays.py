@@ -15,6 +15,7 @@ from tlkit.core.errors import InputError, require_table_size
 Array: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
 Rng: TypeAlias = np.random.Generator
+_Names: TypeAlias = Sequence[str] | None
 
 # Squares of larger values, summed over rows, overflow.
 _LARGEST_VALUE = 1e150
@@ -84,11 +85,7 @@ def _mixed(values: Array) -> NDArray[np.uint64]:
 
 
 def as_matrix(
-    table: Any,
-    where: str,
-    columns: Sequence[str] | None = None,
-    gaps: bool = False,
-    lent: bool = False,
+    table: Any, where: str, columns: _Names = None, gaps: bool = False, lent: bool = False
 ) -> Array:
     """A sealed, finite copy of an array, sparse matrix, DataFrame or list of rows.
 
@@ -119,9 +116,7 @@ def as_matrix(
     return matrix
 
 
-def require_finite(
-    X: Any, where: str, columns: Sequence[str] | None = None, gaps: bool = False
-) -> None:
+def require_finite(X: Any, where: str, columns: _Names = None, gaps: bool = False) -> None:
     values, largest = X.data if is_sparse(X) else X, np.float64(_LARGEST_VALUE)
     if not values.size or -largest < values.min() <= values.max() < largest:
         return
@@ -132,7 +127,7 @@ def require_finite(
         raise _refusal(where, cell, value, columns)
 
 
-def _refusal(where: str, cell: Any, value: Any, columns: Sequence[str] | None) -> InputError:
+def _refusal(where: str, cell: Any, value: Any, columns: _Names) -> InputError:
     name = repr(columns[cell[1]]) if columns else cell[1]
     value = value.item() if isinstance(value, np.generic) else value
     return InputError(

@@ -80,9 +80,8 @@ class Component(abc.ABC):
             return self
         known = parameters_of(type(self))
         try:
-            for name in changes:
-                if name not in known:
-                    raise unknown("parameter", name, known)
+            if strangers := [name for name in changes if name not in known]:
+                raise unknown("parameter", strangers[0], known)
             values = {name: known[name].convert(value) for name, value in changes.items()}
             return attrs.evolve(self, **values)
         except ValueError as error:

@@ -1,6 +1,6 @@
 """A user's rows with their own labels, validated once on the way in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -118,14 +118,11 @@ class Domain:
             if len({(d.y.shape[1:], d.y.dtype.kind in "US") for d in (first, part)}) > 1:
                 raise InputError(f"{name} cannot be pooled: {other} has another kind of label.")
 
-        def joined(field: str, otherwise: Any, apart: bool = False) -> Any:
-            found = [getattr(part, field) for part in parts]
-            if all(values is None for values in found):
+        def joined(field: str, otherwise: Callable[[int], Any], apart: bool = False) -> Any:
+            found = [(getattr(part, field), len(part.y)) for part in parts]
+            if all(values is None for values, _ in found):
                 return None
-            filled = [
-                otherwise(n, len(part.y)) if values is None else values
-                for n, (part, values) in enumerate(zip(parts, found, strict=True))
-            ]
+            filled = [otherwise(count) if values is None else values for values, count in found]
             if apart:
                 filled = [np.char.add(f"{n} ", v.astype(str)) for n, v in enumerate(filled)]
             return np.concatenate(filled)
@@ -133,9 +130,9 @@ class Domain:
         return first._with(
             X=sealed(stacked([part.X for part in parts])),
             y=sealed(np.concatenate([part.y for part in parts])),
-            groups=joined("groups", lambda n, count: np.arange(count), apart=True),
-            samples=joined("samples", lambda n, count: np.full(count, "")),
-            weights=joined("weights", lambda n, count: np.ones(count)),
+            groups=joined("groups", np.arange, apart=True),
+            samples=joined("samples", lambda count: np.full(count, "")),
+            weights=joined("weights", np.ones),
             origins=np.repeat(list(domains), [len(part.y) for part in parts]),
             columns=columns,
             name=name,

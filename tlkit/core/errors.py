@@ -84,16 +84,12 @@ def usable_bytes() -> int:
     """The machine's memory, or less where `ulimit`, a container or a job scheduler sets a limit."""
     import psutil
 
-    return min(int(psutil.virtual_memory().total), *_process_limits(), *_cgroup_limits(), 2**63)
-
-
-def _process_limits() -> Iterator[int]:
+    limits = [int(psutil.virtual_memory().total), *_cgroup_limits()]
     with contextlib.suppress(ImportError):  # Windows has none.
         import resource
 
-        for kind in resource.RLIMIT_AS, resource.RLIMIT_DATA:
-            if (limit := resource.getrlimit(kind)[0]) > 0:
-                yield limit
+        limits += [resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min(limit for limit in limits if limit > 0)
 
 
 def _cgroup_limits() -> Iterator[int]:

@@ -9,10 +9,10 @@ from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Score
 from tlkit.core.reader import Reader
 from tlkit.core.solver import Solver
 
-hookspec = pluggy.HookspecMarker("tlkit")
 hookimpl = pluggy.HookimplMarker("tlkit")
 
-Roles = Mapping[str, Iterable[type[Component]]]
+Roles = Mapping[str, Iterable[type[Component]]]  # What the hook `tlkit_roles` returns.
+# Each other hook returns a list of subclasses of its interface.
 INTERFACES: dict[str, type[Component]] = {
     "tlkit_solvers": Solver,
     "tlkit_datasets": Dataset,
@@ -48,51 +48,3 @@ ROLES = {
     "scorer:classes": "a default way to judge methods for classes without hidden labels",
     "scorer:values": "a default way to judge methods for values without hidden labels",
 }
-
-
-@hookspec
-def tlkit_roles() -> Roles:
-    """The classes that should serve, by role, where the user names none."""
-    return {}
-
-
-@hookspec
-def tlkit_solvers() -> Iterable[type[Solver]]:
-    """Transfer-learning methods."""
-    return ()
-
-
-@hookspec
-def tlkit_datasets() -> Iterable[type[Dataset]]:
-    """Collections of domains."""
-    return ()
-
-
-@hookspec
-def tlkit_protocols() -> Iterable[type[Protocol]]:
-    """Ways to split a target domain."""
-    return ()
-
-
-@hookspec
-def tlkit_evaluators() -> Iterable[type[Evaluator]]:
-    """Scores."""
-    return ()
-
-
-@hookspec
-def tlkit_scorers() -> Iterable[type[Scorer]]:
-    """Ways to judge a solver without hidden labels."""
-    return ()
-
-
-@hookspec
-def tlkit_estimators() -> Iterable[type[Estimator]]:
-    """Names for `classifier=` and `regressor=`."""
-    return ()
-
-
-@hookspec
-def tlkit_readers() -> Iterable[type[Reader]]:
-    """File formats."""
-    return ()

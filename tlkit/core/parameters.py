@@ -41,12 +41,8 @@ def param(default: Any, help: str, *validators: Validator, search: Iterable[Any]
             raise InputError(f"Parameter {error.args[0]}") from None
 
     converter = attrs.Converter(convert, takes_self=True, takes_field=True)
-    return attrs.field(
-        default=default,
-        converter=converter,
-        validator=validate if validators else None,
-        metadata={"help": help, "search": tuple(search)},
-    )
+    metadata = {"help": help, "search": tuple(search)}
+    return attrs.field(default=default, converter=converter, validator=validate, metadata=metadata)
 
 
 @attrs.frozen
@@ -132,10 +128,6 @@ def _convert(value: Any, annotation: Any) -> Any:
             value = [item.strip() for item in value.split(",") if item.strip()]
         items = value if isinstance(value, Iterable) else [value]
         return tuple(_convert(item, arguments[0]) for item in items)
-    return _convert_scalar(value, annotation)
-
-
-def _convert_scalar(value: Any, annotation: Any) -> Any:
     if annotation is types.NoneType:
         return {"auto": None, "none": None}[str(value).lower()]
     if annotation is bool:

@@ -5,7 +5,7 @@ import typing
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes
+from tlkit.core.arrays import Array
 from tlkit.core.response import Classes, Response
 
 
@@ -33,17 +33,22 @@ class BrokenPredictor(RuntimeError):
 
 def predict_answers(predictor: Predictor, X: Array, response: Response) -> NDArray[typing.Any]:
     """Label codes, or rows × outputs."""
-    if isinstance(response, Classes):
-        return predict_codes(predictor, X, response.size)
-    return _values(predictor.predict(X), (X.shape[0], response.size), "predict")
+    if not isinstance(response, Classes):
+        return _values(predictor.predict(X), (X.shape[0], response.size), "predict")
+    codes = np.asarray(predictor.predict(X))
+    if codes.shape != (X.shape[0],):
+        raise BrokenPredictor(f"predict gave shape {codes.shape} for {X.shape[0]} rows.")
+    kind = codes.dtype.kind
+    is_whole = kind in "biu" or (kind == "f" and not (codes % 1).any())
+    if not (is_whole and 0 <= codes.min(initial=0) <= codes.max(initial=0) < response.size):
+        raise BrokenPredictor(f"predict must give label codes from 0 to {response.size - 1}.")
+    return codes.astype(np.intp, copy=False)
 
 
 def predict_bounds(predictor: typing.Any, X: Array, n_outputs: int, level: float) -> Array:
     """Rows × outputs × 2: the low and the high end of each interval."""
-    low, high = (
-        _values(ends, (X.shape[0], n_outputs), "predict_interval")
-        for ends in predictor.predict_interval(X, level)
-    )
+    ends = predictor.predict_interval(X, level)
+    low, high = (_values(end, (X.shape[0], n_outputs), "predict_interval") for end in ends)
     if (low > high).any():
         raise BrokenPredictor("predict_interval must give the low ends first.")
     return np.stack([low, high], axis=2)
@@ -54,17 +59,6 @@ def predict_unfamiliar(predictor: typing.Any, X: Array) -> NDArray[np.bool_]:
     if mask.shape != X.shape[:1] or mask.dtype != bool:
         raise BrokenPredictor("unfamiliar must give True or False for each row.")
     return mask
-
-
-def predict_codes(predictor: Predictor, X: Array, n_classes: int) -> Codes:
-    codes = np.asarray(predictor.predict(X))
-    if codes.shape != (X.shape[0],):
-        raise BrokenPredictor(f"predict gave shape {codes.shape} for {X.shape[0]} rows.")
-    kind = codes.dtype.kind
-    is_whole = kind in "biu" or (kind == "f" and not (codes % 1).any())
-    if not (is_whole and 0 <= codes.min(initial=0) <= codes.max(initial=0) < n_classes):
-        raise BrokenPredictor(f"predict must give label codes from 0 to {n_classes - 1}.")
-    return codes.astype(np.intp, copy=False)
 
 
 def predict_probabilities(predictor: Predictor, X: Array, n_classes: int) -> Array | None:

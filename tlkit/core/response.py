@@ -17,6 +17,10 @@ from tlkit.core.stored import stored
 
 Labels: TypeAlias = NDArray[Any]
 
+_ROUNDING = 0.03  # How far from 1 the shares that a user has rounded may sum.
+_FEW_CLASSES = 10  # So few distinct whole numbers are classes, however few the rows.
+_SAY_WHICH = 'Say so with response="values" or "classes"; in the shell, with --response.'
+
 
 def as_labels(values: Any, n_rows: int, where: str, what: str = "label") -> Labels:
     """A sealed vector with one string, number or boolean for each row."""
@@ -25,10 +29,8 @@ def as_labels(values: Any, n_rows: int, where: str, what: str = "label") -> Labe
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.shape != (n_rows,):
-        raise InputError(
-            f"{where}: expected one {what} for each of {n_rows} rows, but their shape is "
-            f"{labels.shape}."
-        )
+        wanted = f"one {what} for each of {n_rows} rows"
+        raise InputError(f"{where}: expected {wanted}, but their shape is {labels.shape}.")
     if labels.dtype == object:
         labels = _typed(labels.tolist(), where, what)
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
@@ -47,32 +49,6 @@ def as_outputs(values: Any, n_rows: int, where: str) -> Labels:
     return sealed(np.column_stack(columns))
 
 
-def classes_of(labels: Labels, where: str) -> Labels:
-    """The distinct labels, sorted. A label's position here is its code."""
-    classes = np.unique(labels)
-    if not len(classes):
-        raise InputError(f"{where}: no row has a label.")
-    if len(classes) < 2:
-        raise InputError(
-            f"{where}: every label is {listing(classes)}. That is one class, and two are needed."
-        )
-    return sealed(classes)
-
-
-def encode(labels: Labels, classes: Labels) -> tuple[Codes, list[Any]]:
-    """Each label's code, and the labels that `classes` lacks, which take the codes from c up."""
-    if not len(labels):
-        return np.empty(0, np.intp), []
-    if labels.dtype.kind == classes.dtype.kind:
-        positions = np.searchsorted(classes, labels)
-        if (classes.take(positions, mode="clip") == labels).all():
-            return positions, []
-    distinct, inverse = np.unique(labels, return_inverse=True)
-    code_of = {label: code for code, label in enumerate(classes.tolist())}
-    codes = [code_of.setdefault(label, len(code_of)) for label in distinct.tolist()]
-    return np.array(codes, dtype=np.intp)[inverse], list(code_of)[len(classes) :]
-
-
 def _typed(items: list[Any], where: str, what: str) -> Labels:
     for row, item in enumerate(items):
         if not isinstance(item, str | numbers.Real | np.bool_) or item != item:
@@ -82,10 +58,6 @@ def _typed(items: list[Any], where: str, what: str) -> Labels:
                 f"{where}: the {what}s mix text and numbers, such as {items[0]!r} and {item!r}."
             )
     return np.array(items)
-
-
-_ROUNDING = 0.03  # How far from 1 the shares that a user has rounded may sum.
-_FEW_CLASSES = 10  # So few distinct whole numbers are classes, however few the rows.
 
 
 @stored("classes")
@@ -104,7 +76,14 @@ class Classes:
     def encode(self, y: Labels, where: str) -> tuple[Codes, list[Any]]:
         """Each label's code, and the unknown labels, which take the codes from `size` up."""
         _require_one_label(y, where)
-        return encode(y, self.labels)
+        if y.dtype.kind == self.labels.dtype.kind:  # The usual case, which needs no sorting.
+            positions = np.searchsorted(self.labels, y)
+            if (self.labels.take(positions, mode="clip") == y).all():
+                return positions, []
+        distinct, inverse = np.unique(y, return_inverse=True)
+        code_of = {label: code for code, label in enumerate(self.labels.tolist())}
+        codes = [code_of.setdefault(label, len(code_of)) for label in distinct.tolist()]
+        return np.array(codes, dtype=np.intp)[inverse], list(code_of)[self.size :]
 
     def decode(self, codes: Codes) -> Labels:
         return self.labels[codes]
@@ -143,7 +122,7 @@ class Classes:
         for label, share in _shares_by_label(given):
             if not np.isnan(shares[code := self.code_of(label, "shares")]):
                 raise InputError(f"shares: {label!r} is given twice.")
-            shares[code] = share
+            shares[code] = _share(label, share)
         rest, total = np.isnan(shares), np.nansum(shares)
         if total > 1 + _ROUNDING or (total < 1 - _ROUNDING and not rest.any()):
             raise InputError(f"shares: they must sum to 1, not to {total:g}.")
@@ -219,26 +198,26 @@ def response_of(
             raise InputError(f"{where}: one labelled row is too few to learn from.")
         return Values(names) if names else Values.numbered(y.size // len(y))
     _require_one_label(y, where)
-    classes = classes_of(y, where)
+    if len(classes := np.unique(y)) < 2:
+        cause = "That is one class, and two are needed"
+        raise InputError(f"{where}: every label is {listing(classes)}. {cause}.")
     if kind is None and y.dtype.kind in "iuf" and len(classes) > max(_FEW_CLASSES, len(y) / 2):
         raise InputError(
             f"{where}: the {len(y)} labels are {len(classes)} distinct whole numbers "
             f"({listing(classes, most=3)}). Are they classes or values? {_SAY_WHICH}"
         )
-    return Classes(classes)
+    return Classes(sealed(classes))
 
 
-def _shares_by_label(given: Any) -> list[tuple[Any, float]]:
+def _shares_by_label(given: Any) -> list[tuple[Any, Any]]:
     entry = r"\s*(.+?)\s*=([^=,]*)(?:,|$)"  # A label may hold a comma or an equals sign.
     if isinstance(given, str) and given and not re.sub(entry, "", given):
-        pairs = re.findall(entry, given)
-    elif hasattr(given, "items") and len(given):
-        pairs = list(given.items())
-    else:
-        raise InputError(
-            f'shares: expected "source", "equal" or a share by label, as in ill=0.1, not {given!r}.'
-        )
-    return [(label, _share(label, share)) for label, share in pairs]
+        return re.findall(entry, given)
+    if hasattr(given, "items") and len(given):
+        return list(given.items())
+    raise InputError(
+        f'shares: expected "source", "equal" or a share by label, as in ill=0.1, not {given!r}.'
+    )
 
 
 def _share(label: Any, given: Any) -> float:
@@ -247,9 +226,6 @@ def _share(label: Any, given: Any) -> float:
         if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
             return share
     raise InputError(f"shares: that of {label!r} must lie from 0 to 1, not be {text!r}.")
-
-
-_SAY_WHICH = 'Say so with response="values" or "classes"; in the shell, with --response.'
 
 
 def _require_one_label(y: Labels, where: str) -> None:

@@ -1,5 +1,6 @@
 """What a solver sees: read-only rows with all that they carry, and labels only where allowed."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, Self
@@ -13,7 +14,6 @@ from tlkit.core.columns import Columns, locate
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes, Response, Values
 
-_BOOKKEEPING = "samples", "positions"
 _MOST_REPEATS = 10  # Whole weights repeat their rows, unless that makes this many times the rows.
 _FEW_REPEATS = 0.1  # So small a share of repeated source rows is left as it is.
 
@@ -22,37 +22,26 @@ def _per_row(*, kw_only: bool = True) -> Any:
     return attrs.field(default=None, converter=attrs.converters.optional(sealed), kw_only=kw_only)
 
 
+@attrs.frozen(eq=False)
 class _Rows:
     """Every field other than `columns` has one entry for each row, or is None."""
 
-    __slots__ = ()
-
     def __len__(self) -> int:
-        first = attrs.fields(type(self))[0].name  # type: ignore[arg-type]
-        return int(getattr(self, first).shape[0])
+        return int(getattr(self, attrs.fields(type(self))[0].name).shape[0])
 
     def __reduce__(self) -> tuple[Any, ...]:  # Seals the arrays again in a worker process.
-        return _built, (type(self), attrs.asdict(self, recurse=False))  # type: ignore[arg-type]
+        return functools.partial(type(self), **attrs.asdict(self, recurse=False)), ()
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         """A copy of some rows."""
-        return self._with({name: sealed(a[rows], own=True) for name, a in self._arrays().items()})
+        fields = attrs.asdict(self, recurse=False).items()
+        held = {name: a for name, a in fields if name != "columns" and a is not None}
+        return attrs.evolve(self, **{name: sealed(a[rows], own=True) for name, a in held.items()})
 
     def anonymous(self) -> Self:
         """Without `samples` and `positions`, whose order could betray labels."""
-        held = [name for name in _BOOKKEEPING if getattr(self, name, None) is not None]
-        return self._with(dict.fromkeys(held)) if held else self
-
-    def _arrays(self) -> dict[str, Any]:
-        values = attrs.asdict(self, recurse=False)  # type: ignore[arg-type]
-        return {name: v for name, v in values.items() if name != "columns" and v is not None}
-
-    def _with(self, changes: dict[str, Any]) -> Self:
-        return attrs.evolve(self, **changes)  # type: ignore[misc]
-
-
-def _built(cls: type, values: dict[str, Any]) -> Any:
-    return cls(**values)
+        held = [name for name in ("samples", "positions") if getattr(self, name, None) is not None]
+        return attrs.evolve(self, **dict.fromkeys(held)) if held else self
 
 
 @attrs.frozen(eq=False)
@@ -98,18 +87,18 @@ class Labelled(_Rows):
             rows, weights = self.take(firsts), np.bincount(places, weights).astype(float)
         if weights is None:
             return rows
-        return rows._with({"weights": weights / weights.mean() if np.ptp(weights) else None})
+        return attrs.evolve(rows, weights=weights / weights.mean() if np.ptp(weights) else None)
 
     def unweighted(self) -> Self:
         """As `distinct`, but for a solver that takes no weights. Copies of a row share a group."""
         originals = self._originals(_FEW_REPEATS) if self.weights is None else None
         if originals is not None and 1 in np.bincount(originals):  # No fewer copies would do.
-            return self if self.groups is not None else self._with({"groups": originals})
+            return self if self.groups is not None else attrs.evolve(self, groups=originals)
         return self if originals is None and self.weights is None else self.distinct().resampled()
 
     def without_repeats(self) -> Self:
         """For shots, each of which is one piece of evidence, whichever file it came in."""
-        originals = self._with({"origins": None})._originals(0)
+        originals = attrs.evolve(self, origins=None)._originals(0)
         return self if originals is None else self.take(np.unique(originals))
 
     def resampled(self) -> Self:
@@ -131,7 +120,7 @@ class Labelled(_Rows):
             for code in np.setdiff1d(self.y, self.y[counts > 0]):
                 counts[np.where(self.y == code, weights, -1).argmax()] = 1
         groups = np.arange(len(self)) if self.groups is None else self.groups
-        rows = self._with({"weights": None, "groups": groups})
+        rows = attrs.evolve(self, weights=None, groups=groups)
         return rows.take(np.repeat(np.arange(len(self)), counts))
 
     def _originals(self, tolerated: float) -> Codes | None:
@@ -230,12 +219,9 @@ class Task:
     def _response(self) -> Response:
         if self.pretrained:
             return self.pretrained.response
-        y = self.source.y
-        return (
-            Values.numbered(y.shape[1])
-            if y.ndim == 2
-            else Classes(np.arange(y.max(initial=-1) + 1))
-        )
+        if (y := self.source.y).ndim == 2:
+            return Values.numbered(y.shape[1])
+        return Classes(np.arange(y.max(initial=-1) + 1))
 
     @property
     def n_classes(self) -> int:
@@ -245,9 +231,7 @@ class Task:
     def new_classes(self) -> Codes:
         """The codes of the classes that only the shots have."""
         model = self.pretrained
-        if not isinstance(self.response, Classes) or (
-            model and model.response.size == self.n_classes
-        ):
+        if isinstance(self.response, Values) or (model and model.response.size == self.n_classes):
             return np.empty(0, np.intp)
         if model and model.classes is not None:
             return np.flatnonzero(~np.isin(self.response.labels, model.classes))
@@ -263,16 +247,12 @@ class Task:
     def map_rows(self, on_source: RowMap, on_target: RowMap | None = None) -> Self:
         """With every matrix changed by its domain's function. By default both share the first."""
         on_target = on_target or on_source
-        shots, pairs = self.shots, self.pairs
-        return attrs.evolve(
-            self,
-            source=attrs.evolve(self.source, X=on_source(self.source.X)),
-            target=attrs.evolve(self.target, X=on_target(self.target.X)),
-            shots=None if shots is None else attrs.evolve(shots, X=on_target(shots.X)),
-            pairs=None
-            if pairs is None
-            else Pairs(on_source(pairs.source), on_target(pairs.target)),
-        )
+        moved: dict[str, Any] = {"source": attrs.evolve(self.source, X=on_source(self.source.X))}
+        for name, rows in self._rows("target", "shots").items():
+            moved[name] = attrs.evolve(rows, X=on_target(rows.X))
+        if self.pairs is not None:
+            moved["pairs"] = Pairs(on_source(self.pairs.source), on_target(self.pairs.target))
+        return attrs.evolve(self, **moved)
 
     def shuffled(self, rng: Rng) -> Self:
         """With all rows of the target in random order, since their order could betray labels."""

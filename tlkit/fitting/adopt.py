@@ -14,20 +14,11 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError
 from tlkit.core.response import Classes
 from tlkit.core.task import Labelled
+from tlkit.fitting import trained
 from tlkit.fitting.inputs import Inputs, read_inputs
 from tlkit.fitting.model import AsItIs, Model
 from tlkit.fitting.task import NamedRows
-from tlkit.fitting.trained import (
-    PROBED,
-    Adopted,
-    StoredAnswers,
-    in_hand,
-    kind_of,
-    names_of,
-    takes_arrays,
-    unfit_columns,
-    with_features,
-)
+from tlkit.fitting.trained import Adopted, StoredAnswers
 from tlkit.parts import Regression
 from tlkit.tables.reading import is_pair, named_parts, needs_reading
 from tlkit.tables.schema import Schema
@@ -51,12 +42,12 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
     if isinstance(fitted, str) and "=" in fitted:
         fitted = dict(entry.partition("=")[::2] for entry in fitted.split(","))
     answers = _columns_of(fitted)
-    keywords = {"response": None if answers else kind_of(fitted, "adopt")} | keywords
+    keywords = {"response": None if answers else trained.kind_of(fitted, "adopt")} | keywords
     parts = [p[0] if is_pair(p) else p for p in named_parts(source, "source").values()]
-    names = answers or names_of(fitted)
+    names = answers or trained.names_of(fitted)
     inputs, raw = _read(source, parts[0], names, bool(answers), keywords)
     task, schema, views = inputs.task, inputs.source_schema, inputs.views["source"]
-    if not names and views and views[0].table.named and not takes_arrays(fitted):
+    if not names and views and views[0].table.named and not trained.takes_arrays(fitted):
         others = {"", *(column.name for column in (*views[0].labels, *views[0].keys.values()))}
         names = [name for name in views[0].table.names if name not in others]
     rows, response, rng = task.source, task.response, rng_for(0, "adopt")
@@ -72,8 +63,8 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
             data = parts if len(parts) == len(views) else parts * len(views)  # One, split up.
             if labelled.sum() == len(rows):  # Unless some have no weight.
                 given = NamedRows.of(X, schema, views, data).take(labelled)
-        with in_hand((some := given.take(rng.permutation(len(rows))[:PROBED])).originals):
-            adopted = _with_probabilities(adopted, some.X).with_codes_among(some.X)
+        some = given.take(rng.permutation(len(rows))[: trained.PROBED])
+        adopted = some.ask(lambda X: _with_probabilities(adopted, X).with_codes_among(X))
         adopted = attrs.evolve(adopted, held_out=_held_out(adopted, rows, given, rng))
     return Model.of(AsItIs(), adopted, attrs.evolve(task, source=rows.distinct()), schema, schema)
 
@@ -99,10 +90,10 @@ def _read(
             return attrs.evolve(read_inputs(rows, **keywords), source_schema=schema), X
     ignore = [*np.ravel(keywords.pop("ignore", None) or []).tolist()]
     roles = {str(keywords.get(role)) for role in ("label", "group", "domain", "weights")}
-    ignore += [name for name in unfit_columns(X) if name not in roles]
+    ignore += [name for name in trained.unfit_columns(X) if name not in roles]
     inputs = read_inputs(source, ignore=ignore or None, **keywords)
     for view in inputs.views["source"][:1] if names else ():
-        named = with_features(view, names or ()).features
+        named = trained.with_features(view, names or ()).features
         if unwanted := [c.name for c in view.features if (c in named) == are_answers]:
             inputs = read_inputs(source, ignore=ignore + unwanted, **keywords)
     return inputs, None
@@ -155,8 +146,7 @@ def _held_out(adopted: Adopted, rows: Labelled, given: NamedRows, rng: Rng) -> A
     held = numerics.rows_to_hold_out(rows.take(some), 1 / 3, rng)
 
     def score(model: Adopted, at: Any) -> Array:
-        with in_hand((part := given.take(at)).originals):
-            answers = model.predict(part.X)
+        answers = given.take(at).ask(model.predict)
         if rows.y.ndim == 1:
             return np.array([np.mean(answers == rows.y[at])])
         return np.asarray(np.sqrt(np.mean((answers - rows.y[at]) ** 2, axis=0)))
@@ -167,8 +157,7 @@ def _held_out(adopted: Adopted, rows: Labelled, given: NamedRows, rng: Rng) -> A
         from sklearn.base import clone
 
         if (twin := clone(adopted.estimator)) is not adopted.estimator:
-            with in_hand((part := given.take(learnt)).originals):
-                twin.fit(adopted.input(part.X), adopted.response.decode(rows.y[learnt]))
+            twin.fit(given.take(learnt).ask(adopted.input), adopted.response.decode(rows.y[learnt]))
             twin = attrs.evolve(adopted, estimator=twin)
             unseen, seen = score(twin, tested), score(twin, learnt)
             return np.where(abs(own - seen) < abs(own - unseen), unseen, own)

@@ -139,9 +139,7 @@ def scorer_named(given: Any, registry: Registry, response: str = "classes") -> S
     return registry.resolve(name, "scorer")
 
 
-def search_space(
-    solver: Solver, response: str, fixed: Collection[str]
-) -> dict[str, tuple[Any, ...]]:
+def search_space(solver: Solver, response: str, fixed: Collection[str]) -> dict[str, Any]:
     """The solver's, without the choice of the last step that this kind of response does not use."""
     idle = ["classifier" if response == "values" else "regressor"]
     return solver.space(fixed=[*fixed, *idle] if isinstance(solver, EstimatingSolver) else fixed)
@@ -152,8 +150,7 @@ def estimate(scorer: Scorer, solver: Solver, task: Task, rng: Rng) -> float:
     seen = solver.needs.relevant(task).anonymous()
     seen = attrs.evolve(seen, shots=task.anonymous().shots) if scorer.needs_shots else seen
     seen = seen if scorer.sparse else seen.map_rows(dense)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They are about models that are thrown away.
+    with warnings.catch_warnings(action="ignore"):  # They are about models that are thrown away.
         value = float(scorer.score(solver, seen, copy.deepcopy(rng)))
     if not math.isfinite(value):
         raise UnsuitableTask(f"{scorer.name} gave {value}")

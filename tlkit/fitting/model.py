@@ -30,7 +30,7 @@ from tlkit.core.stored import FEWEST_ROWS
 from tlkit.core.task import Task
 from tlkit.fitting.saving import read_model, write_model
 from tlkit.fitting.task import NamedRows
-from tlkit.fitting.trained import Adopted, StartingPoint, Trained, in_hand, is_named_frame
+from tlkit.fitting.trained import Adopted, StartingPoint, Trained, is_named_frame
 from tlkit.parts.sites import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.frames import is_frame
@@ -122,16 +122,11 @@ class Model:
         known, needs = self.familiarity, self.solver.needs
         home, latest = (known.source, known.target) if known else (None, None)
         is_adapted = needs.unlabelled != "unused" or self.had_shots or self.starts
-        if moved := bool(
-            is_adapted and latest and (home is None or latest.n_rows >= _FEWEST_AT_HOME)
-        ):
-            home = latest
-        size = self.response.size
+        moved = bool(is_adapted and latest and (home is None or latest.n_rows >= _FEWEST_AT_HOME))
+        size, held_out = self.response.size, getattr(self.fitted, "held_out", None)
         codes = np.arange(size) if isinstance(self.response, Classes) else None
         model = Trained(self.fitted, needs.sparse, codes, size)
-        own = StartingPoint(
-            model, home, moved, self.n_shots, getattr(self.fitted, "held_out", None)
-        )
+        own = StartingPoint(model, latest if moved else home, moved, self.n_shots, held_out)
         return tuple(start for start in (*self.starts, own) if start.shots > 2 * n_shots)
 
     def among(self, registry: Registry) -> Self:
@@ -186,16 +181,12 @@ class Model:
         self._require("transform", "learns no transformation")
         rows = self._rows(X, domain or "target")
         if domain or rows.sites is None or self.sites is None:
-            found = self._transformed(rows.X, domain or "target")
+            found = self._transformed(domain, rows.X)
         elif strangers := self.sites.strangers(rows.sites):
-            raise InputError(
-                f"{strangers} Fit it with those rows too, or say whose they are with --domain "
-                "(domain= in Python)."
-            )
+            remedy = "Fit it with those rows too, or say whose they are with --domain"
+            raise InputError(f"{strangers} {remedy} (domain= in Python).")
         else:
-            found = self.sites.by_site(
-                lambda site, X: self._transformed(X, site or "target"), rows.X, rows.sites
-            )
+            found = self.sites.by_site(self._transformed, rows.X, rows.sites)
         schema = self.source_schema
         if self.keeps_columns and schema.levels and schema.columns == self.input_schema.columns:
             found = np.where(np.isin(schema.origins, list(schema.levels)), rows.X, found)
@@ -216,9 +207,8 @@ class Model:
         site = self.sites.column if self.sites else None
         data = [X] if self.takes_originals else None
         for batch in read_rows(X, schema, options, role, classes, identifier, site):
-            rows = NamedRows.of(
-                as_matrix(batch.X, "X", schema.columns, lent=True), schema, [batch.view], data
-            )
+            matrix = as_matrix(batch.X, "X", schema.columns, lent=True)
+            rows = NamedRows.of(matrix, schema, [batch.view], data)
             yield attrs.evolve(rows, sites=batch.sites, empty=batch.unmeasured), batch.ids
 
     @property
@@ -286,15 +276,14 @@ class Model:
             return self.solver.needs.apply(lambda rows: question(fitted, rows, *details), X)
 
         if (rows := self._rows(X)).sites is None or self.sites is None:
-            with in_hand(rows.originals):
-                return answers(None, rows.X)
+            return np.asarray(rows.ask(functools.partial(answers, None)))
         if strangers := (sites := self.sites).strangers(rows.sites):
             _log.warning("%s Those rows are taken for the target's.", strangers)
         return sites.by_site(answers, rows.X, rows.sites)
 
-    def _transformed(self, X: Array, domain: str) -> Array:
+    def _transformed(self, domain: str | None, X: Array) -> Array:
         maps = getattr(self.fitted, "source_maps", None) or {}
-        if domain == "target":
+        if domain in (None, "target"):
             return self.solver.needs.apply(self.fitted.transform, X)
         if domain in maps:
             return self.solver.needs.apply(maps[domain], X)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 import typing
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -151,9 +152,8 @@ class ClassifyingSolver(_Choosing):
         from tlkit.adapt.estimators import fit_own_classifier
 
         rng = rng or np.random.default_rng(0)
-        return fit_own_classifier(
-            self._own_estimator("classes", rng), X, y, n_classes, weights, rng
-        )
+        estimator = self._own_estimator("classes", rng)
+        return fit_own_classifier(estimator, X, y, n_classes, weights, rng)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -243,23 +243,16 @@ class TransductiveSolver(ClassifyingSolver):
         from tlkit.parts import Remembered
 
         X, n_classes = task.target.X, task.n_classes
-        return Remembered.of(
-            X,
-            self.label(task, rng),
-            n_classes,
-            lambda codes: self.fit_classifier(X, codes, n_classes, rng=rng),
-        )
+        learn = functools.partial(self.fit_classifier, X, n_classes=n_classes, rng=rng)
+        return Remembered.of(X, self.label(task, rng), n_classes, learn)
 
 
 def _require_estimator(choice: Any, role: str) -> None:
     # The class is asked, since a stack of estimators has `predict` only once it is fitted.
     if isinstance(choice, type) or not {"fit", "predict", "get_params"} <= set(dir(type(choice))):
-        example = f"RandomForest{role.title()}()"
-        raise InputError(
-            f"`{role}` takes a name or an estimator such as {example}, not {choice!r}."
-        )
-    found = (
-        choice.__sklearn_tags__().estimator_type if hasattr(choice, "__sklearn_tags__") else None
-    )
+        example = f"an estimator such as RandomForest{role.title()}()"
+        raise InputError(f"`{role}` takes a name or {example}, not {choice!r}.")
+    has_tags = hasattr(choice, "__sklearn_tags__")
+    found = choice.__sklearn_tags__().estimator_type if has_tags else None
     if found not in (None, role):
         raise InputError(f"`{role}` was given {type(choice).__name__}, which is a {found}.")

@@ -3,7 +3,7 @@
 import logging
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import attrs
@@ -16,7 +16,7 @@ from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Classes, Labels
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
-from tlkit.fitting.trained import Originals
+from tlkit.fitting.trained import Originals, in_hand
 from tlkit.tables.roles import View
 from tlkit.tables.schema import Schema
 
@@ -68,21 +68,18 @@ class NamedRows:
         own = whole and attrs.evolve(whole, rows=np.asarray(whole.rows)[rows])
         return NamedRows(self.X[rows], self.names, originals=own)
 
+    def ask(self, question: Callable[[Array], Any]) -> Any:
+        """Its answer for the matrix, with the originals in hand."""
+        with in_hand(self.originals):
+            return question(self.X)
+
 
 def joined(matrices: Sequence[Array]) -> Array:
     """One below the other. A single one is not copied."""
     return stacked(matrices) if len(matrices) > 1 else matrices[0]
 
 
-def task_of(
-    source: Any,
-    target: Any = None,
-    shots: Any = None,
-    *,
-    pairs: Any = None,
-    response: str | None = None,
-    shares: Any = None,
-) -> Task:
+def task_of(source: Any, target: Any, shots: Any, pairs: Any, response: Any, shares: Any) -> Task:
     pretrained = source if isinstance(source, Pretrained) else None
     if pretrained:
         found, columns = pretrained.response, pretrained.columns

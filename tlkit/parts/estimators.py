@@ -235,7 +235,8 @@ class Duels:
         sides = np.stack([side(X) for side in self.sides], axis=1)
         margins = sides[:, first, second - 1] + sides[:, second, first] + self.offsets
         winners = np.where(margins > 0, first, second) + count * np.arange(len(X))[:, None]
-        return np.bincount(winners.ravel(), minlength=len(X) * count).reshape(-1, count) * 1.0
+        wins = np.bincount(winners.ravel(), minlength=len(X) * count)
+        return wins.reshape(-1, count).astype(float)
 
 
 @stored("booster")

@@ -51,9 +51,9 @@ class Mixture(ScoringModel):
     def log_scales(self) -> Array:
         """Each component's log π_k N(μ_k | μ_k, Λ_k⁻¹)."""
         normaliser = self.means.shape[1] / 2 * np.log(2 * np.pi * self._widths)
-        log_determinants: Array = np.linalg.slogdet(self.factors)[1]
         with np.errstate(divide="ignore"):
-            return np.log(self.weights) + log_determinants - normaliser
+            logs = np.log(self.weights)
+        return np.asarray(logs + np.linalg.slogdet(self.factors)[1] - normaliser)
 
     @functools.cached_property
     def _widths(self) -> Array:

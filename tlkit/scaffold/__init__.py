@@ -31,13 +31,16 @@ def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") 
             f"{name!r} will not do. Use up to 40 letters, digits and hyphens, as in my-method."
         )
     words = re.split("[-_]", name.lower())
+    role = installed().role
+    solvers = {which: role(f"solver:{which}")[0] for which in ("adapted", "unadapted")}
+    data = f" --dataset {role('dataset:values')[0]}" if for_values and kind != "dataset" else ""
     values = {
         "name": name,
         "kind": kind,
         # The affixes keep any name clear of other packages, tlkit's own plugins and keywords.
         "package": "_".join(["tlkit_plugin", *words]),
         "Class": "".join(word.capitalize() for word in [*words, kind]),
-        "try_it": _try_it(name, kind, for_values),
+        "try_it": _TRY_IT[kind].format(name=name, **solvers) + data,
     }
     templates = {
         "pyproject.toml": "pyproject.toml",
@@ -48,19 +51,9 @@ def write_plugin(folder: Path, name: str, kind: str, response: str = "classes") 
     try:
         folder.mkdir()
         for path, template in templates.items():
-            text = (
-                resources.files(__name__).joinpath(f"templates/{template}.txt").read_text("utf-8")
-            )
+            text = (resources.files(__name__) / f"templates/{template}.txt").read_text("utf-8")
             (folder / path).parent.mkdir(exist_ok=True)
             (folder / path).write_text(Template(text).substitute(values), "utf-8")
         (folder / values["package"] / "py.typed").touch()
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
-
-
-def _try_it(name: str, kind: str, for_values: bool) -> str:
-    """A first command for the new plugin."""
-    role = installed().role
-    solvers = {which: role(f"solver:{which}")[0] for which in ("adapted", "unadapted")}
-    data = f" --dataset {role('dataset:values')[0]}" if for_values and kind != "dataset" else ""
-    return _TRY_IT[kind].format(name=name, **solvers) + data

@@ -74,7 +74,7 @@ class Encoder:
             return {"array": key}
         if can_be_stored(type(value)):
             self.revealed.append(getattr(value, "reveals", ""))
-            converts = self._plugins.only_predicts(name := self._name(type(value)))
+            converts = self._plugins.only_predicts(name := self._name(value.__class__))
             if name.get("tag") == "booster" and converts:
                 self.libraries[value.library] = estimators.version_of(value.library)
                 self.has_estimators = True

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from tlkit.core.arrays import Array, Rng, dense
+from tlkit.core.arrays import Rng, dense
 from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, UnsuitableTask
 from tlkit.core.interfaces import Dataset, Estimator, Evaluator, Protocol, Scorer, Split, Suite
@@ -14,7 +14,8 @@ from tlkit.core.reader import Reader
 from tlkit.core.solver import Needs, Solver
 from tlkit.core.task import Task
 from tlkit.fitting.inputs import make_task
-from tlkit.numerics import ScoringModel, class_means, one_hot, squared_distances
+from tlkit.numerics import class_means, one_hot
+from tlkit.parts import Adapted, Affine, Chain, Regression, Softmax
 from tlkit.store.estimators import to_bytes
 from tlkit.store.lookup import package_of
 from tlkit.testing.problems import Advice, Draw, Problem, blobs, only, require, slope
@@ -24,9 +25,8 @@ def loads_its_tasks(dataset: Dataset) -> None:
     """Every task names two domains, which are the same on each load"""
     dataset = next(iter(dataset.collections()), dataset)  # One stands for a whole benchmark.
     suite, again = dataset.load(), dataset.load()
-    require(
-        isinstance(suite, Suite) and suite.tasks, "Return a tlkit.Suite with two domains or more."
-    )
+    has_tasks = isinstance(suite, Suite) and suite.tasks
+    require(has_tasks, "Return a tlkit.Suite with two domains or more.")
     for name in {name for task in suite.tasks for name in task}:
         require(isinstance(suite.domains.get(name), Domain), f"Make {name!r} a tlkit.Domain.")
         first, second = (dense(loaded.domains[name].X[:1000]) for loaded in (suite, again))
@@ -62,10 +62,8 @@ def leaks_no_labels(protocol: Protocol) -> None:
         require(not hasattr(task.target, "y"), "Give the task `rows.unlabelled()`.")
         labelled = [task.shots and task.shots.X, task.pairs and task.pairs.target]
         for X in (X for X in labelled if isinstance(X, np.ndarray)):
-            require(
-                not np.isin(X[:, 0] % 10, scored % 10).any(),
-                "Score no shot and no pair, nor a row of its group.",
-            )
+            is_scored = np.isin(X[:, 0] % 10, scored % 10)
+            require(not is_scored.any(), "Score no shot and no pair, nor a row of its group.")
 
 
 def prefers_the_truth(evaluator: Evaluator) -> None:
@@ -99,25 +97,6 @@ def fits_and_saves(estimator: Estimator) -> None:
                 raise Advice(str(error)) from None
 
 
-@attrs.frozen(eq=False)
-class _NearestMean(ScoringModel):
-    means: Array
-
-    def scores(self, X: Array) -> Array:
-        return -squared_distances(X, self.means) / 2
-
-    def transform(self, X: Array) -> Array:
-        return X
-
-
-@attrs.frozen(eq=False)
-class _Line:
-    slopes: Array
-
-    def predict(self, X: Array) -> Array:
-        return X @ self.slopes
-
-
 @attrs.frozen(kw_only=True)
 class _Probe(Solver):
     """The source's class means; or, if not `sound`, points near the centre that mean nothing."""
@@ -130,7 +109,7 @@ class _Probe(Solver):
     def needs(self) -> Needs:
         return Needs(shots=self.shots, responses={"classes", "values"})
 
-    def fit(self, task: Task, rng: Rng) -> _NearestMean | _Line:
+    def fit(self, task: Task, rng: Rng) -> Any:
         require(
             task.shots is None or self.shots != "unused",
             "Fit the solver on `solver.needs.visible(task)`, which hides unwanted shots.",
@@ -138,13 +117,15 @@ class _Probe(Solver):
         X, y = task.source.X, task.source.y
         if task.response.kind == "values":
             slopes = np.linalg.lstsq(X, y)[0]
-            return _Line(slopes * self.sound + rng.normal(scale=0.05, size=slopes.shape))
+            slopes = slopes * self.sound + rng.normal(scale=0.05, size=slopes.shape)
+            return Regression(Affine.linear(slopes), np.ones(y.shape[1]), len(y))
         means = class_means(X, one_hot(y, task.n_classes))
         if self.sound:
-            return _NearestMean(means + rng.normal(scale=0.05, size=means.shape))
-        # The axes of least spread cut through every class alike.
-        axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2][-len(means) :]
-        return _NearestMean(X.mean(axis=0) + 1.5 * axes)
+            means = means + rng.normal(scale=0.05, size=means.shape)
+        else:  # The axes of least spread cut through every class alike.
+            axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2][-len(means) :]
+            means = X.mean(axis=0) + 1.5 * axes
+        return Adapted((Chain(()),), Softmax(Affine(means.T, -np.sum(means**2, axis=1) / 2)))
 
 
 def _draw(scorer: Scorer) -> Draw:
@@ -168,10 +149,8 @@ def scores_repeatably(scorer: Scorer) -> None:
 def prefers_a_sound_solver(scorer: Scorer) -> None:
     """A sound solver scores higher than one that guesses"""
     sound, guessing = (_score(scorer, _Probe(sound=flag)) for flag in (True, False))
-    require(
-        sound > guessing,
-        f"The sound one scored {sound:g} and the other {guessing:g}. Higher must be better.",
-    )
+    scores = f"The sound one scored {sound:g} and the other {guessing:g}."
+    require(sound > guessing, f"{scores} Higher must be better.")
 
 
 def hides_unwanted_shots(scorer: Scorer) -> None:
@@ -190,10 +169,17 @@ def judges_tiny_tasks(scorer: Scorer) -> None:
     )
 
 
-FOR_SCORERS = scores_repeatably, prefers_a_sound_solver, hides_unwanted_shots, judges_tiny_tasks
-
-
 def has_suffixes(reader: Reader) -> None:
     """Its suffixes can match a file's"""
     are_right = all(suffix[:1] == "." and suffix[1:].islower() for suffix in reader.suffixes)
     require(are_right, 'Write them in lower case, as in `suffixes = (".dta",)`.')
+
+
+BY_KIND: dict[str, Any] = {
+    "dataset": [loads_its_tasks],
+    "protocol": [splits_repeatably, leaks_no_labels],
+    "evaluator": [prefers_the_truth],
+    "estimator": [fits_and_saves],
+    "scorer": [scores_repeatably, prefers_a_sound_solver, hides_unwanted_shots, judges_tiny_tasks],
+    "reader": [has_suffixes],
+}

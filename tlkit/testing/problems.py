@@ -41,13 +41,10 @@ class Problem:
         task = make_task(source, target, shots, **keywords)
         ours, theirs = task.source, task.shots or task.source
         rows = task.target.X if len(task.target) else theirs.X
-        labelled = [(r.X, r.y) for r in (ours, theirs)]
         pairs = (task.pairs.source, task.pairs.target) if task.pairs else None
         keywords = {"response": task.response.kind, "domain": ours.origins}
-        probes = dense(rows[: len(_PROBES)])
-        return cls(
-            labelled[0], rows, labelled[1], labelled[1], pairs, probes=probes, keywords=keywords
-        )
+        shots, probes = (theirs.X, theirs.y), dense(rows[: len(_PROBES)])
+        return cls((ours.X, ours.y), rows, shots, shots, pairs, probes=probes, keywords=keywords)
 
     def map_rows(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((function(X), y) for X, y in (self.source, self.shots, self.test))
@@ -69,9 +66,8 @@ class Problem:
         """The share of right labels for the test rows; for values, R²."""
         X, y = self.test
         if model.response.kind == "values":
-            return float(
-                1 - np.mean((model.predict(X).reshape(y.shape) - y) ** 2) / np.var(y, axis=0).mean()
-            )
+            errors = model.predict(X).reshape(y.shape) - y
+            return float(1 - np.mean(errors**2) / np.var(y, axis=0).mean())
         return float(np.mean(model.predict(X) == y))
 
 
@@ -125,15 +121,6 @@ class Advice(UserWarning):
     """The plugin is sound, but could do better."""
 
 
-class DoesNotApply(Exception):
-    """The check has nothing to say about this plugin."""
-
-
 def require(condition: object, remedy: str) -> None:
     if not condition:
         raise Failed(remedy)
-
-
-def advise(condition: object, remedy: str) -> None:
-    if not condition:
-        raise Advice(remedy)

@@ -17,18 +17,12 @@ from tlkit.core.solver import Solver
 from tlkit.fitting.inputs import make_task
 from tlkit.fitting.model import Model, load
 from tlkit.registry import installed
-from tlkit.testing.problems import (
-    Advice,
-    DoesNotApply,
-    Draw,
-    Failed,
-    Problem,
-    advise,
-    blobs,
-    only,
-    require,
-    slope,
-)
+from tlkit.testing.problems import Advice, Draw, Failed, Problem, blobs, only, require, slope
+
+
+def advise(condition: object, remedy: str) -> None:
+    if not condition:
+        raise Advice(remedy)
 
 
 def answers(model: Model, X: Array) -> Array:
@@ -47,29 +41,26 @@ def _alike(first: Array, second: Array) -> bool:
 
 def repeatable(solver: Solver, draw: Draw = blobs) -> None:
     """The same seed gives the same result"""
-    first, second = (answers(draw().fit(solver), draw().probes) for _ in range(2))
-    require(
-        _alike(first, second), "Draw all randomness from `rng`, and keep no state between fits."
-    )
+    both = (answers(draw().fit(solver), draw().probes) for _ in range(2))
+    require(_alike(*both), "Draw all randomness from `rng`, and keep no state between fits.")
 
 
 def leaves_inputs_alone(solver: Solver, draw: Draw = blobs) -> None:
     """Inputs are unchanged"""
-    problem, arrays = draw(), []
-    task = make_task(
-        problem.source, problem.target, problem.shots, pairs=problem.pairs, **problem.keywords
-    )
+    given = draw()
+    task = make_task(given.source, given.target, given.shots, pairs=given.pairs, **given.keywords)
     if reason := solver.unmet(task := solver.needs.visible(task)):
         raise UnsuitableTask(reason)
     parts: list[Any] = [task.source, task.target, task.shots, task.pairs]
-    for rows in filter(None, parts):
-        arrays += [v for v in attrs.astuple(rows, recurse=False) if isinstance(v, np.ndarray)]
+    fields = (value for rows in parts if rows for value in attrs.astuple(rows, recurse=False))
+    arrays = [value for value in fields if isinstance(value, np.ndarray)]
     copies = [array.copy() for array in arrays]
     remedy = "Do not write to the task's arrays or to X: use `X = X - m`, not `X -= m`."
     try:
         solver.fit(task, np.random.default_rng(0)).predict(task.target.X)
     except ValueError as error:
-        raise Failed(remedy) if "read-only" in str(error) else error from None
+        require("read-only" not in str(error), remedy)
+        raise
     require(all(map(np.array_equal, arrays, copies)), remedy)
 
 
@@ -97,7 +88,7 @@ def probabilities_agree(solver: Solver, draw: Draw = blobs) -> None:
     """Probabilities agree with predictions"""
     model, probes = draw().fit(solver), draw().probes
     if not hasattr(model.fitted, "predict_proba"):
-        raise DoesNotApply("it gives no probabilities")
+        raise UnsuitableTask("it gives no probabilities")
     shares = model.predict_proba(probes)
     chosen = shares[np.arange(len(shares)), model.predict(probes)]
     require(_alike(chosen, shares.max(axis=1)), "`predict` must give the likeliest class.")
@@ -149,7 +140,7 @@ def takes_any_labels_and_arrays(solver: Solver) -> None:
 def takes_sparse_rows(solver: Solver, draw: Draw = blobs) -> None:
     """Sparse rows do as well as dense ones"""
     if not solver.needs.sparse:
-        raise DoesNotApply("tlkit makes its rows dense")
+        raise UnsuitableTask("tlkit makes its rows dense")
     problem = draw(shift=0.5).map_rows(lambda X: X * (abs(X) > 0.3))
     sparse = problem.map_rows(scipy.sparse.csr_array)
     remedy = "Take a csr_array in `fit` and in `predict`, or declare `tlkit.Needs(sparse=False)`."
@@ -161,17 +152,12 @@ def takes_sparse_rows(solver: Solver, draw: Draw = blobs) -> None:
 def uses_its_shots(solver: Solver, draw: Draw = blobs) -> None:
     """Shots are never silently ignored"""
     if solver.needs.shots == "unused":
-        raise DoesNotApply("it takes no shots")
-    problem = draw()
-    relabelled = attrs.evolve(
-        problem, shots=(problem.shots[0], problem.shots[1].max() - problem.shots[1])
-    )
-    require(
-        not _alike(
-            *(answers(given.fit(solver), problem.probes) for given in (problem, relabelled))
-        ),
-        'Use the labels in task.shots, or declare `tlkit.Needs(shots="unused")`.',
-    )
+        raise UnsuitableTask("it takes no shots")
+    problem, (X, y) = draw(), draw().shots
+    relabelled = attrs.evolve(problem, shots=(X, y.max() - y))
+    both = (answers(given.fit(solver), problem.probes) for given in (problem, relabelled))
+    remedy = 'Use the labels in task.shots, or declare `tlkit.Needs(shots="unused")`.'
+    require(not _alike(*both), remedy)
 
 
 def learns_easy_values(solver: Solver) -> None:
@@ -199,32 +185,16 @@ def intervals_widen(solver: Solver, draw: Draw = slope) -> None:
     """Intervals hold the prediction, and widen with their level"""
     model, probes = draw().fit(solver), draw().probes
     if not hasattr(model.fitted, "predict_interval"):
-        raise DoesNotApply("it gives no intervals")
+        raise UnsuitableTask("it gives no intervals")
     inner, outer = (model.predict_interval(probes, level) for level in (0.8, 0.95))
     ends = np.array([outer[0], inner[0], model.predict(probes), inner[1], outer[1]])
     require((np.diff(ends, axis=0) >= -1e-9).all(), "Give (low, high) for the level that is asked.")
 
 
-FOR_ANY_RESPONSE = (
-    *(repeatable, leaves_inputs_alone, ignores_the_batch, survives_saving),
-    *(takes_sparse_rows, uses_its_shots),
-)
-FOR_CLASSES = (
-    *(ignores_the_order_of_rows, probabilities_agree),
-    *(learns_an_easy_shift, takes_any_labels_and_arrays),
-)
-FOR_VALUES = learns_easy_values, intervals_widen
-FOR_OWN_DATA = (
-    *(repeatable, leaves_inputs_alone, ignores_the_batch, survives_saving, uses_its_shots),
-    *(probabilities_agree, intervals_widen, learns_its_rows),
-)
-
-
 def _survives(solver: Solver, problem: Problem, remedy: str) -> None:
     """NumPy's warnings count, since `argmax` turns the NaN behind one into an innocent label."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", RuntimeWarning)
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
             found = answers(problem.fit(solver), problem.test[0])
     except UnsuitableTask:
         raise
@@ -273,7 +243,7 @@ def degenerate_rows_and_columns(solver: Solver, draw: Draw = blobs) -> None:
 def other_features(solver: Solver, draw: Draw = blobs) -> None:
     """20 source features and 40 target features"""
     if solver.needs.same_features:
-        raise DoesNotApply("it needs the same features, so tlkit skips it there")
+        raise UnsuitableTask("it needs the same features, so tlkit skips it there")
     narrow = draw(width=20)
     wide = narrow.map_rows(lambda X: np.hstack([X, X[:, ::-1] ** 2]))
     remedy = "Handle other widths, or declare `tlkit.Needs(same_features=True)`."
@@ -302,24 +272,22 @@ def many_rows(solver: Solver, draw: Draw = blobs) -> None:
 
 def any_units(solver: Solver, draw: Draw = blobs) -> None:
     """Units do not matter"""
-    problem = draw()
-    expected = problem.accuracy(problem.fit(solver))
     for units in 1e6, np.logspace(-3, 4, 6):
-        scaled = problem.map_rows(np.full(6, units).__mul__)
-        found = scaled.accuracy(scaled.fit(solver))
-        advise(
-            found > expected - 0.03, f"{expected:.0%} fell to {found:.0%}. Standardise in `fit`."
-        )
+        scaled = draw().map_rows(np.full(6, units).__mul__)
+        _does_as_well(solver, draw(), scaled, "Standardise in `fit`.")
+
+
+def _does_as_well(solver: Solver, plain: Problem, awkward: Problem, remedy: str) -> None:
+    expected, found = (problem.accuracy(problem.fit(solver)) for problem in (plain, awkward))
+    advise(found > expected - 0.03, f"{expected:.0%} fell to {found:.0%}. {remedy}")
 
 
 def _does_no_harm(solver: Solver, problem: Problem, remedy: str) -> None:
     (X, y), (rows, truth) = problem.source, problem.test
     means = np.array([X[y == code].mean(axis=0) for code in np.unique(y)])
-    unadapted = np.mean(np.linalg.norm(rows[:, None] - means, axis=2).argmin(axis=1) == truth)
+    plain = np.mean(np.linalg.norm(rows[:, None] - means, axis=2).argmin(axis=1) == truth)
     found = problem.accuracy(problem.fit(solver))
-    advise(
-        found >= unadapted - 0.02, f"{found:.0%}, but {unadapted:.0%} without adapting. {remedy}"
-    )
+    advise(found >= plain - 0.02, f"{found:.0%}, but {plain:.0%} without adapting. {remedy}")
 
 
 def new_class_shares(solver: Solver) -> None:
@@ -341,11 +309,7 @@ def one_wild_row(solver: Solver) -> None:
     """One target row is -999 throughout"""
     problem = blobs(shift=0.5, rows=240)
     spoiled = attrs.evolve(problem, target=np.vstack([problem.target, np.full(6, -999.0)]))
-    expected, found = (problem.accuracy(given.fit(solver)) for given in (problem, spoiled))
-    advise(
-        found > expected - 0.03,
-        f"{expected:.0%} fell to {found:.0%}. `tlkit.adapt.scaling` resists wild values.",
-    )
+    _does_as_well(solver, problem, spoiled, "`tlkit.adapt.scaling` resists wild values.")
 
 
 def one_target_row(solver: Solver) -> None:
@@ -361,11 +325,15 @@ def one_target_row(solver: Solver) -> None:
             )
 
 
-AWKWARD = (
-    *(more_features_than_rows, few_features, degenerate_rows_and_columns),
-    *(other_features, many_rows, any_units),
+_CONTRACTS = repeatable, leaves_inputs_alone, ignores_the_batch, survives_saving, uses_its_shots
+FOR_OWN_DATA = *_CONTRACTS, probabilities_agree, intervals_widen, learns_its_rows
+FOR_ANY_RESPONSE = (
+    *(*_CONTRACTS, takes_sparse_rows, more_features_than_rows, few_features),
+    *(degenerate_rows_and_columns, other_features, many_rows, any_units),
 )
-AWKWARD_FOR_CLASSES = (
-    *(absent_class, class_with_one_row, new_class_shares, no_shift),
+FOR_CLASSES = (
+    *(ignores_the_order_of_rows, probabilities_agree, learns_an_easy_shift),
+    *(takes_any_labels_and_arrays, absent_class, class_with_one_row, new_class_shares, no_shift),
     *(one_wild_row, one_target_row),
 )
+FOR_VALUES = learns_easy_values, intervals_widen
