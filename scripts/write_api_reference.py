@@ -36,8 +36,36 @@ _INTRODUCTION = """\
 
 # API reference
 
-These are the public names, and all other modules are internal. `tlkit show NAME` gives a method's
-own parameters."""
+These are the public names, and all other modules are internal. `help()` says more of
+each, and `tlkit show NAME` gives a method's own parameters."""
+# Only tlkit makes these, so their constructors are not shown.
+_RETURNED = {"Model", "Diagnosis", "Results", "Check", "Finding", "Problem", "File"}
+# Records behind the tables of docs/statistics.md. Their fields and first paragraph are shown.
+_RECORDS = {
+    "CloseUp",
+    "Condition",
+    "Contrast",
+    "Details",
+    "Entry",
+    "Summary",
+    "TaskResult",
+    "Trial",
+}
+# Arguments of `compare` that docs/cli.md describes.
+_AS_IN_THE_SHELL = {
+    *("baselines", "published", "against", "response", "label", "group", "domain", "ignore"),
+    *("pair_by", "protocol", "tune", "scorer", "repeats", "seed", "jobs", "timeout", "engine"),
+    *("scheduler", "out", "config"),
+}
+# Members that mainly serve tlkit itself. They are only named.
+_PLUMBING = {
+    *("of", "of_shares", "among", "anonymous", "starts_for", "keeps_columns", "get_params"),
+    *("set_params", "marked", "ordered_like", "outputs_like", "response", "encoded", "encode"),
+    *("decode", "including", "shares", "code_of", "trivial", "relevant", "apply", "distinct"),
+    *("unweighted", "without_repeats", "resampled", "shuffled", "claimants", "role", "with_files"),
+    *("trials_run", "findings", "document", "entries_of", "place", "convert", "type", "summary"),
+    *("grid", "candidates", "has_own_estimator", "running", "takes_models"),
+}
 
 
 def reference() -> str:
@@ -49,74 +77,91 @@ def reference() -> str:
 def _top_level(shown: set[Any]) -> Iterator[str]:
     names = _public(tlkit) | {"Every component": Component}
     for title, prefixes in _SECTIONS.items():
-        yield f"## {title}"
+        own = {}
         for prefix in prefixes:
             for name, value in list(names.items()):
                 if _is_described(value) and value.__module__.startswith(f"tlkit.{prefix}"):
-                    yield from _entry(name, names.pop(name), shown)
+                    own[name] = names.pop(name)
+        yield from _section(title, own, shown)
     yield textwrap.fill(f"Types and markers: {_listed(names)}.", _WIDTH)
 
 
 def _subpackages(shown: set[Any]) -> Iterator[str]:
     for module in tlkit.sklearn, tlkit.export, tlkit.testing:
-        yield f"## {module.__name__}"
-        for name, value in _public(module).items():
-            yield from _entry(name, value, shown)
+        yield from _section(module.__name__, _public(module), shown)
+
+
+def _section(title: str, names: dict[str, Any], shown: set[Any]) -> Iterator[str]:
+    """A name has a heading if it takes several paragraphs or a list. The others make one list."""
+    yield f"## {title}"
+    short = []
+    for name, value in names.items():
+        signature = "" if name in _RETURNED else _signature(value)
+        blocks = list(_description(name, value, shown))
+        if len(blocks) < 2:
+            short.append(_bullet(": ".join([f"`{name}{signature}`", *blocks])))
+            continue
+        yield f"### {name}"
+        if signature:
+            yield f"```text\n{_filled(name + signature, subsequent_indent='    ')}\n```"
+        yield from blocks
+    if 0 < len(short) < len(names):
+        yield "### Also"
+    if short:
+        yield "\n".join(short)
 
 
 def _building_blocks() -> Iterator[str]:
     yield "## Building blocks"
-    yield "The built-in methods are made of these, and yours can be too. `help()` describes each."
+    yield "The built-in methods are made of these, and yours can be too."
     adapt = [f"adapt.{found.name}" for found in pkgutil.iter_modules(tlkit.adapt.__path__)]
-    yield "\n".join(_names_of(f"tlkit.{name}") for name in [*adapt, "preprocessing"])
+    yield "\n".join(filter(None, (_names_of(f"tlkit.{m}") for m in [*adapt, "preprocessing"])))
     for package in tlkit.parts, tlkit.numerics:
         yield f"### {package.__name__}"
-        homes: dict[str, list[str]] = {}
-        for name, value in _public(package).items():
-            homes.setdefault(value.__module__ if _is_described(value) else "", []).append(name)
-        yield "\n".join(
-            _bullet(f"{_listed(names)}: {_summary(home) if home else 'Types and constants.'}")
-            for home, names in homes.items()
-        )
+        yield _filled(_listed(_public(package)))
 
 
 def _names_of(module: str) -> str:
     names = _public(importlib.import_module(module))
-    return _bullet(f"**{module}**: {_summary(module)} {_listed(names)}")
+    return _bullet(f"**{module}**: {_summary(module)} {_listed(names)}") if names else ""
 
 
-def _entry(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
-    yield f"### {name}"
-    if signature := _signature(value):
-        lines = textwrap.wrap(name + signature, _WIDTH, subsequent_indent="    ")
-        yield "\n".join(["```text", *lines, "```"])
+def _description(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
     text, _, arguments = inspect.cleandoc(value.__doc__ or "").partition("\n\nArgs:\n")
-    if text:
-        yield text
-    if described := re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE):
-        yield "\n".join(_bullet(f"`{argument}`: {meaning}") for argument, meaning in described)
-    if members := list(_members(value, shown)) if inspect.isclass(value) else []:
-        yield "\n".join(members)
+    summary, *paragraphs = text.split("\n\n")[: 1 if name in _RECORDS else None]
+    items, named = _members(value, shown, text) if inspect.isclass(value) else ([], [])
+    for argument, meaning in re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE):
+        if argument not in _AS_IN_THE_SHELL:
+            items.append(f"`{argument}`: {meaning}")
+    if arguments:
+        items.append("The others are as [the shell's options](cli.md).")
+    if paragraphs and not paragraphs[0].startswith("- "):
+        summary += f" {paragraphs.pop(0)}"
+    if named and items:
+        items.append(_listed(named))
+    elif named:
+        summary += f" Members: {_listed(named)}."
+    yield from filter(None, [_filled(summary), *paragraphs, "\n".join(map(_bullet, items))])
 
 
-def _members(cls: type, shown: set[Any]) -> Iterator[str]:
-    """Its own, and those of bases that have no entry. Those already `shown` are only named."""
+def _members(cls: type, shown: set[Any], text: str) -> tuple[list[str], list[str]]:
+    """Its own, and those of bases that have no entry: the described ones, and those only named."""
     own = itertools.takewhile(lambda base: base is cls or not _has_entry(base), cls.__mro__)
     members: dict[str, Any] = {}
     for base in filter(_is_described, own):
         members |= {name: member for name, member in vars(base).items() if name not in members}
-    plain = []
+    described, named = [], []
     for name, member in members.items():
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-        if name[0] != "_" and inspect.isfunction(function):
+        if name[0] == "_" or not inspect.isfunction(function) or f"- `{name}`:" in text:
+            continue
+        if function.__doc__ and function not in shown and name not in _PLUMBING:
+            shown.add(function)
             call = name if isinstance(member, property) else name + _signature(function)
-            if function.__doc__ and function not in shown:
-                shown.add(function)
-                yield _bullet(f"`{call}`: {function.__doc__}")
-            else:
-                plain.append(name if function in shown else call)
-    if plain:
-        yield _bullet(_listed(plain))
+            described.append(f"`{call}`: {function.__doc__}")
+        else:
+            named.append(name)
+    return described, named
 
 
 def _has_entry(cls: type) -> bool:
@@ -162,11 +207,12 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
+def _filled(text: str, **indents: Any) -> str:
+    return textwrap.fill(" ".join(text.split()), _WIDTH, break_on_hyphens=False, **indents)
+
+
 def _bullet(text: str) -> str:
-    words = " ".join(text.split())
-    return textwrap.fill(
-        words, _WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-    )
+    return _filled(text, initial_indent="- ", subsequent_indent="  ")
 
 
 if __name__ == "__main__":

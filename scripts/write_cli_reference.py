@@ -1,8 +1,8 @@
 """Write docs/cli.md from the shell's own help."""
 
 import enum
-import inspect
-from collections.abc import Iterator
+import textwrap
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -18,31 +18,52 @@ _INTRODUCTION = """\
 
 Results go to standard output, and messages and progress to standard error. Refused input ends with
 exit status 2. `tlkit --install-completion` makes your shell complete commands and method names, and
-`tlkit --version` prints the version.
-"""
+`tlkit --version` prints the version. These options are shared by the commands that name them:"""
 
 
 def reference() -> str:
     group: Any = typer.main.get_command(app)
-    lines = (line for name, command in group.commands.items() for line in _section(name, command))
-    return "\n".join([_INTRODUCTION, *lines])
+    options = [option for command in group.commands.values() for option in _options(command)]
+    counts = Counter((option.opts[0], _row(option)) for option in options)
+    # Of the meanings that one flag has, the commonest comes last, and so is the shared one.
+    commonest = {flag: row for (flag, row), count in counts.most_common()[::-1] if count > 1}
+    shared = [commonest[flag] for flag in sorted(commonest)]
+    sections = (_section(name, command, shared) for name, command in group.commands.items())
+    return "\n\n".join([_INTRODUCTION, _table(shared), *sections]) + "\n"
 
 
-def _section(name: str, command: Any) -> Iterator[str]:
-    arguments = [_spelled(p) for p in command.params if p.param_type_name == "argument"]
-    yield f"## tlkit {name}\n"
-    yield f"```text\n{' '.join(['tlkit', name, *arguments, '[OPTIONS]'])}\n```\n"
-    yield f"{inspect.cleandoc(command.help)}\n"
-    yield "| Argument or option | Meaning |\n|---|---|"
-    for parameter in command.params:
-        yield f"| `{_spelled(parameter)}` | {_meaning(parameter)} |"
-    yield ""
+def _section(name: str, command: Any, shared: list[str]) -> str:
+    arguments = [p for p in command.params if p.param_type_name == "argument"]
+    sentences = [command.help]
+    sentences += [f"`{_spelled(p)}`: {_meaning(p)}" for p in arguments if not p.required]
+    if taken := [f"`{p.opts[0]}`" for p in _options(command) if _row(p) in shared]:
+        sentences.append(f"Shared options: {', '.join(taken)}.")
+    words = " ".join(sentences).split()
+    blocks = [
+        " ".join(["## tlkit", name, *map(_spelled, arguments)]),
+        textwrap.fill(" ".join(words), 100, break_on_hyphens=False),
+    ]
+    own = [row for row in map(_row, _options(command)) if row not in shared]
+    return "\n\n".join([*blocks, _table(own)] if own else blocks)
+
+
+def _options(command: Any) -> list[Any]:
+    return [parameter for parameter in command.params if parameter.param_type_name == "option"]
+
+
+def _table(rows: list[str]) -> str:
+    return "\n".join(["| Option | Meaning |", "|---|---|", *rows])
+
+
+def _row(option: Any) -> str:
+    cells = f"`{_spelled(option)}`", _meaning(option).replace("|", r"\|")
+    return f"| {' | '.join(cells)} |"
 
 
 def _spelled(parameter: Any) -> str:
     value = parameter.metavar or parameter.name.upper()
     if parameter.param_type_name == "argument":
-        value += "..." * (parameter.nargs == -1)
+        value = value.removesuffix("...") + "..." * (parameter.nargs == -1)
         return str(value) if parameter.required else f"[{value}]"
     flag = " / ".join([*parameter.opts, *parameter.secondary_opts])
     return flag if parameter.is_flag else f"{flag} {parameter.metavar or flag[2:].upper()}"
@@ -56,7 +77,7 @@ def _meaning(parameter: Any) -> str:
         sentences.append("Required.")
     elif not parameter.required and str(parameter.default) not in ("None", "False"):
         sentences.append(f"By default {parameter.default}.")
-    return " ".join(filter(None, sentences)).replace("|", r"\|")
+    return " ".join(filter(None, sentences))
 
 
 if __name__ == "__main__":
