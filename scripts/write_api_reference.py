@@ -139,7 +139,7 @@ def _description(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
         summary += f" {paragraphs.pop(0)}"
     if named and items:
         items.append(_listed(named))
-    elif named:
+    elif named and not paragraphs:
         summary += f" Members: {_listed(named)}."
     yield from filter(None, [_filled(summary), *paragraphs, "\n".join(map(_bullet, items))])
 
@@ -155,7 +155,8 @@ def _members(cls: type, shown: set[Any], text: str) -> tuple[list[str], list[str
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
         if name[0] == "_" or not inspect.isfunction(function) or f"- `{name}`:" in text:
             continue
-        if function.__doc__ and function not in shown and name not in _PLUMBING:
+        is_plumbing = name in _PLUMBING and cls.__name__ != "Problem"  # Users call `Problem.of`.
+        if function.__doc__ and function not in shown and not is_plumbing:
             shown.add(function)
             call = name if isinstance(member, property) else name + _signature(function)
             described.append(f"`{call}`: {function.__doc__}")
