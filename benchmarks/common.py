@@ -15,8 +15,8 @@ import numpy as np
 import scipy.sparse
 
 import tlkit
-from tlkit.study.plan.plan import Plan
-from tlkit.study.plan.study import Study
+from tlkit.study.plan import Plan
+from tlkit.study.request import Study
 
 # The tests run each script so: on a few rows, once, and for only the first row of each table.
 TINY = "--tiny" in sys.argv
@@ -94,7 +94,7 @@ def documents(seed: int, rows: int = 20_000, width: int = 2**18) -> tuple[Any, t
 
 def splits(**study: Any) -> Iterator[tlkit.Split]:
     """The preprocessed splits that `tlkit.compare` would use."""
-    plan = Plan.of(Study.of(None, **study), tlkit.Registry.discover())
+    plan = Plan(Study.of(None, **study), tlkit.Registry.discover())
     return (
         tlkit.Split(inputs.task, attrs.evolve(split.scored, X=inputs.rows))
         for split in plan.splits()

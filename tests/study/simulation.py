@@ -6,8 +6,8 @@ import numpy as np
 
 import tlkit
 from tlkit.study.records import Condition, Entry, Findings, Metric, Trial
-from tlkit.study.statistics.ranking import summarised
-from tlkit.study.statistics.scoring import GroundTruth, Jackknife, NoiseCollector
+from tlkit.study.ranking import summarised
+from tlkit.study.scoring import Jackknife, Judge
 from tlkit.study.trial import Answer
 
 EVALUATORS = tlkit.Registry.discover().evaluators
@@ -18,21 +18,19 @@ def study(tasks, evaluator="accuracy"):
     evaluator, trials, found = EVALUATORS[evaluator](), [], {}
     for number, (truth, groups, repeats) in enumerate(tasks):
         place = {"dataset": "", "source": "s", "target": str(number), "condition": ""}
-        is_values, noise = truth.ndim == 2, NoiseCollector()
-        ground_truth = GroundTruth(
-            truth, tlkit.Values() if is_values else tlkit.Classes(np.arange(2))
-        )
-        split = _split(truth, groups)
+        response = tlkit.Values() if truth.ndim == 2 else tlkit.Classes(np.arange(2))
+        rows = tlkit.Labelled(np.zeros((len(truth), 1)), truth, groups)
+        judge = Judge(evaluator, truth, response)
+        jackknife = Jackknife(tlkit.Domain(rows.X, truth, groups=groups))
         for repeat, predictions in enumerate(repeats):
-            jackknife = Jackknife(split, ground_truth, evaluator)
+            split = types.SimpleNamespace(id=repeat, scored=rows, positions=np.arange(len(truth)))
             for method, prediction in zip("abcdef", predictions, strict=False):
                 answer = Answer(prediction, prediction if evaluator.needs_probabilities else None)
-                score = ground_truth.score(evaluator, answer)
-                noise.add(method, *jackknife.influence(answer, score))
+                score = judge.score(answer)
+                jackknife.add(method, split, judge, answer, score)
                 run = {"seed": 0, "repeat": repeat, "fold": 0, "status": "ok"}
                 trials += [Trial(method=method, **place, **run, scores={evaluator.name: score})]
-            noise.add_split(split, jackknife)
-        found |= {("", trials[-1].task, m): s for m, s in noise.by_method().items()}
+        found |= {("", trials[-1].task, m): s for m, s in jackknife.by_method()}
     methods = dict.fromkeys(trial.method for trial in trials)
     findings = Findings(
         **dict.fromkeys(["data", "protocol", "preprocessing", "seeds", "estimated"], ""),
@@ -45,12 +43,6 @@ def study(tasks, evaluator="accuracy"):
     )
     findings = summarised(findings, found)
     return {summary.method: summary for summary in findings.summary}, findings
-
-
-def _split(truth, groups):
-    rows = tlkit.Labelled(np.zeros((len(truth), 1)), truth, groups)
-    transfer = types.SimpleNamespace(target=tlkit.Domain(rows.X, truth, groups=groups))
-    return types.SimpleNamespace(scored=rows, positions=np.arange(len(truth)), transfer=transfer)
 
 
 def labelled(rng, accuracies, rows, group=1, rare=0.5, repeats=1, wobble=0.0):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from study.simulation import covers, labelled, measured, study
-from tlkit.study.statistics import inference
+from tlkit.study import inference
 
 RUNS = 150
 LEAST = 0.95 - 2.5 * np.sqrt(0.95 * 0.05 / RUNS)

@@ -11,7 +11,7 @@ import pytest
 
 import tlkit
 from study.helpers import SOURCE, Base, Reader, compare, from_one_source, target
-from tlkit.study.output.latex import fields_of
+from tlkit.study.formats import fields_of
 
 
 @attrs.frozen(kw_only=True)

@@ -10,7 +10,7 @@ import scipy.stats
 import tlkit
 from study import helpers
 from study.helpers import METHODS, SOURCE, Reader, from_one_source, target
-from tlkit.study.statistics import inference
+from tlkit.study import inference
 
 
 def margin(interval):

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import tlkit
-from tlkit.study.run import workers
+from tlkit.study import workers
 from tlkit.testing import blobs
 
 PLUGIN = """

@@ -78,7 +78,7 @@ def report(
     saved = []
     if folder := results.folder:
         if figures:  # First, as it is refused without matplotlib.
-            from tlkit.study.output.figures import save_figures
+            from tlkit.study.figures import save_figures
 
             saved += save_figures(results, folder / "figures", figures)
         saved += [_save_model(results, number, folder / "models") for number in model or ()]

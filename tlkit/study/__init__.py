@@ -1,5 +1,1 @@
-"""Comparisons. Each of these imports only those after it:
-
-comparison, results, folder, provenance, format_1, output/, statistics/, run/, plan/,
-merging, trial, sharing, records and names.
-"""
+"""Comparisons: planning, running, scoring and showing them. pyproject.toml lists the layers."""

@@ -1,26 +1,33 @@
-"""`tlkit.compare`: every method on every split."""
+"""`tlkit.compare`, and what a run records of itself, so that it can be checked and run again."""
 
+import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from tlkit.core.errors import InputError, optional_import, unknown
-from tlkit.registry import Registry, installed
-from tlkit.study import provenance
+from tlkit.core.parameters import plain, spell
+from tlkit.preprocessing import name_of
+from tlkit.registry import Registry
+from tlkit.study.cache import data_hashes, versions
+from tlkit.study.engines import Engine, Local, Progress, Run
 from tlkit.study.folder import REPORT, Folder
 from tlkit.study.merging import with_published
-from tlkit.study.plan.plan import Plan
-from tlkit.study.plan.study import Study
-from tlkit.study.records import ALL
+from tlkit.study.plan import Plan
+from tlkit.study.ranking import summarised
+from tlkit.study.records import ALL, Condition, Entry, Findings, Metric
+from tlkit.study.request import FROM_PYTHON, Configured, Study
 from tlkit.study.results import Results
-from tlkit.study.run.cache import Cache
-from tlkit.study.run.engines import Engine, InProcess, Local, Progress, Run
-from tlkit.study.run.workers import Setup
-from tlkit.study.statistics.collector import Collector
-from tlkit.study.statistics.ranking import summarised
+from tlkit.study.scoring import Collector
+from tlkit.study.tasks import FolderOfDomains
+from tlkit.study.workers import Setup
+from tlkit.tables.locations import is_path
+
+_log = logging.getLogger(__name__)
 
 
 def compare(
@@ -95,36 +102,25 @@ def compare(
         registry: By default the installed plugins.
         progress: Called with the number of trials done and expected.
     """
-    given = {
-        name: value for name, value in locals().items() if name not in ("registry", "progress")
-    }
-    study = Study.of(**given)
-    registry = (registry or installed()).with_files(study.plugins)
-    plan = Plan.of(study, registry)
-    runner, hashes = engine_for(study, plan, registry), provenance.data_hashes(plan, study.hashes)
-    collector = Collector(plan)
-
-    def run(out: Path | None) -> Results:
-        Run(plan, Cache(out, registry) if out else None, collector.add, progress).on(runner)
-        findings = provenance.assemble(study, plan, collector, registry, hashes)
-        findings = with_published(findings, plan.published)
-        if study.against not in (None, ALL, *findings.by_method()):  # Its splits were others.
-            findings = attrs.evolve(findings, against=None)
-        findings = summarised(findings, collector.noise, collector.trivial_scores)
-        return Results.of(findings, folder=out, noise=collector.noise, plan=plan)
-
-    if study.out is None:
-        return run(None)
-    folder = Folder(Path(study.out))
-    with folder.opened([*study.files, *plan.data.folders]):
-        folder.begin(provenance.resolved_study(study, plan, registry, hashes, folder.path))
-        results = run(folder.path)
-        folder.finish(results, collector.noise)
+    given = {key: value for key, value in locals().items() if key not in ("registry", "progress")}
+    plan = Plan(study := Study.of(**given), registry)
+    runner, hashes = _engine(plan), data_hashes(plan.transfers)
+    for key in (key for key, found in hashes.items() if study.hashes.get(key, found) != found):
+        _log.warning("The data of %s has changed since this study was recorded.", key)
+    if plan.folder is None:
+        return _results(plan, Run(plan, runner, progress).finish(), hashes)
+    folder = Folder(plan.folder)
+    folders = [data.path for data in plan.data.datasets if isinstance(data, FolderOfDomains)]
+    with folder.opened([*study.files, *folders]):
+        folder.begin(_resolved_study(plan, hashes, folder.path))
+        results = _results(plan, collector := Run(plan, runner, progress).finish(), hashes)
+        folder.finish(results, collector.noise())
         results.write_report(folder.path / REPORT)
     return results
 
 
-def engine_for(study: Study, plan: Plan, registry: Registry) -> Engine:
+def _engine(plan: Plan) -> Engine:
+    study, registry = plan.study, plan.registry
     kind = study.engine or ("dask" if study.scheduler else "local")
     if kind not in ("local", "dask"):
         raise unknown("engine", kind, ("local", "dask"))
@@ -133,15 +129,14 @@ def engine_for(study: Study, plan: Plan, registry: Registry) -> Engine:
     if not (study.timeout is None or 0 < study.timeout < 1e9):
         raise InputError("timeout must be a number of seconds above 0.")
     jobs = _jobs(study)
-    classes = [type(configured.component) for configured in plan.components.values()]
-    running = [cls for cls in classes if cls.kind in ("solver", "scorer")]
+    running = [type(c.component) for c in (*plan.of_kind("solver"), *plan.of_kind("scorer"))]
     setup = Setup(study.timeout, tuple(registry.files), tuple(cls.__module__ for cls in running))
     if kind == "local":
-        return Local(jobs, setup) if jobs else InProcess()
+        return Local(jobs, setup) if jobs else Engine()
     with optional_import('"dask[distributed]"', "use --engine dask"):
-        from tlkit.study.run.cluster import Cluster
+        from tlkit.study.cluster import Cluster
     names = [cls.name for cls in running if registry.components.get(cls.name) is cls]
-    plugins = {name: origin for name in names if (origin := registry.origin(name)).distribution}
+    plugins = {n: str(origin) for n in names if (origin := registry.origin(n)).distribution}
     return Cluster(study.scheduler, max(jobs, 1), setup, plugins)
 
 
@@ -155,3 +150,146 @@ def _jobs(study: Study) -> int:
     if not jobs.isdecimal():
         raise InputError(f"jobs must be a whole number from 0 up, not {jobs}.")
     return max(int(jobs), study.timeout is not None)  # Only a worker can be stopped.
+
+
+def _results(plan: Plan, collector: Collector, hashes: dict[str, str]) -> Results:
+    study, usual = plan.study, plan.registry.claimants(f"evaluator:{plan.response}")
+    metrics = [
+        Metric(e.name, e.higher_is_better, e.percentage, e.has_units) for e in plan.evaluators
+    ]
+    names = [transfer.dataset for transfer in plan.transfers if transfer.dataset]
+    if plan.data.collections:
+        names = [benchmark.label for benchmark in plan.of_kind("dataset")]
+    names += [path.name for path in study.files]
+    settings = {  # With a list where values were swept or searched.
+        label: _plain({**c.component.settings(), **c.swept, **_searched(plan, label)})
+        for label, c in plan.resolved.items()
+    }
+    protocols = {name: _plain(protocol.settings()) for name, protocol in plan.conditions.items()}
+    findings = Findings(
+        data=", ".join(dict.fromkeys(names)) or "source, target",
+        response=plan.response,
+        protocol=plan.protocol.name,
+        preprocessing=_preprocessing(plan),
+        seeds=plan.seeds,
+        metrics=[Metric(plan.ranker.name)] if plan.ranker else metrics,
+        usual_metrics=[metric.name for metric in metrics] == usual,
+        estimated=plan.ranker is not None,
+        baseline=plan.baseline,
+        left_out=plan.data.missing,
+        settings=settings,
+        entries=list(_entries(plan)),
+        versions=versions(plan.registry),
+        data_hashes=hashes,
+        conditions=[Condition(name=name, parameters=values) for name, values in protocols.items()],
+        agreement=collector.agreement(),
+        trials=[trial for trials in collector.trials.values() for trial in trials],
+        close_up=collector.figure_data.close_up(),
+        details=collector.figure_data.details(),
+    )
+    findings, noise = with_published(findings, plan.published), collector.noise()
+    if study.against in (ALL, *findings.by_method()):  # A published one may have other splits.
+        findings = attrs.evolve(findings, against=study.against)
+    results = Results.of(findings, folder=plan.folder, noise=noise, plan=plan)
+    return summarised(results, noise, collector.trivial)
+
+
+def _preprocessing(plan: Plan) -> list[str]:
+    """The steps in order; or, where datasets differ in them, one entry for each dataset."""
+    steps = {t.dataset: [step.description for step in t.preprocessing] for t in plan.transfers}
+    if len(set(map(tuple, steps.values()))) == 1:
+        return next(iter(steps.values()))
+    return [f"{name}: {', then '.join(texts) or 'none'}" for name, texts in steps.items()]
+
+
+def _searched(plan: Plan, label: str) -> Mapping[str, Sequence[Any]]:
+    return plan.methods[label].space if label in plan.methods else {}
+
+
+def _entries(plan: Plan) -> Iterator[Entry]:
+    """One for each point of a grid. A method that is tuned, and the protocol, have just one."""
+    collections = {name: Configured(name, c, {}) for name, c in plan.data.collections.items()}
+    for family, configured in (collections | plan.resolved).items():
+        kind = configured.component.kind
+        if family in plan.methods or kind not in ("solver", "dataset"):
+            configured = attrs.evolve(configured, given={})
+        for label, component in configured.labelled_variants().items():
+            yield Entry(
+                label=label,
+                kind=kind,
+                name=component.name,
+                family=family,
+                parameters=_plain(component.settings()),
+                swept=list(configured.swept),
+                is_baseline=getattr(component, "is_baseline", False),
+                description=component.summary(),
+                papers=list(component.papers),
+            )
+
+
+def _resolved_study(plan: Plan, hashes: dict[str, str], folder: Path) -> dict[str, Any]:
+    """A study file that leaves nothing to defaults. Its paths are relative to the folder."""
+    study = plan.study
+
+    def location(data: Any) -> Any:
+        if is_path(data):
+            return _relative(Path(data).resolve(), folder.resolve())
+        if study.files and isinstance(data, Mapping):
+            return {str(name): location(file) for name, file in data.items()}
+        if isinstance(data, list) and data and all(map(is_path, data)):
+            return list(map(location, data))
+        return None if data is None else FROM_PYTHON
+
+    listed: dict[str, list[Any]] = defaultdict(list)  # By kind.
+    given, defaults = {}, {}
+    for label, configured in plan.resolved.items():
+        component = configured.component
+        is_folder = isinstance(component, FolderOfDomains)
+        name = location(component.path) if is_folder else component.name
+        listed[component.kind].append(name if name == label else {"name": name, "label": label})
+        values = {**configured.given, **_searched(plan, label)}
+        given[label] = {n: _toml(tuple(v) if len(v) > 1 else v[0]) for n, v in values.items()}
+        defaults[label] = {n: _toml(v) for n, v in component.settings().items() if n not in values}
+    document = {
+        "methods": listed["solver"],
+        "baselines": study.baselines,
+        "published": None if study.published else False,
+        "against": study.against,
+        "dataset": listed["dataset"],
+        "source": location(study.source),
+        "target": location(study.target),
+        "response": study.response,
+        "tasks": [task if isinstance(task, str) else ":".join(task) for task in study.tasks],
+        "preprocessing": [name_of(step) or FROM_PYTHON for step in study.preprocessing],
+        "protocol": listed["protocol"][0],
+        "evaluators": listed["evaluator"],
+        "tune": next((method.tuning for method in plan.methods.values() if method.tuning), None),
+        "scorer": plan.ranker and plan.ranker.name,
+        "seed": plan.seeds,
+        "timeout": study.timeout,
+        "plugins": [location(file.path) for file in plan.registry.files],
+        "set": {label: values for label, values in given.items() if values},
+        "defaults": {label: values for label, values in defaults.items() if values},
+        "hashes": hashes,
+    }
+    return {key: value for key, value in document.items() if value not in (None, [], {})}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # Windows has no path from one drive to another.
+        return path.as_posix()
+    return relative if "/" in relative else f"./{relative}"
+
+
+def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: plain(value) for name, value in values.items()}
+
+
+def _toml(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_toml(item) for item in value]
+    if hasattr(value, "get_params"):
+        return FROM_PYTHON
+    return value if isinstance(value, int | float) else spell(value)

@@ -3,27 +3,29 @@
 import contextlib
 import json
 import logging
+import re
+import tomllib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
+import cattrs
 import numpy as np
 
 from tlkit.core.errors import InputError, describe
 from tlkit.store.archive import read_archive, write_archive
 from tlkit.store.atomic import write_text
-from tlkit.study import format_1
-from tlkit.study.output import formats
-from tlkit.study.output.latex import as_bibtex, as_latex
-from tlkit.study.plan.study import NAME_IN_FOLDER as STUDY
-from tlkit.study.records import FORMAT, Findings, refuse_newer
-from tlkit.study.run.cache import FOLDERS
-from tlkit.study.statistics.scoring import MOST_UNITS, NoiseKey, RowNoise
+from tlkit.study import formats
+from tlkit.study.cache import FOLDERS
+from tlkit.study.inference import MOST_UNITS, Noise, RowNoise
+from tlkit.study.ranking import summarised
+from tlkit.study.records import FORMAT, Entry, Findings, refuse_newer
+from tlkit.study.request import NAME_IN_FOLDER
 from tlkit.tables.locations import files_of
 
-REPORT = "report.html"
+STUDY, REPORT = NAME_IN_FOLDER, "report.html"
 _MARKER, _RESULTS, _TRIALS = "tlkit-results.json", "results.json", "trials.csv"
 _JACKKNIFE, _REFERENCES, _TABLES = "jackknife.npz", "references.bib", "tables.tex"
 # First the one that a spreadsheet may hold open, so that failing to rename it changes nothing.
@@ -71,7 +73,6 @@ class Folder:
         """An earlier run's results are set aside, so that they are never taken for this one's."""
         import tomli_w
 
-        is_ours = format_1.wrote_study(self.path / STUDY, self.path / _RESULTS)
         if (self.path / _RESULTS).exists():
             for path in (self.path / name for name in _SUMMARIES if (self.path / name).exists()):
                 try:
@@ -82,24 +83,22 @@ class Folder:
                     ) from None
             if _is_unedited(self._previous(STUDY)) and self.study.exists():
                 self._previous(STUDY).write_bytes(self.study.read_bytes())
-        _write_unless_edited(self.path / STUDY, tomli_w.dumps(study), "#", is_ours)
+        _write_unless_edited(self.path / STUDY, tomli_w.dumps(study), "#")
 
-    def finish(self, findings: Findings, noise: Mapping[NoiseKey, RowNoise]) -> None:
+    def finish(self, findings: Findings, noise: Noise) -> None:
         self._write_noise(findings, noise)
         write_text(self.path / _TRIALS, formats.as_csv(findings, "trials"))
         write_text(self.path / _RESULTS, json.dumps(findings.document(figure_data=True)))
         for name in (*_SUMMARIES, STUDY) if _is_unedited(self._previous(STUDY)) else _SUMMARIES:
             with contextlib.suppress(OSError):  # It is not there, or on Windows it is open.
                 self._previous(name).unlink()
-        _write_unless_edited(self.path / _REFERENCES, as_bibtex(findings) + "\n", "%")
+        _write_unless_edited(self.path / _REFERENCES, formats.as_bibtex(findings) + "\n", "%")
         self.write_tables(findings)
 
     def write_tables(self, findings: Findings) -> Path:
-        return _write_unless_edited(self.path / _TABLES, as_latex(findings) + "\n", "%")
+        return _write_unless_edited(self.path / _TABLES, formats.as_latex(findings) + "\n", "%")
 
     def read(self) -> Findings:
-        import cattrs
-
         self._check_format()
         if not (file := self.path / _RESULTS).exists():
             config = self.path if self.study.name == STUDY else self.study
@@ -111,13 +110,13 @@ class Folder:
             )
         try:
             document = json.loads(file.read_bytes())
-            if format_1.is_format_1(document):
-                return format_1.upgraded(document, self.path / STUDY)
+            if "entries" not in document:  # The marker may be of a later run, which was broken off.
+                return _from_format_1(document, self.path / STUDY)
             return cattrs.structure(document, Findings)
         except Exception as error:
             raise InputError(f"{file} is damaged ({describe(error)}).") from None
 
-    def noise(self, findings: Findings) -> dict[NoiseKey, RowNoise]:
+    def noise(self, findings: Findings) -> Noise:
         """What intervals over rows are made from. A folder of format 1 has none."""
         if not (self.path / _JACKKNIFE).exists():
             return {}
@@ -127,7 +126,7 @@ class Folder:
             noise[result.condition, result.task, result.method] = RowNoise(influence, *rest)
         return noise
 
-    def _write_noise(self, findings: Findings, noise: Mapping[NoiseKey, RowNoise]) -> None:
+    def _write_noise(self, findings: Findings, noise: Noise) -> None:
         """A row of the `table` has a position in `findings.tasks`, and then the scalar fields."""
         found = [noise.get((r.condition, r.task, r.method)) for r in findings.tasks]
         table = np.array([[row, *attrs.astuple(n)[1:]] for row, n in enumerate(found) if n])
@@ -156,10 +155,10 @@ class Folder:
         refuse_newer(version, self.path)
 
 
-def _write_unless_edited(path: Path, text: str, comment: str, is_ours: bool = False) -> Path:
+def _write_unless_edited(path: Path, text: str, comment: str) -> Path:
     """A first line holds the checksum of the rest. Beside an edited file goes `NAME-as-run`."""
     stamped, beside = f"{comment} {_stamp(text.encode())}\n{text}", _as_run(path)
-    if is_ours or _is_unedited(path):
+    if _is_unedited(path):
         write_text(path, stamped)
         if _is_unedited(beside):
             beside.unlink(missing_ok=True)
@@ -185,3 +184,45 @@ def _stamp(content: bytes) -> str:
 
 def _as_run(path: Path) -> Path:
     return path.with_stem(f"{path.stem}-as-run")
+
+
+def _from_format_1(document: dict[str, Any], study: Path) -> Findings:
+    """All that it states is kept, and what it lacks is added."""
+    conditions = [condition | {"units": condition["tasks"]} for condition in document["conditions"]]
+    old = cattrs.structure(document | {"conditions": conditions, "entries": []}, Findings)
+    old = attrs.evolve(old, entries=list(_format_1_entries(old, study)))
+    new = summarised(old, {})
+    deviations = {(s.method, s.condition): s.deviation for s in new.summary}
+    summary = [attrs.evolve(s, deviation=deviations[s.method, s.condition]) for s in old.summary]
+    pairs = zip(old.tasks, new.tasks, strict=True)
+    tasks = [attrs.evolve(stored, deviation=found.deviation) for stored, found in pairs]
+    return attrs.evolve(new, conditions=old.conditions, summary=summary, tasks=tasks)
+
+
+def _format_1_entries(old: Findings, study: Path) -> Iterator[Entry]:
+    """A point of a grid was known only by its label, as in `rtl[rounds=1]`."""
+    names = {}  # The plugin's name behind each label, which only the study file has.
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        document = tomllib.loads(study.read_text("utf-8"))
+        listed = [*document["methods"], *document.get("dataset", ())]
+        names = {entry["label"]: entry["name"] for entry in listed if isinstance(entry, dict)}
+    labels = {trial.method: "solver" for trial in old.trials}
+    labels |= {trial.dataset: "dataset" for trial in old.trials if trial.dataset}
+    gained_over = {summary.baseline for summary in old.summary}
+    for label, kind in labels.items():
+        family = label if label in old.settings else label.rpartition("[")[0]
+        parameters = dict(old.settings.get(family, {}))
+        point = dict(re.findall(r"(\w+)=(.*?)(?=,\w+=|\]$)", label.removeprefix(family)))
+        for name, text in point.items():
+            spelled = {str(value).lower(): value for value in parameters[name]}
+            parameters[name] = spelled.get(text.lower().replace("auto", "none"), text)
+        name = names.get(family, family)
+        yield Entry(
+            label=label,
+            kind=kind,
+            name=name,
+            family=family,
+            parameters=parameters,
+            swept=list(point),
+            is_baseline=name in ("source-only", "target-only", "pooled") or label in gained_over,
+        )

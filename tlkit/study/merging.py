@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import cattrs
 
 from tlkit.core.errors import InputError, describe, listing
 from tlkit.store.atomic import replacing
-from tlkit.study.records import FORMAT, Condition, Findings, Trial, refuse_newer
+from tlkit.study.records import FORMAT, Condition, Findings, Trial, grouped, refuse_newer
 
 
 def with_published(ours: Findings, files: Iterable[Findings]) -> Findings:
@@ -22,9 +23,7 @@ def with_published(ours: Findings, files: Iterable[Findings]) -> Findings:
             ours = _with_methods(ours, theirs, labels)
         except InputError as refusal:
             refused |= dict.fromkeys(labels, str(refusal))
-    reasons: dict[str, list[str]] = {}
-    for label in sorted(refused.keys() - ours.entries_of("solver").keys()):
-        reasons.setdefault(refused[label], []).append(label)
+    reasons = grouped(sorted(refused.keys() - ours.entries_of("solver")), refused.__getitem__)
     left_out = {f"the published {listing(labels, 3)}": why for why, labels in reasons.items()}
     return attrs.evolve(ours, left_out=ours.left_out | left_out)
 
@@ -35,13 +34,10 @@ def merged(ours: Findings, theirs: Findings, name: str) -> tuple[Findings, dict[
     A method of both is kept once if it scored alike, and otherwise theirs is marked by `name`.
     """
     lacking = theirs.left_out.keys() & {trial.dataset for trial in ours.trials}
-    ours = attrs.evolve(
-        ours,
-        trials=[trial for trial in ours.trials if trial.dataset not in lacking],
-        left_out=ours.left_out | {dataset: theirs.left_out[dataset] for dataset in sorted(lacking)},
-    )
-    solvers = theirs.entries_of("solver")
-    if not all(entry.published for entry in solvers.values()):  # Those may cover more.
+    left_out = ours.left_out | {dataset: theirs.left_out[dataset] for dataset in sorted(lacking)}
+    shared = [trial for trial in ours.trials if trial.dataset not in lacking]
+    ours = attrs.evolve(ours, trials=shared, left_out=left_out)
+    if theirs.trials_run():  # Published scores may cover more.
         _require_same_study(ours, theirs)
     first, taken, labels = ours.metrics[0].name, ours.by_method(), {}
     for label, trials in _on_our_splits(ours, theirs).items():
@@ -54,8 +50,17 @@ def merged(ours: Findings, theirs: Findings, name: str) -> tuple[Findings, dict[
 
 
 def write_published(findings: Findings, path: Path) -> None:
-    """JSON as in a results folder, compressed, and the same bytes for the same scores."""
-    document = {"format": FORMAT, **_bare(findings).document()}
+    """Only the trials' scores and what names them, as a results folder's JSON, compressed.
+
+    The same scores give the same bytes. Hashes would differ with a rounding error.
+    """
+    document: dict[str, Any] = {"format": FORMAT, **findings.document(), "data_hashes": {}}
+    document |= {name: [] for name in ("summary", "contrasts", "datasets", "tasks")}
+    for entry in document["entries"]:
+        if entry["kind"] == "solver":
+            entry |= {"published": True, "versions": entry["versions"] or findings.versions}
+    for trial in document["trials"]:
+        trial |= {"explanation": "", "predict_seconds": None, "files": ()}
     if path.exists():
         read_published(path)  # Nothing else is replaced.
     with replacing(path) as file:
@@ -63,8 +68,6 @@ def write_published(findings: Findings, path: Path) -> None:
 
 
 def read_published(path: Path) -> Findings:
-    import cattrs
-
     try:
         document = json.loads(gzip.decompress(path.read_bytes()))
         refuse_newer(document["format"], path)
@@ -75,24 +78,6 @@ def read_published(path: Path) -> Findings:
         raise InputError(
             f"{path} is neither a results folder nor published scores ({describe(error)})."
         ) from None
-
-
-def _bare(findings: Findings) -> Findings:
-    """Only the trials' scores and what names them. Hashes would differ with a rounding error."""
-    kept = {"explanation": "", "predict_seconds": None, "files": ()}
-    derived: dict[str, Any] = {name: [] for name in ("summary", "contrasts", "datasets", "tasks")}
-    return attrs.evolve(
-        findings,
-        entries=[
-            attrs.evolve(entry, published=True, versions=entry.versions or findings.versions)
-            if entry.kind == "solver"
-            else entry
-            for entry in findings.entries
-        ],
-        trials=[attrs.evolve(trial, **kept) for trial in findings.trials],  # type: ignore[arg-type]
-        data_hashes={},
-        **derived,
-    )
 
 
 def _require_same_study(ours: Findings, theirs: Findings) -> None:
@@ -148,28 +133,22 @@ def _is_same_split(first: Trial, second: Trial) -> bool:
 
 def _with_methods(ours: Findings, theirs: Findings, labels: Mapping[str, str]) -> Findings:
     """With some of their methods, under new labels."""
-
-    def joined(own: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
-        return {**own, **{labels[m]: value for m, value in other.items() if m in labels}}
-
     trials, solvers = _on_our_splits(ours, theirs), theirs.entries_of("solver")
-    entries = [
-        attrs.evolve(
-            entry := solvers[old],
-            label=new,
-            family=entry.family + new.removeprefix(old),
-            versions=entry.versions or theirs.versions,
-        )
-        for old, new in labels.items()
-    ]
-    families = zip(entries, (solvers[old].family for old in labels), strict=True)
-    reliability = joined(ours.details.reliability, theirs.details.reliability)
-    traces = joined(ours.details.traces, theirs.details.traces)
-    added = [attrs.evolve(t, method=new) for old, new in labels.items() for t in trials[old]]
-    return attrs.evolve(
-        ours,
-        entries=ours.entries + entries,
-        settings={entry.family: theirs.settings[old] for entry, old in families} | ours.settings,
-        trials=ours.trials + added,
-        details=attrs.evolve(ours.details, reliability=reliability, traces=traces),
+    entries, settings, joined = list(ours.entries), {}, list(ours.trials)
+    for old, new in labels.items():
+        entry, versions = solvers[old], solvers[old].versions or theirs.versions
+        family = entry.family + new.removeprefix(old)
+        entries.append(attrs.evolve(entry, label=new, family=family, versions=versions))
+        settings[family] = theirs.settings[entry.family]
+        joined += [attrs.evolve(trial, method=new) for trial in trials[old]]
+    details = attrs.evolve(
+        ours.details,
+        reliability=ours.details.reliability | _relabelled(theirs.details.reliability, labels),
+        traces=ours.details.traces | _relabelled(theirs.details.traces, labels),
     )
+    settings |= ours.settings
+    return attrs.evolve(ours, entries=entries, settings=settings, trials=joined, details=details)
+
+
+def _relabelled(by_method: Mapping[str, Any], labels: Mapping[str, str]) -> dict[str, Any]:
+    return {labels[method]: value for method, value in by_method.items() if method in labels}

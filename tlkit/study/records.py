@@ -1,7 +1,10 @@
 """A finished comparison as plain data. Its fields are the keys of the JSON output."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import attrs
 
@@ -14,6 +17,8 @@ Interval: TypeAlias = tuple[float, float]  # 95%
 TaskName: TypeAlias = tuple[str, str, str]  # A dataset, a source and a target.
 FORMAT = 2  # Of results folders and published scores.
 ALL = "all"  # As the methods, every solver; and as what to compare against, every method.
+K = TypeVar("K")
+T = TypeVar("T")
 
 
 @attrs.frozen
@@ -293,10 +298,7 @@ class Findings:
     details: Details = attrs.field(factory=Details)
 
     def by_method(self) -> dict[str, list[Trial]]:
-        trials: dict[str, list[Trial]] = {}
-        for trial in self.trials:
-            trials.setdefault(trial.method, []).append(trial)
-        return trials
+        return grouped(self.trials, attrgetter("method"))
 
     def trials_run(self) -> list[Trial]:
         """Those that were not published."""
@@ -309,25 +311,15 @@ class Findings:
 
     def by_task(self, condition: str = "") -> dict[TaskName, dict[str, TaskResult]]:
         """One condition's `tasks`, by task and then by method."""
-        table: dict[TaskName, dict[str, TaskResult]] = {}
-        for result in self.tasks:
-            if result.condition == condition:
-                table.setdefault(result.task, {})[result.method] = result
-        return table
+        return _by_row(self.tasks, condition, "task")
 
     def by_dataset(self, condition: str = "") -> dict[str, dict[str, DatasetResult]]:
         """One condition's `datasets`, by dataset and then by method."""
-        table: dict[str, dict[str, DatasetResult]] = {}
-        for result in self.datasets:
-            if result.condition == condition:
-                table.setdefault(result.dataset, {})[result.method] = result
-        return table
+        return _by_row(self.datasets, condition, "dataset")
 
     def findings(self) -> "Findings":
         """These fields alone."""
-        return Findings(
-            **{field.name: getattr(self, field.name) for field in attrs.fields(Findings)}
-        )
+        return Findings(**{name: getattr(self, name) for name in attrs.fields_dict(Findings)})
 
     def document(self, figure_data: bool = False) -> dict[str, Any]:
         """As JSON has them."""
@@ -342,3 +334,21 @@ class Findings:
 def refuse_newer(version: int, path: Path) -> None:
     if version > FORMAT:
         raise InputError(f"{path} is from a newer tlkit; this one reads format {FORMAT}. Upgrade.")
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def _by_row(results: Iterable[Any], condition: str, field: str) -> dict[Any, dict[str, Any]]:
+    rows = grouped((r for r in results if r.condition == condition), attrgetter(field))
+    return {name: {result.method: result for result in row} for name, row in rows.items()}
+
+
+def unique(name: str, uses: Counter[str]) -> str:
+    """The name, with `-2` and so on if it was used before, in whatever case."""
+    uses[key := name.casefold()] += 1
+    return name if uses[key] == 1 else unique(f"{name}-{uses[key]}", uses)

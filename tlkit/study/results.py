@@ -3,7 +3,6 @@
 import functools
 import os
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,23 +12,22 @@ import numpy as np
 from tlkit import numerics
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.parameters import plain
-from tlkit.core.solver import Solver
 from tlkit.fitting.model import Model
 from tlkit.parts.maps import Chain
 from tlkit.preprocessing import Preprocessed, seen_of_target
-from tlkit.registry import Registry, installed
+from tlkit.registry import Registry
+from tlkit.study import formats
+from tlkit.study.cache import data_hashes, read_predictions
 from tlkit.study.folder import REPORT, Folder
+from tlkit.study.inference import Noise
 from tlkit.study.merging import merged, read_published, write_published
-from tlkit.study.output import formats
-from tlkit.study.plan.plan import Plan
-from tlkit.study.plan.splits import PlannedSplit, splits_of
-from tlkit.study.plan.study import Study
-from tlkit.study.provenance import data_hashes
+from tlkit.study.plan import Plan
+from tlkit.study.ranking import summarised
 from tlkit.study.records import Findings, Trial
-from tlkit.study.run.cache import read_predictions
-from tlkit.study.statistics.ranking import summarised
-from tlkit.study.statistics.scoring import GroundTruth, NoiseKey, RowNoise
-from tlkit.study.trial import Answer, Prepared, answer_of
+from tlkit.study.request import Study
+from tlkit.study.scoring import Judge
+from tlkit.study.tasks import PlannedSplit, splits_of
+from tlkit.study.trial import SplitId, answer_of
 from tlkit.tables.domains import FillMedians
 
 
@@ -38,7 +36,7 @@ class Results(Findings):
     """What `tlkit.compare` returns: `Findings`, and ways to use them. Print it for the table."""
 
     folder: Path | None = attrs.field(default=None, eq=False)
-    _noise: Mapping[NoiseKey, RowNoise] | None = attrs.field(default=None, eq=False)
+    _noise: Noise | None = attrs.field(default=None, eq=False)
     _plan: Plan | None = attrs.field(default=None, eq=False)
 
     @classmethod
@@ -69,20 +67,10 @@ class Results(Findings):
         if trial.status != "ok":
             raise InputError(f"That trial has no model: {trial.message}")
         plan = self._plan if self._plan and not given else self._replanned(registry, given)
-        hashes = data_hashes(plan, {})  # A plan may hold the user's own arrays.
+        hashes = data_hashes(plan.transfers)  # A plan may hold the user's own arrays.
         if changed := [key for key, old in self.data_hashes.items() if hashes.get(key, old) != old]:
             raise InputError(f"The data of {changed[0]} has changed since the comparison.")
-        model, split, answer = refit(plan, trial)
-        if split.scored is not None:
-            first = plan.evaluators[0].for_task(split.inputs.task)
-            score = GroundTruth(split.scored.y, model.response).score(first, answer)
-            if not np.isclose(score or 0, (recorded := trial.scores.get(first.name)) or 0, 1e-6):
-                warnings.warn(
-                    f"This is not quite the trial's model: its {first.name} is {score}, not "
-                    f"{recorded}. The code has changed, or does not take its seed from tlkit.",
-                    stacklevel=2,
-                )
-        return model
+        return _refit(plan, trial)
 
     def render(self, format: str = "table") -> str:
         """As `table`, `json`, `csv`, `markdown`, `latex` or `bibtex`."""
@@ -119,18 +107,17 @@ class Results(Findings):
 
     def figures(self) -> dict[str, Any]:
         """The report's matplotlib figures, by name. They need the extra `figures`."""
-        from tlkit.study.output.figures import figures
+        from tlkit.study.figures import figures
 
         return {drawing.name: drawing.figure for drawing in figures(self)}
 
-    def _row_noise(self) -> Mapping[NoiseKey, RowNoise]:
+    def _row_noise(self) -> Noise:
         return self._noise or (Folder(self.folder).noise(self) if self.folder else {})
 
     def _replanned(self, registry: Registry | None, given: dict[str, Any]) -> Plan:
         if self.folder is None:
             raise InputError("These results have neither their data nor a folder that names it.")
-        study = Study.of(Folder(self.folder).study, **given)
-        return Plan.of(study, (registry or installed()).with_files(study.plugins))
+        return Plan(Study.of(Folder(self.folder).study, **given), registry)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy goes without the data."""
@@ -141,7 +128,7 @@ class Results(Findings):
         return self.render()
 
     def _repr_html_(self) -> str:
-        return formats.as_notebook_html(self)
+        return formats.as_html(self, "notebook.html")
 
 
 def load_results(folder: str | os.PathLike[str], *others: str | os.PathLike[str]) -> Results:
@@ -170,26 +157,33 @@ def _read(path: Path) -> Results:
     return Results.of(Folder(path).read(), folder=path)
 
 
-def refit(plan: Plan, trial: Trial) -> tuple[Model, PlannedSplit, Answer]:
-    """A model that takes raw rows, the split that it was fitted on, and its answer there."""
-    method, split = plan.methods.get(trial.method), _split_of(plan, trial)
-    if method is None or split is None:
+def _refit(plan: Plan, trial: Trial) -> Model:
+    wanted = SplitId(*trial.task, trial.condition, trial.seed, trial.repeat, trial.fold)
+    conditions = {name: p for name, p in plan.conditions.items() if name == trial.condition}
+    transfers = (transfer for transfer in plan.transfers if transfer.name == trial.task)
+    splits = (split for t in transfers for split in splits_of(t, conditions, [trial.seed]))
+    split = next((split for split in splits if split.id == wanted), None)
+    if trial.method not in plan.methods or not isinstance(split, PlannedSplit):
         raise InputError("The study has no such trial. Give it the data and methods that it had.")
-    solver = next(
-        candidate
-        for candidate in method.solver.grid(method.space)
-        if all(plain(getattr(candidate, name)) == value for name, value in trial.chosen.items())
-    )
+    job = attrs.evolve(plan.jobs(wanted)[trial.method], embed=False)
+    grid, chosen = job.method.solver.grid(job.method.space), trial.chosen.items()
+    solver = next(s for s in grid if all(plain(getattr(s, k)) == value for k, value in chosen))
     with numerics.single_threaded():
-        inputs, job = split.inputs.prepared(), plan.jobs(split.id)[trial.method]
+        inputs = split.inputs.prepared()
         fitted = job.fit(solver, inputs.task)
-        answer = answer_of(attrs.evolve(job, embed=False), solver, fitted, inputs.task, inputs.rows)
-    return _model(solver, fitted, inputs, split), split, answer
-
-
-def _model(solver: Solver, fitted: Any, inputs: Prepared, split: PlannedSplit) -> Model:
-    """A file's gaps are filled by its schema, as for any model, and not by a step."""
+        answer = answer_of(job, solver, fitted, inputs.task, inputs.rows)
     task, transfer = split.inputs.task, split.transfer
+    if split.scored is not None:
+        first = plan.evaluators[0].for_task(task)
+        score = Judge(first, split.scored.y, task.response).score(answer)
+        if not np.isclose(score or 0, (recorded := trial.scores.get(first.name)) or 0, 1e-6):
+            warnings.warn(
+                f"This is not quite the trial's model: its {first.name} is {score}, not "
+                f"{recorded}. The code has changed, or does not take its seed from tlkit.",
+                stacklevel=3,
+            )
+
+    # A file's gaps are filled by its schema, as for any model, and not by a step.
     filled = sum(isinstance(step, FillMedians) for step in transfer.preprocessing[:1])
     if inputs.on_target[filled:]:
         sides = inputs.on_source[filled:], inputs.on_target[filled:]
@@ -197,17 +191,8 @@ def _model(solver: Solver, fitted: Any, inputs: Prepared, split: PlannedSplit) -
         on_source, on_target = (Chain([Chain([change]) for change in side]) for side in sides)
         fitted = Preprocessed(on_source, on_target, fitted)
     source, target = None, None
-    if schemas := transfer.schemas:
+    if schemas := plan.data.schemas[transfer.dataset]:
         source = schemas[next(iter(transfer.sources))].filled_from(task.source.X)
         target = schemas[transfer.target_name].filled_from(seen_of_target(task))
     seen = task.map_rows(inputs.on_source[0], inputs.on_target[0]) if filled else task
     return Model.of(solver, fitted, seen, source, target)
-
-
-def _split_of(plan: Plan, trial: Trial) -> PlannedSplit | None:
-    conditions = {name: p for name, p in plan.conditions.items() if name == trial.condition}
-    for transfer in (transfer for transfer in plan.transfers if transfer.name == trial.task):
-        for split in splits_of(transfer, conditions, [trial.seed]):
-            if (split.id.repeat, split.id.fold) == (trial.repeat, trial.fold):
-                return split if isinstance(split, PlannedSplit) else None
-    return None

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit import numerics
-from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, rng_for, sealed, stacked
+from tlkit.core.arrays import Array, Rng, dense, is_sparse, rng_for, sealed, stacked
 from tlkit.core.errors import UnsuitableTask, describe
 from tlkit.core.interfaces import Preprocessing, Scorer
 from tlkit.core.parameters import plain
@@ -72,9 +72,6 @@ class Method:
         offered = ["pairs"] if getattr(self.tuner, "needs_shots", False) else ["shots", "pairs"]
         return [name for name in offered if {getattr(n, name) for n in needs} == {"unused"}]
 
-    def relevant(self, task: Task) -> Task:
-        return attrs.evolve(task, **dict.fromkeys(self.unused))  # type: ignore[arg-type]
-
 
 @attrs.frozen(eq=False)
 class Job:
@@ -90,11 +87,6 @@ class Job:
     embed: bool
     open_set: bool
 
-    @property
-    def scorer_rng(self) -> Rng:
-        """It is the same for all methods, so that scorers judge them on the same folds."""
-        return self.id.rng("folds")
-
     def fit(self, solver: Solver, task: Task) -> Any:
         """The seed follows the solver's name, so that its settings are compared on equal draws."""
         return solver.fit(solver.needs.visible(task), self.id.rng("fit", solver.name))
@@ -102,67 +94,23 @@ class Job:
 
 @attrs.frozen(eq=False)
 class SplitInputs:
-    """A task and the `rows` to predict, with the preprocessing `steps` that they still need."""
+    """A task and the `rows` to predict, with the preprocessing `steps` that they still need.
+
+    Once they are `prepared`, the maps `on_source` and `on_target` lead there from the raw rows.
+    """
 
     task: Task
     rows: Array
     steps: Sequence[Preprocessing] = ()
+    on_source: Sequence[RowMap] = ()
+    on_target: Sequence[RowMap] = ()
 
-    def prepared(self) -> "Prepared":
+    def prepared(self) -> "SplitInputs":
         task, on_source, on_target = preprocess(self.task.anonymous(), self.steps)
         rows = self.rows
         for step, change in zip(self.steps, on_target, strict=True):
             rows = change(rows if getattr(step, "sparse", False) else dense(rows))
-        return Prepared(task, sealed(rows), on_source, on_target)
-
-
-@attrs.frozen(eq=False)
-class Prepared:
-    """Inputs as methods get them, and the maps that took each domain's raw rows there."""
-
-    task: Task
-    rows: Array
-    on_source: Sequence[RowMap]
-    on_target: Sequence[RowMap]
-
-
-def sample(n_rows: int) -> Codes:
-    """The rows of a domain that are drawn."""
-    return np.random.default_rng(0).permutation(n_rows)[:_MOST_ROWS]
-
-
-def embed_before(source: Array, target: Array) -> Array:
-    """The target's sample, followed by the source's if it has the same features."""
-    rows = [X[sample(X.shape[0])] for X in (target, source) if X.shape[1] == target.shape[1]]
-    return _plane(stacked(rows))
-
-
-def embed_after(predictor: Any, source: Array, target: Array) -> Array | None:
-    """As `embed_before`, in the model's space. None if it has no such space."""
-    if is_sparse(target) and target.shape[1] > _MOST_COLUMNS:  # It could be as wide, and dense.
-        return None
-    try:
-        rows = [predictor.transform(target[sample(target.shape[0])])]
-        as_is = getattr(predictor, "maps_to_source", False)
-        adapted = source if as_is else getattr(predictor, "adapted_source", None)
-        if adapted is not None and adapted.shape[0] == source.shape[0]:
-            rows.append(adapted[sample(source.shape[0])])
-        elif hasattr(predictor, "transform_source"):
-            rows.append(predictor.transform_source(source[sample(source.shape[0])]))
-        return _plane(stacked(rows))
-    except Exception:  # A figure is not worth a trial.
-        return None
-
-
-def _plane(X: Array) -> Array:
-    """The first two principal components. Where the columns' units differ, they are evened out."""
-    if is_sparse(X):  # Only the columns that most rows of the sample use.
-        X = X[:, np.argsort(-(X != 0).sum(axis=0), kind="stable")[:_MOST_COLUMNS]]
-    X = dense(X[:, :: math.ceil(X.shape[1] / _MOST_COLUMNS)])
-    spread = numerics.Scaler.spread(X)
-    X = (X - X.mean(axis=0)) / np.maximum(spread, np.median(spread) or spread.max() or 1)
-    points = X @ numerics.principal_axes(X, 2)[0]
-    return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
+        return SplitInputs(task, sealed(rows), (), on_source, on_target)
 
 
 @attrs.frozen(eq=False)
@@ -193,12 +141,12 @@ class Outcome:
     peak_mib: float | None = None
 
 
-def run_trial(job: Job, inputs: Prepared) -> Outcome:
+def run_trial(job: Job, inputs: SplitInputs) -> Outcome:
     """An exception costs only this outcome, and warnings become its message."""
     try:
         with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(sys.stderr):
             warnings.simplefilter("always")
-            outcome = _fit_and_predict(job, job.method.relevant(inputs.task), inputs.rows)
+            outcome = _fit_and_predict(job, inputs.task, inputs.rows)
     except UnsuitableTask as error:
         return Outcome("skipped", str(error))
     except KeyboardInterrupt:
@@ -210,20 +158,21 @@ def run_trial(job: Job, inputs: Prepared) -> Outcome:
 
 def _fit_and_predict(job: Job, task: Task, rows: Array) -> Outcome:
     method, answers, start = job.method, [], time.perf_counter()
+    task = attrs.evolve(task, **dict.fromkeys(method.unused))  # type: ignore[arg-type]
     settings = method.solver.grid(method.space)
     reasons = [solver.unmet(solver.needs.relevant(task)) for solver in settings]
     if all(reasons):
         raise UnsuitableTask(reasons[0])
     solvers = able = [s for s, reason in zip(settings, reasons, strict=True) if not reason]
-    if isinstance(method.tuner, Scorer):
-        solvers = [choose(able, method.tuner, task, job.scorer_rng)]
+    if isinstance(method.tuner, Scorer):  # Scorers judge all methods on the same folds.
+        solvers = [choose(able, method.tuner, task, job.id.rng("folds"))]
     seconds = time.perf_counter() - start
     for solver in solvers:
         start = time.perf_counter()
         predictor = job.fit(solver, task)
         seconds += time.perf_counter() - start
         answers.append(answer_of(job, solver, predictor, task, rows))
-    value = estimate(job.ranker, solvers[0], task, job.scorer_rng) if job.ranker else None
+    value = estimate(job.ranker, solvers[0], task, job.id.rng("folds")) if job.ranker else None
     return Outcome("ok", answers=answers, candidates=len(able), estimate=value, fit_seconds=seconds)
 
 
@@ -241,7 +190,7 @@ def answer_of(job: Job, solver: Solver, predictor: Any, task: Task, rows: Array)
         prediction,
         probabilities=ask(predict_probabilities, task.response.size) if has_probabilities else None,
         unfamiliar=ask(predict_unfamiliar) if has_mask else None,
-        embedding=embed_after(predictor, task.source.X, rows) if job.embed else None,
+        embedding=_embedding(predictor, task.source.X, rows) if job.embed else None,
         chosen={name: plain(getattr(solver, name)) for name in job.method.space},
         form=str(getattr(solver, "form", "")),
         explanation=str(getattr(predictor, "explanation", "")),
@@ -260,3 +209,36 @@ def _thinned(trace: Any) -> dict[str, list[tuple[int, float]]]:
                 kept = np.unique(finite[np.linspace(0, len(finite) - 1, _MOST_TRACED).astype(int)])
                 thinned[str(name)] = [(int(n) + 1, float(f"{values[n]:.5g}")) for n in kept]
     return thinned
+
+
+def sample(rows: NDArray[Any]) -> NDArray[Any]:
+    """The rows of a domain, or the labels of those, that are drawn."""
+    return rows[np.random.default_rng(0).permutation(rows.shape[0])[:_MOST_ROWS]]
+
+
+def _embedding(predictor: Any, source: Array, target: Array) -> Array | None:
+    """The target's sample, and perhaps then the source's, in the model's space if it has one."""
+    if is_sparse(target) and target.shape[1] > _MOST_COLUMNS:  # It could be as wide, and dense.
+        return None
+    try:
+        rows = [predictor.transform(sample(target))]
+        as_is = getattr(predictor, "maps_to_source", False)
+        adapted = source if as_is else getattr(predictor, "adapted_source", None)
+        if adapted is not None and adapted.shape[0] == source.shape[0]:
+            rows.append(sample(adapted))
+        elif hasattr(predictor, "transform_source"):
+            rows.append(predictor.transform_source(sample(source)))
+        return plane(stacked(rows))
+    except Exception:  # A figure is not worth a trial.
+        return None
+
+
+def plane(X: Array) -> Array:
+    """The first two principal components. Where the columns' units differ, they are evened out."""
+    if is_sparse(X):  # Only the columns that most rows of the sample use.
+        X = X[:, np.argsort(-(X != 0).sum(axis=0), kind="stable")[:_MOST_COLUMNS]]
+    X = dense(X[:, :: math.ceil(X.shape[1] / _MOST_COLUMNS)])
+    spread = numerics.Scaler.spread(X)
+    X = (X - X.mean(axis=0)) / np.maximum(spread, np.median(spread) or spread.max() or 1)
+    points = X @ numerics.principal_axes(X, 2)[0]
+    return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])

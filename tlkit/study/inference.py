@@ -6,15 +6,37 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
+import scipy  # It loads each of its packages on first use.
+from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, rng_for
-from tlkit.study.records import Interval
-from tlkit.study.statistics.scoring import MOST_UNITS, RowNoise
+from tlkit.study.records import Interval, TaskName
 
+MOST_UNITS = 1000  # Further rows or groups are left out in random blocks.
 _UNSEEN_ROWS = 2  # A sample may just have missed a row that goes either way (Bonett and Price).
 ENOUGH_UNITS = 6  # With fewer, Wilcoxon's two-sided p cannot fall below 0.05.
 _MOST_EXACT = 100  # Beyond so many gains and losses, the normal approximation is as good.
 _MOST_PERMUTED, _PERMUTATIONS = 30, 9999  # Beyond so many units, χ² holds even with ties.
+
+
+@attrs.frozen(eq=False)
+class RowNoise:
+    """How one method's score on one task would vary with other rows.
+
+    The squares of the `influence` of its `units` sum to its variance. It rests on so many `rows`,
+    or on fewer `groups`. It is `best` for right answers, and `best + span` at worst; either may be
+    NaN, for unknown.
+    """
+
+    influence: NDArray[np.floating]
+    units: float
+    rows: float
+    groups: float
+    best: float
+    span: float
+
+
+Noise = dict[tuple[str, TaskName, str], RowNoise]  # By condition, task and method.
 
 
 def around(centre: float, margin: float | None) -> Interval | None:
@@ -124,17 +146,13 @@ def _influences(noise: Sequence[RowNoise | None]) -> Array:
 
 
 def _clopper_pearson(share: float, count: float) -> tuple[float, float]:
-    from scipy.special import betaincinv
-
     some, rest = share * count, (1 - share) * count
-    low = float(betaincinv(some, rest + 1, 0.025)) if some > 1e-9 else 0.0
-    return low, float(betaincinv(some + 1, rest, 0.975)) if rest > 1e-9 else 1.0
+    low = float(scipy.special.betaincinv(some, rest + 1, 0.025)) if some > 1e-9 else 0.0
+    return low, float(scipy.special.betaincinv(some + 1, rest, 0.975)) if rest > 1e-9 else 1.0
 
 
 def _quantile(freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 0.975))
+    return float(scipy.special.stdtrit(freedom, 0.975))
 
 
 def _rounded(low: float, high: float) -> Interval:
@@ -143,8 +161,7 @@ def _rounded(low: float, high: float) -> Interval:
 
 def mean_ranks(scores: Array) -> Array:
     """From methods × units, higher being better. The best is 1, and equals share their ranks."""
-    ranks: Array = _ranks(scores).mean(axis=1)
-    return ranks
+    return np.asarray(_ranks(scores).mean(axis=1))
 
 
 def wilcoxon(gains: Array) -> float:
@@ -186,8 +203,6 @@ def friedman(scores: Array) -> float | None:
     On few units with ties the χ² approximation is too small, so there each unit's ranks are
     permuted, from a fixed seed.
     """
-    from scipy.special import chdtrc
-
     if len(scores) < 3:
         return None
     ranks = _ranks(scores) - (len(scores) + 1) / 2
@@ -197,7 +212,9 @@ def friedman(scores: Array) -> float | None:
     found = (ranks.sum(axis=1) ** 2).sum()
     has_ties = (np.diff(np.sort(ranks, axis=0), axis=0) == 0).any()
     if ranks.shape[1] > _MOST_PERMUTED or (ranks.shape[1] >= ENOUGH_UNITS and not has_ties):
-        return float(chdtrc(len(ranks) - 1, (len(ranks) - 1) * found / (ranks**2).sum()))
+        return float(
+            scipy.special.chdtrc(len(ranks) - 1, (len(ranks) - 1) * found / (ranks**2).sum())
+        )
     rng = rng_for(0, "friedman")
     sums = sum(rng.permuted(np.tile(unit, (_PERMUTATIONS, 1)), axis=1) for unit in np.sort(ranks.T))
     return float((1 + (np.square(sums).sum(axis=1) >= found).sum()) / (1 + _PERMUTATIONS))
@@ -207,27 +224,12 @@ def critical_difference(methods: int, units: int) -> float | None:
     """Nemenyi's: mean ranks that are further apart differ at the 5% level."""
     if methods < 2:
         return None
-    return _range_quantile(methods) * math.sqrt(methods * (methods + 1) / (12 * units))
-
-
-@functools.cache
-def _range_quantile(count: int) -> float:
-    """95% of ranges of so many normal draws are below it. Importing SciPy's takes 0.6 s."""
-    from scipy.special import ndtr
-
-    largest, step = np.linspace(-8, 8, 321, retstep=True)
-    density = np.exp(-(largest**2) / 2) / math.sqrt(2 * math.pi)
-    low, high = 0.0, 16.0
-    while high - low > 1e-10:
-        middle = (low + high) / 2
-        below = count * step * density @ (ndtr(largest) - ndtr(largest - middle)) ** (count - 1)
-        low, high = (middle, high) if below < 0.95 else (low, middle)
-    return low
+    widest = float(scipy.stats.studentized_range.ppf(0.95, methods, np.inf))
+    return widest * math.sqrt(methods * (methods + 1) / (12 * units))
 
 
 def _ranks(scores: Array) -> Array:
     """Down each column, from 1 for the highest. Importing scipy.stats takes 0.6 s."""
     scores = scores.round(12)
     above, alike = scores[:, None] > scores, scores[:, None] == scores
-    ranks: Array = above.sum(axis=0) + (alike.sum(axis=0) + 1) / 2
-    return ranks
+    return np.asarray(above.sum(axis=0) + (alike.sum(axis=0) + 1) / 2)

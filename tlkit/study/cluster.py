@@ -17,11 +17,11 @@ import dask.config
 import distributed
 
 from tlkit.core.errors import InputError, describe
-from tlkit.registry import Plugin, Registry
-from tlkit.study.plan.splits import PlannedSplit
-from tlkit.study.run.engines import Engine
-from tlkit.study.run.workers import SentSplit, Setup, WorkerProcess, pickled, sent
+from tlkit.registry import Registry
+from tlkit.study.engines import Engine
+from tlkit.study.tasks import PlannedSplit
 from tlkit.study.trial import Job, Outcome
+from tlkit.study.workers import SentSplit, Setup, WorkerProcess, pickled, sent
 
 # On a Dask worker: each thread's child process, and the run that it serves.
 _processes: dict[int, tuple[str, WorkerProcess]] = {}
@@ -32,9 +32,7 @@ _log = logging.getLogger(__name__)
 class Cluster(Engine):
     """Without an `address`, its own or Dask's, it starts `jobs` threads on this machine."""
 
-    def __init__(
-        self, address: str | None, jobs: int, setup: Setup, plugins: Mapping[str, Plugin]
-    ) -> None:
+    def __init__(self, address: str | None, jobs: int, setup: Setup, plugins: Mapping[str, str]):
         self._address = address or dask.config.get("scheduler-address", None) or None
         self._jobs, self._setup, self._plugins = jobs, setup, plugins
         self._run = secrets.token_hex(8)
@@ -102,8 +100,7 @@ class Cluster(Engine):
         self.waiting, self._counted = 2 * self.workers + 100, time.monotonic()
 
     def _check_workers(self) -> None:
-        ours = {name: str(plugin) for name, plugin in self._plugins.items()}
-        problems = []
+        ours, problems = self._plugins, []
         for worker, theirs in self._client.run(_origins, on_error="return").items():
             if isinstance(theirs, Exception):
                 problems.append(f"The Dask worker {worker} lacks tlkit ({describe(theirs)}).")

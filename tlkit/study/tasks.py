@@ -1,28 +1,208 @@
-"""From a task's domains to its splits, which are the same for every method.
+"""A study's data, its domains paired as tasks, and their splits, which all methods share.
 
 No protocol may let a method see a scored row's sample or group, or the rows' order.
 """
 
 import functools
 import itertools
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit import numerics
-from tlkit.core.arrays import Codes, Rng, dense, rng_for, sealed, stacked
+from tlkit import numerics, preprocessing
+from tlkit.core.arrays import Codes, Rng, dense, is_sparse, rng_for, sealed, stacked
 from tlkit.core.domain import Domain
-from tlkit.core.errors import InputError, listing
-from tlkit.core.interfaces import Protocol, Split
-from tlkit.core.response import Classes, Labels
+from tlkit.core.errors import InputError, Unavailable, listing
+from tlkit.core.interfaces import Dataset, Preprocessing, Protocol, Split, Suite
+from tlkit.core.response import Classes, Labels, Response
 from tlkit.core.task import Labelled, Task, Unlabelled
-from tlkit.study.plan.tasks import Transfer, same_rows
+from tlkit.study.records import TaskName
+from tlkit.study.request import Configured, Resolver, as_table
 from tlkit.study.trial import SplitId, SplitInputs
+from tlkit.study.workers import borrowed
+from tlkit.tables.domains import read_domains, read_suite, split_task
+from tlkit.tables.locations import is_path
+from tlkit.tables.options import FileOptions
+from tlkit.tables.reading import needs_reading
+from tlkit.tables.schema import Schema
 
+ALL_PAIRS, LEAVE_ONE_OUT = "all-pairs", "leave-one-out"
 LOST_SAMPLES = "The protocol lost track of the rows' samples. It must cut rows with `take`."
+_log = logging.getLogger(__name__)
+
+
+@attrs.frozen(kw_only=True)
+class FolderOfDomains(Dataset):
+    """A folder whose files are its domains."""
+
+    name = "folder"
+
+    path: Path = attrs.field(metadata={"parameter": False})
+
+    def load(self) -> Suite:
+        return read_suite(self.path)
+
+
+class StudyData:
+    """The `datasets` that a study names, their `collections`, and why some of those are `missing`.
+
+    `suites` are by label, which is empty for the data in `source` and `target`. Only those from
+    files and frames have `schemas`.
+    """
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver, study = resolver, resolver.study
+        self.suites: dict[str, Suite] = {}
+        self.schemas: dict[str, Mapping[str, Schema]] = defaultdict(dict)
+        self.datasets: list[Dataset] = []
+        self.collections: dict[str, Dataset] = {}
+        self.missing: dict[str, str] = {}
+        if study.source is None and study.target is None:
+            for entry in study.dataset or resolver.registry.role("dataset:default")[:1]:
+                self._load(resolver.add(_with_folder(entry, resolver), Dataset.kind))
+        elif study.dataset:
+            raise InputError("Give either a dataset, or a source and a target, not both.")
+        elif study.source is None:
+            raise InputError("Give both a source and a target.")
+        else:
+            self._read("", _without_copy(study.source), _without_copy(study.target))
+
+    def declared(self, what: str) -> Any:
+        """The `baseline` or the `protocols` of the datasets, if they agree."""
+        found = [getattr(dataset, what) for dataset in self.datasets]
+        return found[0] if found and found.count(found[0]) == len(found) else None
+
+    def transfers(self) -> list["Transfer"]:
+        """A task that names domains applies to each dataset that has them."""
+        study, transfers = self._resolver.study, {}
+        shared = [preprocessing.named(s) if isinstance(s, str) else s for s in study.preprocessing]
+        for wanted in study.tasks or [None]:
+            refusals = []
+            for label, suite in self.suites.items():
+                try:
+                    tasks = _tasks(wanted, suite)
+                except InputError as refusal:
+                    refusals.append(refusal)
+                    continue
+                for names, target in tasks:
+                    sources = {name: suite.domains[name] for name in names}
+                    columns = next((d.columns for d in sources.values() if d.columns), None)
+                    domains = sources, target, suite.domains[target].ordered_like(columns)
+                    steps, kind = (*suite.preprocessing, *shared), study.response or suite.response
+                    is_named = wanted not in (None, ALL_PAIRS, LEAVE_ONE_OUT)
+                    transfer = Transfer(label, *domains, steps, kind, is_named)
+                    transfers[transfer.name] = transfer
+            if len(refusals) == len(self.suites):
+                raise refusals[0]
+        if not transfers:
+            raise InputError("There are no tasks: they need two domains, one of them with labels.")
+        return list(transfers.values())
+
+    def _load(self, configured: Configured) -> None:
+        for label, dataset in configured.labelled_variants().items():
+            self.datasets.append(dataset)
+            if isinstance(dataset, FolderOfDomains):
+                self._read(label, dataset.path)
+            elif members := dataset.collections():
+                point = label.removeprefix(configured.label)  # Of a sweep, as in [size=9].
+                self._load_collections({member.name + point: member for member in members})
+            else:
+                self.suites[label] = dataset.load()
+
+    def _load_collections(self, collections: Mapping[str, Dataset]) -> None:
+        for label, collection in collections.items():
+            try:
+                self.suites[label], self.collections[label] = collection.load(), collection
+            except Unavailable as reason:
+                _log.warning("Leaving out %s: %s", label, reason)
+                self.missing[label] = str(reason)
+        if collections.keys() <= self.missing.keys():
+            raise Unavailable(f"No collection can be had. {next(iter(self.missing.values()))}")
+
+    def _read(self, label: str, source: Any, target: Any = None) -> None:
+        resolver, options = self._resolver, None
+        if needs_reading(source) or needs_reading(target):
+            options = resolver.once(FileOptions()).read_by(resolver.registry.readers.values())
+        found = read_domains(source, target, options, resolver.study.response)
+        self.suites[label], self.schemas[label] = found
+
+
+def _without_copy(data: Any) -> Any:
+    is_pair = isinstance(data, tuple) and len(data) > 1
+    return (borrowed(data[0]), *data[1:]) if is_pair else borrowed(data)
+
+
+def _with_folder(entry: Any, resolver: Resolver) -> Any:
+    """A registered name wins over a folder of that name, which `./name` gives."""
+    table = as_table(entry, Dataset.kind)
+    name = table["name"]
+    if not is_path(name) or name in resolver.registry.components:
+        return entry
+    if not (path := Path(name)).is_dir():
+        if path.name == name and not path.exists():
+            return entry  # A mistyped name, which the registry explains.
+        raise InputError(f"The dataset {name} is no folder. For a file, use --source.")
+    is_taken = path.resolve().name in (*resolver.resolved, *resolver.registry.components)
+    label = "/".join(path.resolve().parts[-2:]) if is_taken else path.resolve().name
+    return {"label": label, **table, "name": FolderOfDomains(path=path)}
+
+
+def _tasks(wanted: Any, suite: Suite) -> Sequence[tuple[Sequence[str], str]]:
+    if wanted == LEAVE_ONE_OUT:
+        labelled = [name for name, domain in suite.domains.items() if len(domain.y)]
+        tasks = (([name for name in labelled if name != left], left) for left in suite.domains)
+        return [task for task in tasks if task[0]]
+    if wanted == ALL_PAIRS:
+        return [([one], other) for one, other in itertools.permutations(suite.domains, 2)]
+    return [split_task(t, suite.domains) for t in (suite.tasks if wanted is None else [wanted])]
+
+
+@attrs.frozen(eq=False, slots=False)
+class Transfer:
+    """One task before it is split. It `is_named` if the user asked for it in particular."""
+
+    dataset: str
+    sources: Mapping[str, Domain]
+    target_name: str
+    target: Domain
+    preprocessing: Sequence[Preprocessing]
+    kind: str | None  # Of the response, where the labels need not show it.
+    is_named: bool
+
+    @property
+    def name(self) -> TaskName:
+        return self.dataset, "+".join(self.sources), self.target_name
+
+    @property
+    def source(self) -> Domain:
+        """All sources together. It is not kept, as every task of a study would hold a copy."""
+        return Domain.pooled(self.sources)
+
+    @functools.cached_property
+    def response(self) -> Response:
+        return self.source.response(self.kind)
+
+    @property
+    def shares_samples(self) -> bool:
+        """Whether some sample was measured in a source and in the target."""
+        if (theirs := self.target.samples) is None:
+            return False
+        ours = [domain.samples for domain in self.sources.values() if domain.samples is not None]
+        return any(np.isin(theirs[theirs != ""], samples).any() for samples in ours)
+
+
+def _same_rows(first: Any, second: Any) -> bool:
+    if first.shape != second.shape or is_sparse(first) != is_sparse(second):
+        return False
+    if is_sparse(first):
+        return not (first != second).nnz
+    return all(np.array_equal(first[:n], second[:n], equal_nan=True) for n in (1, None))
 
 
 @attrs.frozen(eq=False)
@@ -102,7 +282,7 @@ class _Splitter:
             whole = Unlabelled(X, transfer.target.columns, positions=np.arange(X.shape[0]))
             task, scored = Task(source, whole, response=transfer.response).shuffled(rng), None
         else:
-            split = without_leaks(self._checked(proposed), target, transfer.target, rng)
+            split = _without_leaks(self._checked(proposed), target, transfer.target, rng)
             task, scored = split.task, split.scored
             codes = codes if split.codes is None else split.codes
         rows = task.target if scored is None else scored
@@ -112,7 +292,12 @@ class _Splitter:
     @functools.cached_property
     def _encoded(self) -> tuple[Labelled, Labelled, Labels | None]:
         transfer = self._transfer
-        transfer.require_two_domains()
+        for name, domain in transfer.sources.items():
+            if len(transfer.target.y) and _same_rows(domain.X, transfer.target.X):
+                raise InputError(
+                    f"{name} and {transfer.target_name} hold the same rows, so every method would "
+                    "be scored on what it learned from."
+                )
         response, pooled = transfer.response, transfer.source
         source, (target, unseen) = pooled.encoded(response)[0], transfer.target.encoded(response)
         if len(target) == 1:
@@ -167,7 +352,7 @@ def _tracked(rows: Any, whole: Labelled | None, codes: Codes | None) -> Any:
     return rows if np.array_equal(y, whole.y[rows.positions]) else rows.anonymous()
 
 
-def without_leaks(split: Split, target: Labelled, domain: Domain, rng: Rng) -> Split:
+def _without_leaks(split: Split, target: Labelled, domain: Domain, rng: Rng) -> Split:
     """The split as methods get it. `target` is the `domain`'s labelled rows, as the protocol had.
 
     Rows of a scored group or sample are shown unlabelled only if the scored rows themselves are.
@@ -216,9 +401,7 @@ def _ids_of(ids: Any, rows: NDArray[np.bool_]) -> NDArray[Any]:
     return found[found != ""] if found.dtype.kind == "U" else found
 
 
-def _leaked_shots(
-    shots: Labelled, hidden: NDArray[np.bool_], scored: Labelled
-) -> NDArray[np.bool_]:
+def _leaked_shots(shots: Labelled, hidden: NDArray[np.bool_], scored: Labelled) -> NDArray[Any]:
     if shots.positions is not None:
         return hidden[shots.positions]
     if shots.groups is not None and scored.groups is not None:
@@ -228,13 +411,11 @@ def _leaked_shots(
 
 def _shows_scored_rows(seen: Unlabelled, scored: Labelled, count: int) -> bool:
     if seen.positions is None or scored.positions is None:
-        return same_rows(seen.X, scored.X)
+        return _same_rows(seen.X, scored.X)
     return bool(np.bincount(seen.positions, minlength=count)[scored.positions].any())
 
 
-def _without_samples(
-    task: Task, samples: NDArray[Any], target: Labelled, hidden: NDArray[np.bool_]
-) -> Task:
+def _without_samples(task: Task, samples: NDArray[Any], target: Labelled, hidden: Any) -> Task:
     source, pairs = task.source, task.pairs
     if source.samples is not None and (shared := np.isin(source.samples, samples)).any():
         if source.groups is not None:

@@ -15,7 +15,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -30,8 +30,8 @@ from tlkit.core.errors import InputError, describe
 from tlkit.core.response import Values
 from tlkit.registry import Registry
 from tlkit.store.archive import read_archive, write_archive
-from tlkit.study.plan.splits import PlannedSplit
 from tlkit.study.records import Trial
+from tlkit.study.tasks import PlannedSplit, Transfer
 from tlkit.study.trial import Answer, Job, Outcome
 
 FOLDERS = "outcomes", "splits"
@@ -80,9 +80,8 @@ class Cache:
     def finished_outcome(self, name: str) -> Outcome | None:
         """None if it is not there, is damaged or is of a failure, which may not happen again."""
         with contextlib.suppress(InputError):
-            if (self._folder / name).exists():
-                outcome = _read_outcome(self._folder / name)
-                return outcome if outcome.status == "ok" else None
+            if (outcome := _read_outcome(self._folder / name)).status == "ok":
+                return outcome
         return None
 
     def _write_split(self, split: PlannedSplit) -> str:
@@ -101,7 +100,7 @@ class Cache:
             arrays["rows"] = rows
         path = self._folder / (name := f"splits/{digest(arrays)}.npz")
         with contextlib.suppress(InputError):
-            if path.exists() and digest(read_archive(path, "a split")) == path.stem:
+            if digest(read_archive(path, "a split")) == path.stem:
                 return name
         write_archive(path, arrays, durable=False)
         return name
@@ -171,6 +170,19 @@ def fingerprint(split: PlannedSplit) -> str:
             size += np.nansum(np.arcsinh(np.abs(cells, dtype=float)))
             terms.append(list(array.shape))
     return digest(terms, f"{size:.4g}")[:16]
+
+
+def data_hashes(transfers: Iterable[Transfer]) -> dict[str, str]:
+    """Of each domain as it was read. They are recorded, so their terms must never change."""
+    hashes = {}
+    for transfer in transfers:
+        for name, domain in *transfer.sources.items(), (transfer.target_name, transfer.target):
+            if (key := f"{transfer.dataset}/{name}".lstrip("/")) not in hashes:
+                spare, later = domain.spare, [domain.samples, domain.weights]
+                spare_terms = spare and ("SpareRows", (spare.X, spare.groups, spare.labelled))
+                later = later if any(term is not None for term in later) else []
+                hashes[key] = digest(domain.X, domain.y, domain.groups, spare_terms, *later)
+    return hashes
 
 
 def _chunks(value: Any, code: Callable[[Any], str] | None) -> Iterator[Any]:
@@ -247,9 +259,8 @@ class CodeDigests:
             name = names.pop()
             seen[name], imports = self._package(name, is_plugin=name in plugins)
             names |= set() if name == "tlkit" else imports - seen.keys()
-        return digest(
-            self._shared, sorted(seen.items()), code.__qualname__, self._registered.get(code)
-        )
+        known_as = code.__qualname__, self._registered.get(code)
+        return digest(self._shared, sorted(seen.items()), *known_as)
 
     def _read_package(self, name: str, is_plugin: bool = True) -> tuple[str, set[str]]:
         """Its digest, and the names that it imports."""

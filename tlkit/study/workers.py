@@ -1,31 +1,37 @@
-"""A worker process, from outside and inside. A trial that hangs or crashes costs only itself."""
+"""A worker process, from outside and inside, and the large tables that it shares with its parent.
+
+A trial that hangs or crashes costs only itself.
+"""
 
 import contextlib
 import ctypes
 import gc
 import importlib
+import mmap
 import os
 import pickle
 import pkgutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import attrs
 import cloudpickle
+import numpy as np
 import psutil
 
 from tlkit.core.arrays import Array, is_sparse
 from tlkit.core.errors import InputError, describe
 from tlkit.core.task import Task
 from tlkit.registry import PluginFile
-from tlkit.study.sharing import SharingPickler, return_unused_memory
-from tlkit.study.trial import Outcome, Prepared, SplitInputs, run_trial
+from tlkit.study.trial import Outcome, SplitInputs, run_trial
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -52,6 +58,9 @@ _PR_SET_PDEATHSIG = 1
 T = TypeVar("T")
 _SAMPLING_SECONDS = 0.005
 _WORTH_RETURNING_MIB = 4  # Returning freed memory to Linux takes time, so a little is left.
+_LARGE_BYTES = 2**22
+_paths: dict[int, str] = {}  # Of the tables that are in files, by their ids.
+_mappings = weakref.WeakSet[mmap.mmap]()
 
 
 @attrs.frozen
@@ -104,25 +113,32 @@ class WorkerProcess:
 
     def _try(self, job: bytes, split: Hashable, inputs: SentSplit) -> Outcome:
         timeout, is_late = self._setup.timeout, threading.Event()
+
+        def expire() -> None:
+            is_late.set()
+            _kill(process)
+
+        timer = threading.Timer(min(timeout or 0, threading.TIMEOUT_MAX), expire)
         try:
-            if self._process is None:
-                self._start()
+            process = self._process or self._start()
             if split != self._split:
                 self._call("take", *inputs)
                 self._split = split
-            with _killed_after(timeout, self._process, is_late):
-                outcome: Outcome = self._call("run", job)
-            return outcome
+            if timeout:
+                timer.start()
+            return self._call("run", job)  # type: ignore[no-any-return]
         except EOFError:
             failure = _CRASHED
             if is_late.is_set():
                 failure = Outcome("timeout", f"no answer within {timeout:g} seconds")
         except Exception as error:
             failure = Outcome("error", f"could not run in a worker: {describe(error)}")
+        finally:
+            timer.cancel()
         self._stop()
         return failure
 
-    def _start(self) -> None:
+    def _start(self) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._closed:
                 raise RuntimeError("the comparison has ended")
@@ -135,13 +151,14 @@ class WorkerProcess:
             )
         assert process.stdin
         pickle.dump(sys.path, process.stdin)
-        self._call("start", os.getpid(), self._setup.plugin_files, self._setup.modules)
+        self._call("start", os.getpid(), self._setup)
+        return process
 
     def _call(self, name: str, *arguments: Any) -> Any:
         """A method of the `Worker`. If its process has ended, this raises `EOFError`."""
         process = self._process
         try:
-            SharingPickler(process.stdin, 5).dump((name, arguments))  # Protocol 5 copies no array.
+            _Pickler(process.stdin, 5).dump((name, arguments))  # Protocol 5 copies no array.
             process.stdin.flush()
             result, problem = pickle.load(process.stdout)
         except (OSError, pickle.UnpicklingError):
@@ -159,21 +176,6 @@ class WorkerProcess:
                 pass
 
 
-@contextlib.contextmanager
-def _killed_after(seconds: float | None, process: Any, is_late: threading.Event) -> Iterator[None]:
-    def expire() -> None:
-        is_late.set()
-        _kill(process)
-
-    timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), expire)
-    if seconds:
-        timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
 def _kill(process: subprocess.Popen[bytes]) -> None:
     """With all that it started. In a Windows virtual environment, Python itself is among those."""
     children: list[psutil.Process] = []
@@ -187,7 +189,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 class Worker:
     """It holds one split at a time. The parent calls its methods by name."""
 
-    _inputs: Prepared | None = None
+    _inputs: SplitInputs | None = None
 
     def serve(self, calls: BinaryIO, replies: BinaryIO) -> None:
         """Answer each call with its result, or with what went wrong."""
@@ -203,9 +205,7 @@ class Worker:
                 replies.flush()
                 del arguments  # Raw rows would count towards a trial's peak memory.
 
-    def start(
-        self, parent: int, plugin_files: Sequence[PluginFile], modules: Sequence[str]
-    ) -> None:
+    def start(self, parent: int, setup: Setup) -> None:
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
         if sys.platform == "linux":
             # Linux ends this process with its parent even while a solver holds the GIL, and when
@@ -214,9 +214,9 @@ class Worker:
             with contextlib.suppress(OSError):
                 Path("/proc/self/oom_score_adj").write_bytes(b"1000")
         self._bare_mib = _resident_mib()
-        for file in plugin_files:
+        for file in setup.plugin_files:
             file.load()
-        for name in {"tlkit.numerics", *(module.partition(".")[0] for module in modules)}:
+        for name in {"tlkit.numerics", *(module.partition(".")[0] for module in setup.modules)}:
             _import_whole(name)
         import scipy.linalg  # noqa: F401  # Most solvers import it while their fit is being timed.
 
@@ -264,11 +264,21 @@ def with_added_mib(function: Callable[..., T], *arguments: Any) -> tuple[T, floa
 
     Only the first call that needs a library imports it, so what such a call leaves is not counted.
     """
-    before, modules = _resident_mib(), len(sys.modules)
-    if _reset_high_water_mark():
-        result, peak = function(*arguments), _high_water_mark()
-    else:
-        result, peak = _with_sampled_peak(function, *arguments)
+    before = sampled = _resident_mib()
+    modules, done = len(sys.modules), threading.Event()
+
+    def sample() -> None:  # It misses a peak that is over between two samples.
+        nonlocal sampled
+        while not done.wait(_SAMPLING_SECONDS):
+            sampled = max(sampled, _resident_mib())
+
+    if not (has_mark := _reset_high_water_mark()):
+        threading.Thread(target=sample, daemon=True).start()
+    try:
+        result = function(*arguments)
+    finally:
+        done.set()
+    peak = _high_water_mark() if has_mark else max(sampled, _resident_mib())
     if peak > before + _WORTH_RETURNING_MIB:
         gc.collect()
         return_unused_memory()  # A later call would fill it, and seem to need none.
@@ -282,22 +292,6 @@ def _resident_mib() -> float:
     return float(psutil.Process().memory_info().rss / 2**20)
 
 
-def _with_sampled_peak(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
-    """It misses a peak that is over between two samples."""
-    peak, done = _resident_mib(), threading.Event()
-
-    def sample() -> None:
-        nonlocal peak
-        while not done.wait(_SAMPLING_SECONDS):
-            peak = max(peak, _resident_mib())
-
-    threading.Thread(target=sample, daemon=True).start()
-    try:
-        return function(*arguments), max(peak, _resident_mib())
-    finally:
-        done.set()
-
-
 def _reset_high_water_mark() -> bool:
     with contextlib.suppress(OSError):  # Some sandboxes forbid it.
         return sys.platform == "linux" and Path("/proc/self/clear_refs").write_bytes(b"5") > 0
@@ -306,3 +300,55 @@ def _reset_high_water_mark() -> bool:
 
 def _high_water_mark() -> float:
     return int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0]) / 1024
+
+
+def return_unused_memory() -> None:
+    """Give back what was freed, and the pages of mapped tables, which return when they are read."""
+    if sys.platform == "linux":
+        for mapping in list(_mappings):
+            mapping.madvise(mmap.MADV_DONTNEED)
+        with contextlib.suppress(AttributeError):  # Only glibc has it.
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+def borrowed(X: Any) -> Any:
+    """A user's large array as a read-only view, which `sealed` does not copy."""
+    if not (_is_large(X) and X.base is None and X.flags.c_contiguous):
+        return X
+    return np.frombuffer(X.data.toreadonly(), X.dtype).reshape(X.shape)
+
+
+def in_file(X: Array) -> Array:
+    """A large table, mapped from a file without a name, which not even a crash leaves behind.
+
+    Only Linux lets workers open such a file. Elsewhere, or if the disk is full, they get copies.
+    """
+    if sys.platform == "linux" and _is_large(X):
+        with contextlib.suppress(OSError), tempfile.TemporaryFile() as file:
+            X.tofile(file)
+            descriptors = Path("/proc/self/fd").resolve()
+            X = _mapped(f"{descriptors}/{file.fileno()}", X.dtype, X.shape)
+            kept = os.dup(file.fileno())
+            _paths[id(X)] = f"{descriptors}/{kept}"
+            weakref.finalize(X, os.close, kept)
+            weakref.finalize(X, _paths.pop, id(X))
+    return X
+
+
+class _Pickler(pickle.Pickler):
+    """It sends a table that is `in_file` as its path."""
+
+    def reducer_override(self, value: Any) -> Any:
+        path = _paths.get(id(value))
+        return (_mapped, (path, value.dtype, value.shape)) if path else NotImplemented
+
+
+def _mapped(path: str, dtype: Any, shape: tuple[int, ...]) -> Array:
+    with Path(path).open("rb") as file:
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    _mappings.add(mapping)
+    return np.frombuffer(memoryview(mapping), dtype).reshape(shape)
+
+
+def _is_large(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype.kind == "f" and X.nbytes >= _LARGE_BYTES

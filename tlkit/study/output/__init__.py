@@ -1,1 +1,0 @@
-"""Results as flat rows, as tables in several formats, and as a report with figures."""

@@ -1,1 +1,0 @@
-"""Fitting each method on each split, in workers, and keeping the outcomes. Nothing here scores."""

@@ -1,1 +1,0 @@
-"""From outcomes and hidden labels to scores, intervals and tests."""
