@@ -1,6 +1,5 @@
 """Write docs/cli.md from the shell's own help."""
 
-import enum
 import textwrap
 from collections import Counter
 from pathlib import Path
@@ -71,8 +70,6 @@ def _spelled(parameter: Any) -> str:
 
 def _meaning(parameter: Any) -> str:
     sentences = [parameter.help or ""]
-    if isinstance(parameter.default, enum.Enum):
-        sentences.append(f"One of: {', '.join(map(str, type(parameter.default)))}.")
     if parameter.required and parameter.param_type_name == "option":
         sentences.append("Required.")
     elif not parameter.required and str(parameter.default) not in ("None", "False"):

@@ -5,8 +5,8 @@ import types
 import numpy as np
 
 import tlkit
-from tlkit.study.records import Condition, Entry, Findings, Metric, Trial
 from tlkit.study.ranking import summarised
+from tlkit.study.records import Condition, Entry, Findings, Metric, Trial
 from tlkit.study.scoring import Jackknife, Judge
 from tlkit.study.trial import Answer
 

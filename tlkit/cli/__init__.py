@@ -1,1 +1,1 @@
-"""The shell: one short file for each command. It parses and prints, and nothing else."""
+"""The shell. It parses and prints, and nothing else."""

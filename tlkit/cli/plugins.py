@@ -5,54 +5,48 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import attrs
 import typer
 
 import tlkit
 from tlkit.cli import shared
-from tlkit.core.component import Component
+from tlkit.cli.shared import Format, argument, configure, option, output_to_stderr
+from tlkit.core.component import Component, ResponseKind
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.hooks import INTERFACES
 from tlkit.core.interfaces import Evaluator
 from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry
+from tlkit.tables.options import DEFAULT_OPTIONS
 from tlkit.tables.text import columns, printable
 
 _KINDS = [interface.kind for interface in INTERFACES.values()]
 _CHOICES = [f"{kind}s" for kind in (*_KINDS, "plugin")]
+_NAME = argument("A solver, dataset or other component.", names="any")
 
 
 def list_installed(
-    kind: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(_CHOICES)}.")] = None,
-    output: shared.FormatOption = shared.Format.table,
-    plugin: shared.PluginFiles = None,
+    registry: Registry,
+    kind: str | None = argument(f"One of: {', '.join(_CHOICES)}.", None),
+    output: Format = shared.FORMAT,
 ) -> None:
     """List the installed solvers, datasets and other components, or the plugins."""
     if kind is not None and kind not in _CHOICES:
         raise unknown("kind", kind, _CHOICES)
-    registry = shared.load_registry(plugin)
+    found = sorted(_parts_of(None, registry), key=lambda c: (_KINDS.index(c.kind), c.name))
+    found = [component for component in found if kind in (None, f"{component.kind}s")]
+    keys, entries = ["kind", "name", "summary"], list[dict[str, Any]]()
     if kind == "plugins":
         keys, entries = ["name", "distribution", "version", "summary"], _plugins(registry)
-    else:
-        keys = ["kind", "name", "summary"]
-        entries = [
-            registry.describe(c.name)
-            if output is shared.Format.json
-            else {"kind": c.kind, "name": c.name, "summary": c.summary()}
-            for c in _components(registry, [kind.removesuffix("s")] if kind else _KINDS)
-        ]
-    if output is shared.Format.json:
+    if output == "json":
+        entries += [registry.describe(component.name) for component in found]
         typer.echo(json.dumps(entries, indent=2, default=repr))
     else:
+        entries += [{"kind": c.kind, "name": c.name, "summary": c.summary()} for c in found]
         typer.echo("\n".join(columns([keys, *([entry[k] for k in keys] for entry in entries)])))
-
-
-def _components(registry: Registry, kinds: list[str]) -> list[type[Component]]:
-    found = [component for component in _parts_of(None, registry) if component.kind in kinds]
-    return sorted(found, key=lambda component: (kinds.index(component.kind), component.name))
 
 
 def _parts_of(benchmark: str | None, registry: Registry) -> list[type[Component]]:
@@ -64,34 +58,28 @@ def _plugins(registry: Registry) -> list[dict[str, Any]]:
     entries = []
     for plugin in registry.plugins:
         names = [c.name for c in _parts_of(None, registry) if registry.origin(c.name) == plugin]
-        summary = "; ".join(
-            filter(None, ["disabled" if plugin.disabled else ", ".join(names), *plugin.problems])
-        )
+        state = "disabled" if plugin.disabled else ", ".join(names)
+        summary = "; ".join(filter(None, [state, *plugin.problems]))
         entry = {"kind": "plugin", "plugin": plugin.name, "provides": names, "summary": summary}
         entries.append(entry | attrs.asdict(plugin))
     return entries
 
 
-def show(
-    name: shared.Name,
-    plugin: shared.PluginFiles = None,
-) -> None:
+def show(registry: Registry, name: str = _NAME) -> None:
     """Describe one component: what it does and needs, its parameters and its paper.
 
     `tlkit show MODEL` describes a model file, and `tlkit show files` the options for reading yours.
     """
-    registry = shared.load_registry(plugin)
-    if name == shared.FILES.name:
-        typer.echo("\n".join(_lines(shared.FILES)))
-        return
-    if name not in registry.components and (Path(name).is_file() or Path(name).suffix):
-        typer.echo("\n".join(map(printable, _model_lines(tlkit.load(name, registry)))))
-        return
-    origin, component = registry.origin(name), registry.components[name]()
-    typer.echo(f"{name}: {component.kind} from the plugin {origin}\n")
-    typer.echo("\n".join(_lines(component)))
-    if parts := [(f"  {part.name}", part.summary()) for part in _parts_of(name, registry)]:
-        typer.echo("\n".join(["\nCollections, each of which is also a dataset", *columns(parts)]))
+    if name == DEFAULT_OPTIONS.name:
+        lines = [*_lines(DEFAULT_OPTIONS)]
+    elif name not in registry.components and (Path(name).is_file() or Path(name).suffix):
+        lines = [*map(printable, _model_lines(tlkit.load(name, registry)))]
+    else:
+        origin, component = registry.origin(name), registry.components[name]()
+        lines = [f"{name}: {component.kind} from the plugin {origin}\n", *_lines(component)]
+        if parts := [(f"  {part.name}", part.summary()) for part in _parts_of(name, registry)]:
+            lines += ["\nCollections, each of which is also a dataset", *columns(parts)]
+    typer.echo("\n".join(lines))
 
 
 def _model_lines(model: "tlkit.Model") -> Iterator[str]:
@@ -111,14 +99,11 @@ def _model_lines(model: "tlkit.Model") -> Iterator[str]:
     ]
     if source := known.source if known else None:
         shares = [f"{share:.0%}" for share in source.shares] if hasattr(model, "classes") else []
-        rows.append(
-            ("source", f"{source.n_rows:,} rows" + f"; shares {listing(shares, 20)}" * bool(shares))
-        )
-    options = [option for method, option in abilities.items() if hasattr(model.fitted, method)]
-    rows.append(
-        ("predict takes", listing([*options, *["--unfamiliar"] * bool(known)]) or "no extras")
-    )
-    yield from columns(rows)
+        ending = f"; shares {listing(shares, 20)}" if shares else ""
+        rows.append(("source", f"{source.n_rows:,} rows{ending}"))
+    flags = [flag for method, flag in abilities.items() if hasattr(model.fitted, method)]
+    flags += ["--unfamiliar"] if known else []
+    yield from columns([*rows, ("predict takes", listing(flags) or "no extras")])
     yield from ["", *model.explanation.splitlines()] if model.explanation else ()
 
 
@@ -165,33 +150,30 @@ def _indented(text: str, depth: int) -> list[str]:
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="Such as my-method. Also the new folder's name.")],
-    kind: Annotated[
-        str, typer.Option(help="solver, dataset, protocol, evaluator, scorer or estimator.")
-    ] = "solver",
-    response: Annotated[str, typer.Option(help="What it is for: classes or values.")] = "classes",
+    registry: Registry,
+    name: str = argument("Such as my-method. Also the new folder's name."),
+    kind: str = option(
+        None, "solver, dataset, protocol, evaluator, scorer or estimator.", default="solver"
+    ),
+    response: str = option(None, "What it is for: classes or values.", default="classes"),
 ) -> None:
     """Write an installable plugin package that works as it is."""
     from tlkit.scaffold import write_plugin
 
-    registry = shared.load_registry(None)
-    if name in registry.components or name == shared.FILES.name:
+    if name in registry.components or name == DEFAULT_OPTIONS.name:
         raise InputError(f"The name {name!r} is taken. Choose another.")
     write_plugin(Path(name), name, kind, response)
     typer.echo(f"Wrote ./{name}. Next: pip install -e ./{name} && tlkit check {name}")
 
 
 def check(
-    name: shared.Name,
-    source: shared.Sources = None,
-    target: shared.Target = None,
-    shots: shared.Shots = None,
-    label: shared.Label = None,
-    ignore: shared.Ignore = None,
-    response: shared.ResponseOption = None,
-    pair_by: shared.PairBy = None,
-    settings: shared.Settings = None,
-    plugin: shared.PluginFiles = None,
+    registry: Registry,
+    settings: dict[str, Any],
+    name: str = _NAME,
+    source: list[Path] | None = shared.SOURCE,
+    target: Path | None = shared.TARGET,
+    shots: list[Path] | None = shared.SHOTS,
+    response: ResponseKind | None = shared.RESPONSE,
 ) -> None:
     """Check that a solver, or any other kind of component, keeps tlkit's contracts.
 
@@ -200,20 +182,18 @@ def check(
     """
     from tlkit.testing import Problem, checks_for
 
-    given = shared.load_registry(plugin).resolve(name)
-    values = shared.file_settings(settings, label=label, ignore=ignore, pair_by=pair_by)
-    component, options = shared.configure(values, given, shared.FILES)
+    component, options = configure(settings, registry.resolve(name))
     if not source and (target or shots):
         raise InputError("--target and --shots need --source.")
     own = source and Problem.of(source, target, shots or None, files=options, response=response)
     counts: Counter[str] = Counter()
     for item in checks_for(component, own or None):
-        with shared.output_to_stderr():
+        with output_to_stderr():
             finding = item.run()
         counts[finding.status] += 1
         typer.echo(f"{finding.status:<9}{item.title}")
-        for line in textwrap.wrap(printable(finding.message), 88):
-            typer.echo(" " * 11 + line)
+        for line in _indented(printable(finding.message), 11):
+            typer.echo(line)
     typer.echo(f"\n{name}: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
     if counts.keys() == {"skipped"}:
         raise InputError(f"{name} declined every check. Give it rows that it takes, with --source.")
