@@ -6,7 +6,7 @@ import itertools
 import pkgutil
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -36,8 +36,8 @@ _INTRODUCTION = """\
 
 # API reference
 
-These are the public names, and all other modules are internal. `help()` says more of
-each, and `tlkit show NAME` gives a method's own parameters."""
+These are the public names, and all other modules are internal. `help()` says more of each, and
+`tlkit show NAME` gives a method's own parameters."""
 # Only tlkit makes these, so their constructors are not shown.
 _RETURNED = {"Model", "Diagnosis", "Results", "Check", "Finding", "Problem", "File"}
 # Records behind the tables of docs/statistics.md. Their fields and first paragraph are shown.
@@ -98,7 +98,7 @@ def _section(title: str, names: dict[str, Any], shown: set[Any]) -> Iterator[str
     for name, value in names.items():
         signature = "" if name in _RETURNED else _signature(value)
         blocks = list(_description(name, value, shown))
-        if len(blocks) < 2:
+        if len(blocks) < 2 and name not in ("diagnose", "suggest"):
             short.append(_bullet(": ".join([f"`{name}{signature}`", *blocks])))
             continue
         yield f"### {name}"
@@ -129,12 +129,13 @@ def _names_of(module: str) -> str:
 def _description(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
     text, _, arguments = inspect.cleandoc(value.__doc__ or "").partition("\n\nArgs:\n")
     summary, *paragraphs = text.split("\n\n")[: 1 if name in _RECORDS else None]
-    items, named = _members(value, shown, text) if inspect.isclass(value) else ([], [])
-    for argument, meaning in re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE):
-        if argument not in _AS_IN_THE_SHELL:
-            items.append(f"`{argument}`: {meaning}")
-    if arguments:
+    meanings = dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
+    items = [f"`{argument}`: {meaning}" for argument, meaning in meanings.items()]
+    if name == "compare":
+        items = [item for item in items if item.split("`")[1] not in _AS_IN_THE_SHELL]
         items.append("The others are as [the shell's options](cli.md).")
+    members, named = _members(value, shown, meanings) if inspect.isclass(value) else ([], [])
+    items += members
     if paragraphs and not paragraphs[0].startswith("- "):
         summary += f" {paragraphs.pop(0)}"
     if named and items:
@@ -144,7 +145,7 @@ def _description(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
     yield from filter(None, [_filled(summary), *paragraphs, "\n".join(map(_bullet, items))])
 
 
-def _members(cls: type, shown: set[Any], text: str) -> tuple[list[str], list[str]]:
+def _members(cls: type, shown: set[Any], done: Container[str]) -> tuple[list[str], list[str]]:
     """Its own, and those of bases that have no entry: the described ones, and those only named."""
     own = itertools.takewhile(lambda base: base is cls or not _has_entry(base), cls.__mro__)
     members: dict[str, Any] = {}
@@ -153,7 +154,7 @@ def _members(cls: type, shown: set[Any], text: str) -> tuple[list[str], list[str
     described, named = [], []
     for name, member in members.items():
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-        if name[0] == "_" or not inspect.isfunction(function) or f"- `{name}`:" in text:
+        if name[0] == "_" or not inspect.isfunction(function) or name in done:
             continue
         is_plumbing = name in _PLUMBING and cls.__name__ != "Problem"  # Users call `Problem.of`.
         if function.__doc__ and function not in shown and not is_plumbing:
