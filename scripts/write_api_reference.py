@@ -20,7 +20,13 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 _WIDTH = 100
 # A top-level name goes under the first title that has a prefix of its module.
 _SECTIONS = {
-    "Fitting and applying": ("fitting.fit", "fitting.model", "core.domain", "core.errors"),
+    "Fitting and applying": (
+        "fitting.fit",
+        "fitting.model",
+        "fitting.adopt",
+        "core.domain",
+        "core.errors",
+    ),
     "Diagnosing": ("diagnosis.diagnose", "diagnosis"),
     "Comparing": ("study.comparison", "study.results", "study"),
     "The registry": ("registry", "fitting.inputs"),
@@ -57,13 +63,16 @@ _AS_IN_THE_SHELL = {
     *("pair_by", "protocol", "tune", "scorer", "repeats", "seed", "jobs", "timeout", "engine"),
     *("scheduler", "out", "config"),
 }
-# Members that mainly serve tlkit itself. They are only named.
-_PLUMBING = {
+# Members that mainly serve tlkit itself, or few plugins. They are only named.
+_ONLY_NAMED = {
     *("of", "of_shares", "among", "anonymous", "starts_for", "keeps_columns", "get_params"),
     *("set_params", "marked", "ordered_like", "outputs_like", "response", "encoded", "encode"),
     *("decode", "including", "shares", "code_of", "trivial", "relevant", "apply", "distinct"),
     *("unweighted", "without_repeats", "resampled", "shuffled", "claimants", "role", "with_files"),
     *("trials_run", "findings", "document", "entries_of", "place", "convert", "type", "summary"),
+    *("pretrain", "standardisation", "space", "batches", "solvers_for", "describe", "origin"),
+    *("components", "after", "plain_name", "require_cells", "require_unpacked", "require_depth"),
+    *("pooled", "feature_mismatch", "row_scores", "for_task", "arranged", "add_file", "peers"),
     *("grid", "candidates", "has_own_estimator", "running", "takes_models"),
 }
 
@@ -123,7 +132,7 @@ def _building_blocks() -> Iterator[str]:
 
 def _names_of(module: str) -> str:
     names = _public(importlib.import_module(module))
-    return _bullet(f"**{module}**: {_summary(module)} {_listed(names)}") if names else ""
+    return _bullet(f"**{module}**: {_listed(names)}") if names else ""
 
 
 def _description(name: str, value: Any, shown: set[Any]) -> Iterator[str]:
@@ -156,8 +165,8 @@ def _members(cls: type, shown: set[Any], done: Container[str]) -> tuple[list[str
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
         if name[0] == "_" or not inspect.isfunction(function) or name in done:
             continue
-        is_plumbing = name in _PLUMBING and cls.__name__ != "Problem"  # Users call `Problem.of`.
-        if function.__doc__ and function not in shown and not is_plumbing:
+        is_named = name in _ONLY_NAMED and cls.__name__ != "Problem"  # Users call `Problem.of`.
+        if function.__doc__ and function not in shown and not is_named:
             shown.add(function)
             call = name if isinstance(member, property) else name + _signature(function)
             described.append(f"`{call}`: {function.__doc__}")
@@ -199,10 +208,6 @@ def _signature(value: Any) -> str:
 class _Ellipsis:
     def __repr__(self) -> str:
         return "..."
-
-
-def _summary(module: str) -> str:
-    return (importlib.import_module(module).__doc__ or "").partition("\n\n")[0]
 
 
 def _listed(names: Iterable[str]) -> str:
