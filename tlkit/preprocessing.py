@@ -15,7 +15,7 @@ from tlkit.core.arrays import Array, dense, is_sparse, stacked
 from tlkit.core.errors import unknown
 from tlkit.core.interfaces import Preprocessing
 from tlkit.core.stored import stored
-from tlkit.core.task import Labelled, RowMap, Task
+from tlkit.core.task import RowMap, Task
 from tlkit.parts.maps import Chain
 
 __all__ = ["Pca", "Standardise", "UnitLength", "UnitSum", "ZScore", "named"]
@@ -119,8 +119,7 @@ def preprocess(
     Each step is fitted to rows that solvers see: each domain's, or if it is `joint`, all together.
     Of several sources each is a domain, and the maps for source rows are those of all pooled.
     """
-    source_maps: list[RowMap] = []
-    target_maps: list[RowMap] = []
+    source_maps, target_maps = [], []
     for step in steps:
         task = task if getattr(step, "sparse", False) else task.map_rows(dense)
         source, seen = task.source, seen_of_target(task)
@@ -130,7 +129,10 @@ def preprocess(
             on_source, on_target = step.fit(source.X), step.fit(seen)
         task = task.map_rows(on_source, on_target)
         if source.origins is not None and not is_joint:
-            task = attrs.evolve(task, source=attrs.evolve(source, X=_by_origin(step, source)))
+            members = [np.flatnonzero(source.origins == name) for name in np.unique(source.origins)]
+            parts = [step.fit(X)(X) for X in (source.X[rows] for rows in members)]
+            X = stacked(parts)[np.concatenate(members).argsort()]
+            task = attrs.evolve(task, source=attrs.evolve(source, X=X))
         source_maps.append(on_source)
         target_maps.append(on_target)
     return task, source_maps, target_maps
@@ -141,13 +143,6 @@ def seen_of_target(task: Task) -> Array:
     if len(task.target):
         return task.target.X
     return task.pairs.target if task.pairs and not task.shots else (task.shots or task.source).X
-
-
-def _by_origin(step: Preprocessing, source: Labelled) -> Array:
-    assert source.origins is not None
-    members = [np.flatnonzero(source.origins == name) for name in np.unique(source.origins)]
-    parts = [step.fit(X)(X) for X in (source.X[rows] for rows in members)]
-    return stacked(parts)[np.concatenate(members).argsort()]
 
 
 @stored("preprocessed")

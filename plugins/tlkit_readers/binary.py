@@ -3,11 +3,11 @@
 import math
 import os
 import warnings
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import numpy.lib.format as npy
 
 import tlkit
 
@@ -39,9 +39,8 @@ def read_numpy(file: tlkit.File) -> dict[str, Any]:
         if stream.read(2) != b"PK":
             file.require_cells(_declared_cells(file.path.open("rb")))
             return {"X": np.load(file.path)}
-        with zipfile.ZipFile(stream) as archive:
-            file.require_cells(sum(_declared_cells(archive.open(n)) for n in archive.namelist()))
-    with np.load(file.path) as archive:
+    with file.path.open("rb") as stream, np.load(stream) as archive:
+        file.require_cells(sum(map(_declared_cells, map(archive.zip.open, archive.zip.namelist()))))
         if not {"format", "shape", "data"} <= set(archive):  # As scipy.sparse.save_npz writes it.
             return dict(archive)
         import scipy.sparse
@@ -53,9 +52,8 @@ def read_numpy(file: tlkit.File) -> dict[str, Any]:
 def _declared_cells(stream: Any) -> float:
     """By the header of one array. Long text counts as several cells."""
     with stream:
-        is_first = np.lib.format.read_magic(stream) == (1, 0)
-        formats = np.lib.format
-        read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+        is_first = npy.read_magic(stream) == (1, 0)
+        read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         shape, _, kind = read(stream)
     if kind.hasobject:
         raise ValueError("it holds Python objects, and tlkit reads only plain arrays.")
@@ -74,14 +72,12 @@ def read_anndata(file: tlkit.File) -> Any:
     with warnings.catch_warnings(action="ignore"):  # They are about AnnData's own older layouts.
         found = anndata.read_h5ad(file.path)
         parts = {"X": found.X, **found.layers, **found.obsm, "raw": found.raw and found.raw.X}
-        if (X := parts.get(name := file.part or "X")) is None:
-            raise ValueError(f"it has no {name!r}. Choose from: {', '.join(map(str, parts))}.")
-        names = (found.raw if name == "raw" else found).var_names
-        cells = anndata.AnnData(X, found.obs)
-        cells.var_names = (
-            [f"{name}[{n}]" for n in range(X.shape[1])] if name in found.obsm else names
-        )
-    return cells
+    if (X := parts.get(name := file.part or "X")) is None:
+        raise ValueError(f"it has no {name!r}. Choose from: {', '.join(map(str, parts))}.")
+    names = (found.raw if name == "raw" else found).var_names
+    names = [f"{name}[{n}]" for n in range(X.shape[1])] if name in found.obsm else list(names)
+    obs = found.obs if "id" in found.obs else found.obs.assign(id=found.obs_names)
+    return tlkit.Contents(np.asarray(X) if hasattr(X, "iloc") else X, names, beside=obs)
 
 
 def read_r(file: tlkit.File) -> Any:
@@ -93,16 +89,14 @@ def read_r(file: tlkit.File) -> Any:
         parsed = rdata.parser.parse_data(stream.read(), extension=file.path.suffix.lower())
         found = rdata.conversion.convert(parsed, {**rdata.conversion.DEFAULT_CLASS_MAP, **dates})
     objects = dict(_r_objects(file, found if isinstance(found, dict) else {"X": found}, "", 1))
-    return _r_table(file, objects)
-
-
-def _r_table(file: tlkit.File, objects: dict[str, Any]) -> Any:
     frames = [name for name, value in objects.items() if hasattr(value, "columns")]
     if not file.part and len(frames) > 1:
         raise ValueError(f"name one of {', '.join(frames)}, as in {file}:{frames[0]}.")
     name = file.part or (frames or [*objects, ""])[0]
     if name in frames or (len(objects) == 1 and hasattr(objects.get(name), "coords")):
-        return _with_row_names(objects[name])
+        frame = objects[name] if name in frames else objects[name].to_pandas()
+        # Row names become a first column without a name, as `write.csv` has them.
+        return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="")
     return {name: value for name, value in objects.items() if name not in frames}
 
 
@@ -118,9 +112,3 @@ def _r_objects(
             yield f"{prefix}{name}", np.ma.filled(value.astype(float), np.nan)
         elif hasattr(value, "shape"):
             yield f"{prefix}{name}", value if value.ndim > 1 else np.asarray(value)
-
-
-def _with_row_names(table: Any) -> Any:
-    """As a first column without a name, as `write.csv` has them."""
-    frame = table.to_pandas() if hasattr(table, "coords") else table
-    return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="")

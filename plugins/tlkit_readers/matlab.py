@@ -24,12 +24,9 @@ def read_matlab(file: tlkit.File) -> dict[str, Any]:
     version = matlab.matfile_version(str(file.path))[0]
     arrays = dict(_read_hdf5(file) if version == 2 else _read_variables(file, version))
     if objects := [name for name, array in arrays.items() if array is None]:
-        _log.warning(
-            "%s: passed over %s. To use a string, categorical or table, save it as cellstr or as "
-            "a matrix.",
-            file.path,
-            ", ".join(objects[:8]) + " and more" * (len(objects) > 8),
-        )
+        names = ", ".join(objects[:8]) + " and more" * (len(objects) > 8)
+        remedy = "To use a string, categorical or table, save it as cellstr or as a matrix."
+        _log.warning("%s: passed over %s. %s", file.path, names, remedy)
     return arrays
 
 
@@ -60,15 +57,11 @@ def _unpacked(file: tlkit.File, name: str, array: Any, depth: int) -> Found:
         yield name, array
     elif array.size == 1:
         yield from _unpacked(file, name, array.item(), depth)
-    elif all(map(_is_label, array.ravel())):
+    elif all(type(c) is np.ndarray and c.size <= 1 and c.dtype.kind in "biufU" for c in array.flat):
         yield name, np.array([cell.item() if cell.size else None for cell in array.ravel()], object)
     else:
         for number, cell in enumerate(array.ravel(), 1):
             yield from _unpacked(file, f"{name}.{number}", cell, depth + 1)
-
-
-def _is_label(cell: Any) -> bool:
-    return type(cell) is np.ndarray and cell.size <= 1 and cell.dtype.kind in "biufU"
 
 
 def _read_hdf5(file: tlkit.File) -> Found:
@@ -93,19 +86,15 @@ def _read_hdf5(file: tlkit.File) -> Found:
             return np.array([tuple(fields.values())], [(key, object) for key in fields])
         if h5py.check_ref_dtype(item.dtype):
             return np.fromiter((read(root[r], depth + 1) for r in values(item).ravel()), object)
-        return _plain(values(item), item.attrs)
+        if item.attrs.get("MATLAB_empty") or item.dtype.kind not in "biuf":
+            return np.empty(0)
+        if item.attrs.get("MATLAB_class") == b"char":
+            return np.array(["".join(map(chr, row.flat)) for row in values(item)])
+        return values(item)
 
     with h5py.File(file.path, "r") as root:
         for name in (name for name in root if not name.startswith("#")):
             yield from _unpacked(file, name, read(root[name], 1), 1)
-
-
-def _plain(values: Any, attributes: Any) -> Any:
-    if attributes.get("MATLAB_empty") or values.dtype.kind not in "biuf":
-        return np.empty(0)
-    if attributes.get("MATLAB_class") == b"char":
-        return np.array(["".join(map(chr, row)) for row in values.reshape(len(values), -1)])
-    return values
 
 
 def _sparse(height: int, parts: dict[str, Any]) -> Any:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,17 @@ import tlkit
 
 _WORD = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}%]+"""
 _WEIGHT = re.compile(r",\s*\{\s*([\d.eE+-]+)\s*\}\s*(%.*)?$")
+_NEXT_VALUE, _DECODER = re.compile(r"\S").search, json.JSONDecoder()
 _NUMBER = re.compile(r"[-+]?(?!0\d)\d{1,15}(\.\d*)?")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_WORD})\s*(.*)", re.IGNORECASE)
 
 
 def read_json(file: tlkit.File) -> list[Any]:
     with file.open_text() as stream:
-        values = list(_values(stream.read().removeprefix("\ufeff")))
+        text, values, end = stream.read().removeprefix("\ufeff"), [], 0
+    while start := _NEXT_VALUE(text, end):
+        value, end = _DECODER.raw_decode(text, start.start())
+        values.append(value)
     match values:  # As pandas writes them, with orient "split", "table" and "records".
         case [{"columns": list(columns), "data": list(rows)}]:
             return [dict(zip(map(str, columns), row, strict=True)) for row in rows]
@@ -42,13 +45,6 @@ def _by_keys(file: tlkit.File, outer: dict[str, Any]) -> list[Any]:
     return [{name: cells.get(key) for name, cells in grid.items()} for key in keys]
 
 
-def _values(text: str) -> Iterator[Any]:
-    decoder, end = json.JSONDecoder(), 0
-    while (end := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
-        value, end = decoder.raw_decode(text, end)
-        yield value
-
-
 def read_arff(file: tlkit.File) -> tlkit.Contents:
     """SciPy's reader refuses text attributes, sparse rows and accented names."""
     with file.open_text() as stream:
@@ -57,39 +53,25 @@ def read_arff(file: tlkit.File) -> tlkit.Contents:
     for attribute in filter(None, map(_ATTRIBUTE.match, lines)):
         names += _words(attribute[1])
         levels.append(_words(attribute[2]) if attribute[2].startswith("{") else [])
-    cells = _arff_cells(file, [line for line in lines if line[:1] not in "%@"], levels)
+    lines = [line for line in lines if line[:1] not in "%@"]
+    file.require_cells(len(lines) * len(levels))
+    cells, weights = np.empty((len(lines), len(levels)), object), set()
+    for number, line in enumerate(lines):
+        weights.add(float(weight[1]) if (weight := _WEIGHT.search(line)) else 1)
+        row = _words(line[: weight.start()] if weight else line)
+        if line.startswith("{"):  # Positions and values. Other cells are 0, or the first level.
+            given = dict(zip(map(int, row[::2]), row[1::2], strict=True))
+            row = [given.get(n, [*own, "0"][0]) for n, own in enumerate(levels)]
+        if len(row) != len(levels):
+            raise ValueError(f"data row {number + 1} has {len(row)} cells, not {len(levels)}.")
+        typed = zip(row, levels, strict=True)  # ARFF's decimal mark is always the point.
+        cells[number] = [float(c) if not own and _NUMBER.fullmatch(c) else c for c, own in typed]
+    if len(weights) > 1:
+        raise ValueError("its rows have weights. Make those an attribute, and give files.weights.")
     nominal = [name for name, own in zip(names, levels, strict=True) if own]
     # Unless told otherwise, Weka takes the last attribute for the class.
     is_class = any(levels[-1:]) and not file.count_expected(names)
     return tlkit.Contents(cells, names, nominal, label=names[-1] if is_class else None)
-
-
-def _arff_cells(file: tlkit.File, lines: list[str], levels: list[list[str]]) -> Any:
-    file.require_cells(len(lines) * len(levels))
-    cells, weights = np.empty((len(lines), len(levels)), object), set()
-    for number, line in enumerate(lines):
-        weight = _WEIGHT.search(line)
-        weights.add(float(weight[1]) if weight else 1)
-        row = _arff_row(line[: weight.start()] if weight else line, levels)
-        if len(row) != len(levels):
-            raise ValueError(f"data row {number + 1} has {len(row)} cells, not {len(levels)}.")
-        cells[number] = [c if own else _typed(c) for c, own in zip(row, levels, strict=True)]
-    if len(weights) > 1:
-        raise ValueError("its rows have weights. Make those an attribute, and give files.weights.")
-    return cells
-
-
-def _arff_row(line: str, levels: list[list[str]]) -> list[str]:
-    """A sparse row has positions and values. Its other cells are 0, or the first level."""
-    if not line.startswith("{"):
-        return _words(line)
-    given = dict(zip(map(int, (words := _words(line))[::2]), words[1::2], strict=True))
-    return [given.get(n, [*own, "0"][0]) for n, own in enumerate(levels)]
-
-
-def _typed(cell: str) -> float | str:
-    """ARFF's decimal mark is always the point."""
-    return float(cell) if _NUMBER.fullmatch(cell) else cell
 
 
 def _words(text: str) -> list[str]:
@@ -103,5 +85,4 @@ def read_svmlight(file: tlkit.File) -> tlkit.Contents:
 
     with file.open_bytes() as stream:
         X, y = load_svmlight_file(stream, zero_based=True)
-    beside = y.astype([("label", float)])
-    return tlkit.Contents(X, beside=beside, label="label", open_ended=True)
+    return tlkit.Contents(X, beside=y.astype([("label", float)]), label="label", open_ended=True)

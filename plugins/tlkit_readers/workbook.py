@@ -1,24 +1,22 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 import contextlib
+import fnmatch
 import itertools
+import posixpath
 import re
+import struct
 import zipfile
 from typing import Any
 from xml.etree import ElementTree
 
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    MergedCellsNotSupported,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 import tlkit
 
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?')
 _PLACE = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')  # Of a cell that is not empty.
+_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")  # Its type and size.
 _FREE_RANGE = 5_000_000
 
 
@@ -26,18 +24,18 @@ def read_workbook(file: tlkit.File) -> list[list[Any]]:
     sources, recalculates = _sources(file)
     try:
         with file.path.open("rb") as stream:
-            workbook = CalamineWorkbook.from_filelike(stream)
-    except CalamineError:
+            workbook = calamine.CalamineWorkbook.from_filelike(stream)
+    except calamine.CalamineError:
         raise ValueError(
             "it is damaged, has a password, or is no workbook. If it is text, as some instruments "
             "write under this suffix, give --set files.format=csv."
         ) from None
     if file.part and file.part not in workbook.sheet_names:
         raise ValueError(f"no such sheet. Choose from: {', '.join(workbook.sheet_names)}.")
-    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = {}
+    shown = calamine.SheetVisibleEnum.Visible
+    visible, sheets = [s.name for s in workbook.sheets_metadata if s.visible == shown], {}
     for name in [file.part] if file.part else visible or workbook.sheet_names:
-        _require_range(name, sources.get(name, b""))
+        _require_filled(f"the sheet {name!r}", _xlsx_range, sources.get(name, b""))
         sheets[name] = _rows(file, workbook.get_sheet_by_name(name, load_merged_cells=True))
     name = _sheet_with_data(file, sheets)
     _require_calculated(sources.get(name, b""), recalculates)
@@ -49,43 +47,50 @@ def _sources(file: tlkit.File) -> tuple[dict[str, bytes], bool]:
     if not zipfile.is_zipfile(file.path):
         return {}, False
     with zipfile.ZipFile(file.path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
+        size, names = sum(member.file_size for member in archive.infolist()), archive.namelist()
         file.require_unpacked(size, file.path.stat().st_size)
         file.require_cells(size / 4)
-        if "content.xml" in archive.namelist():
+        if "content.xml" in names:
             for source in archive.read("content.xml").split(b"<table:table ")[1:]:
-                _require_filled("a sheet", *_open_document_range(source), source)
-        if "xl/workbook.xml" not in archive.namelist():
+                _require_filled("a sheet", _ods_range, source)
+        for name in fnmatch.filter(names, "xl/worksheets/sheet*.bin"):
+            _require_filled("a sheet", _xlsb_range, archive.read(name))
+        if "xl/workbook.xml" not in names:
             return {}, False
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        members = {link.get("Id"): link.attrib["Target"] for link in links}
-        sources = {}
-        for sheet in book.iterfind(".//{*}sheet"):
-            if member := next(
-                (members[v] for k, v in sheet.items() if k.endswith("}id") and v), ""
-            ):
-                path = member[1:] if member[0] == "/" else f"xl/{member}"
-                sources[sheet.attrib["name"]] = archive.read(path)
+        paths = {link.get("Id"): posixpath.join("/xl", link.attrib["Target"])[1:] for link in links}
+        sources = {
+            sheet.attrib["name"]: archive.read(paths[link])
+            for sheet in book.iterfind(".//{*}sheet")
+            for key, link in sheet.items()
+            if key.endswith("}id") and link
+        }
     return sources, book.find(".//{*}calcPr[@fullCalcOnLoad]") is not None
 
 
-def _require_range(name: str, source: bytes) -> None:
+def _require_filled(what: str, measure: Any, source: bytes) -> None:
+    """Calamine allocates the whole range. A filled cell takes 15 to 30 bytes of the `source`."""
+    height, width = measure(source)
+    if height * width > max(_FREE_RANGE, len(source)):
+        raise ValueError(
+            f"{what} spans {height:,} × {width:,} cells and is mostly empty, which is over tlkit's "
+            "limit. Delete the stray cells far from the table."
+        )
+
+
+def _xlsx_range(source: bytes) -> tuple[int, int]:
     last = re.search(rb' r="(\d+)"', source[source.rfind(b"row r=") :][:40])
-    if (
-        last
-        and int(last[1]) * 702 <= max(_FREE_RANGE, len(source))
-        and not re.search(rb' r="[A-Z]{3}', source)
-    ):
-        return  # It ends before column AAA.
-    if not (places := _PLACE.findall(source)):
-        return
+    is_short = last and int(last[1]) * 702 <= max(_FREE_RANGE, len(source))
+    if is_short and not re.search(rb' r="[A-Z]{3}', source):
+        return 0, 0  # It is small enough, as column 703 is AAA.
+    places = _PLACE.findall(source) or [(b"", 0)]
     column = max((letters for letters, _ in places), key=lambda letters: (len(letters), letters))
     width = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(column)))
-    _require_filled(f"the sheet {name!r}", max(int(row) for _, row in places), width, source)
+    return max(int(row) for _, row in places), width
 
 
-def _open_document_range(source: bytes) -> tuple[int, int]:
+def _ods_range(source: bytes) -> tuple[int, int]:
     def count(text: bytes, element: bytes, what: bytes) -> int:
         """Up to the last cell with a value."""
         text = text[: text.find(b">", max(text.rfind(b"value-type"), 0))]
@@ -96,13 +101,21 @@ def _open_document_range(source: bytes) -> tuple[int, int]:
     return count(source, b"<table:table-row", b"rows"), width
 
 
-def _require_filled(what: str, height: int, width: int, source: bytes) -> None:
-    """Calamine allocates the whole range. A filled cell takes about 30 bytes of the `source`."""
-    if height * width > max(_FREE_RANGE, len(source)):
-        raise ValueError(
-            f"{what} spans {height:,} × {width:,} cells and is mostly empty, which is over tlkit's "
-            "limit. Delete the stray cells far from the table."
-        )
+def _xlsb_range(source: bytes) -> tuple[int, int]:
+    """As declared if that is small. It includes cells that are only formatted, so else count."""
+    at = row = height = width = 0
+    while record := _RECORD.match(source, at):
+        at = record.end() + sum(byte % 128 << 7 * n for n, byte in enumerate(record[2]))
+        kind, first = record[1], int.from_bytes(source[record.end() : record.end() + 4], "little")
+        if kind == b"\x94\x01":
+            _, rows, _, columns = struct.unpack_from("<4I", source, record.end())
+            if (rows + 1) * (columns + 1) <= max(_FREE_RANGE, len(source)):
+                return rows + 1, columns + 1
+        elif kind[0] == 0:  # A row starts with its number, and a cell with its column.
+            row = first
+        elif 2 <= kind[0] <= 11:
+            height, width = max(height, row + 1), max(width, first + 1)
+    return height, width
 
 
 def _rows(file: tlkit.File, sheet: Any) -> list[list[Any]]:
@@ -111,18 +124,14 @@ def _rows(file: tlkit.File, sheet: Any) -> list[list[Any]]:
     grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
     filled = {n: row for n, row in enumerate(grid) if row.count("") < len(row)}
     top, left = sheet.start or (0, 0)
-    with contextlib.suppress(MergedCellsNotSupported):
+    with contextlib.suppress(calamine.MergedCellsNotSupported):
         for (first, column), (last, last_column) in sheet.merged_cell_ranges:
             if column == last_column and first - top in filled and 0 <= column - left < sheet.width:
                 for n in filled.keys() & range(first - top + 1, last - top + 1):
                     grid[n][column - left] = grid[first - top][column - left]
-    return [[]] * top + list(map(_with_errors_as_text, grid))
-
-
-def _with_errors_as_text(row: list[Any]) -> list[Any]:
-    if CellError not in map(type, row):
-        return row
-    return [cell.value if type(cell) is CellError else cell for cell in row]
+    for row in (row for row in grid if calamine.CellError in map(type, row)):
+        row[:] = [cell.value if type(cell) is calamine.CellError else cell for cell in row]
+    return [[]] * top + grid
 
 
 def _sheet_with_data(file: tlkit.File, sheets: dict[str, list[list[Any]]]) -> str:
@@ -139,10 +148,8 @@ def _sheet_with_data(file: tlkit.File, sheets: dict[str, list[list[Any]]]) -> st
     best = [name for name in ranks if ranks[name] == max(ranks.values())]
     if len(best) == 1 or not ranks[best[0]][0]:
         return best[0]
-    raise tlkit.InputError(
-        f"{file} has several sheets. Give --set files.sheet= one of {', '.join(best)}, or write "
-        f"{file}:{best[0]}."
-    )
+    remedy = f"Give --set files.sheet= one of {', '.join(best)}, or write {file}:{best[0]}."
+    raise tlkit.InputError(f"{file} has several sheets. {remedy}")
 
 
 def _require_calculated(source: bytes, recalculates: bool) -> None:
@@ -152,7 +159,5 @@ def _require_calculated(source: bytes, recalculates: bool) -> None:
     if recalculates and {value for _, _, value in formulas} == {b"0"}:
         stale = [formulas[0][0]]
     if stale:
-        raise ValueError(
-            f"the formula in cell {stale[0].decode()} has never been calculated. Open the "
-            "workbook in a spreadsheet program, and save it."
-        )
+        problem = f"the formula in cell {stale[0].decode()} has never been calculated"
+        raise ValueError(f"{problem}. Open the workbook in a spreadsheet program, and save it.")

@@ -10,41 +10,36 @@ import pytest
 
 import tlkit
 from tlkit.tables.cells import Notation
-from tlkit.tables.features import KIND_RULES
+from tlkit.tables.features import kind_of
 from tlkit.tables.options import FileOptions
-from tlkit.tables.roles import LABEL_COLUMN_RULES, NO_LAYOUT, ROW_NAME_RULES, Layout, _Search
+from tlkit.tables.roles import Layout, names_the_rows, view_of
 from tlkit.tables.table import Table
 
 SQUARES = [n * n for n in range(12, 0, -1)]
 ROW_NAMES = [
-    ("", [""] * 12, "is_empty_and_unnamed"),
-    ("", SQUARES, "is_the_index"),
-    ("Unnamed: 0", [3, 1] * 6, "is_the_index"),
-    ("year", range(2000, 2012), "counts_the_rows"),
-    ("id", SQUARES, "is_named_like_a_row_number"),
-    ("patient_id", SQUARES, "is_named_like_an_id"),
-    ("SampleNo", SQUARES, "is_named_like_an_id"),
-    ("store_id", [3, 1] * 6, None),
-    ("NO", SQUARES, None),
-    ("lipid", SQUARES, None),
+    ("", [""] * 12, True),
+    ("", SQUARES, True),
+    ("Unnamed: 0", [3, 1] * 6, True),
+    ("year", range(2000, 2012), True),
+    ("id", SQUARES, True),
+    ("patient_id", SQUARES, True),
+    ("SampleNo", SQUARES, True),
+    ("store_id", [3, 1] * 6, False),
+    ("NO", SQUARES, False),
+    ("lipid", SQUARES, False),
 ]
 KINDS = [
-    (["1", "2"], "is_declared_categorical", "categories"),
-    (["07", "7"], "has_codes_that_would_merge", "words"),
-    (
-        [f"{n} {unit}" for n in SQUARES for unit in ("g", "kg")],
-        "has_amounts_in_several_units",
-        "amounts",
-    ),
-    (["1st", "2nd", "3rd"], "has_only_words", "words"),
-    (["1", "2", "many"], None, None),
+    (["1", "2"], "categories"),
+    (["07", "7"], "words"),
+    ([f"{n} {unit}" for n in SQUARES for unit in ("g", "kg")], "amounts"),
+    (["1st", "2nd", "3rd"], "words"),
+    (["1", "2", "many"], None),
 ]
 LABEL_COLUMNS = [
-    ({"known": Layout(("a", "b"), ("a",), ("b",), True)}, "were_the_labels_before", "b"),
-    ({"label": "1"}, "are_named_by_the_option", "a"),
-    ({"declared": ("b",)}, "are_declared_by_the_format", "b"),
-    ({}, "has_a_usual_name", "Class"),
-    ({"label": "clas"}, None, None),
+    ({"known": Layout(("a", "b"), ("a",), ("b",), True)}, "b"),
+    ({"label": "1"}, "a"),
+    ({"declared": ("b",)}, "b"),
+    ({}, "Class"),
 ]
 
 
@@ -52,32 +47,30 @@ def column(cells, name="a"):
     return Notation().columns([list(map(str, cells))])[0].named(name)
 
 
-@pytest.mark.parametrize(("name", "cells", "rule"), ROW_NAMES)
-def test_row_names(name, cells, rule):
+@pytest.mark.parametrize(("name", "cells", "expected"), ROW_NAMES)
+def test_row_names(name, cells, expected):
     table = Table("", [found := column(cells, name)], named=True)
-    assert next((r.__name__ for r in ROW_NAME_RULES if r(found, table)), None) == rule
+    assert names_the_rows(found, table) == expected
 
 
-@pytest.mark.parametrize(("cells", "rule", "kind"), KINDS)
-def test_kinds(deciding, cells, rule, kind):
+@pytest.mark.parametrize(("cells", "kind"), KINDS)
+def test_kinds(cells, kind):
     found = attrs.evolve(column(cells), declared=kind if kind == "categories" else None)
-    assert deciding(KIND_RULES, found) == (rule, kind)
+    assert kind_of(found) == kind
 
 
-@pytest.mark.parametrize(("given", "rule", "name"), LABEL_COLUMNS)
-def test_label_columns(deciding, given, rule, name):
-    table = Table(
-        "", [column("12", n) for n in ("a", "b", "Class")], True, given.get("declared", ())
-    )
-    search = _Search(
-        table, FileOptions(label=given.get("label")), given.get("known", NO_LAYOUT), True
-    )
-    assert deciding(LABEL_COLUMN_RULES, search) == (rule, name and [table.get(name)])
+@pytest.mark.parametrize(("given", "name"), LABEL_COLUMNS)
+def test_label_columns(given, name):
+    columns = [column("12", name) for name in ("a", "b", "Class")]
+    table = Table("", columns, True, given.get("declared", ()))
+    view = view_of(table, FileOptions(label=given.get("label")), given.get("known"))
+    assert view.layout.labels == (name,)
 
 
-def test_every_rule_has_an_example():
-    rules = {rule.__name__ for rule in (*ROW_NAME_RULES, *KIND_RULES, *LABEL_COLUMN_RULES)}
-    assert rules <= {rule for *_, rule in ROW_NAMES} | {r for _, r, _ in KINDS + LABEL_COLUMNS}
+def test_a_usual_name_does_not_stand_in_for_a_mistyped_one():
+    table = Table("", [column("12", name) for name in ("a", "Class")], True)
+    with pytest.raises(tlkit.InputError, match="Did you mean 'Class'"):
+        view_of(table, FileOptions(label="clas"))
 
 
 def write(name, cells):
@@ -99,6 +92,14 @@ def write(name, cells):
 def test_amounts_are_numbers(cells, options, expected):
     task = tlkit.make_task(write("s.csv", cells), files=options)
     assert task.source.X.ravel().tolist() == expected * 2
+
+
+@pytest.mark.parametrize("slip", ["YORK", "York.", "Ｙｏｒｋ"])
+def test_a_rare_spelling_of_a_category_is_pointed_out(slip, caplog):
+    tlkit.make_task(write("s.csv", ["York", "york"] * 15))
+    assert "different categories" not in caplog.text
+    tlkit.make_task(write("s.csv", ["York"] * 30 + [slip]))
+    assert f"{sorted(['York', slip])} are taken for different categories" in caplog.text
 
 
 def test_a_few_doses_beside_a_word_are_categories():

@@ -270,6 +270,19 @@ def test_frames_that_arrows_libraries_hand_over_badly():
         tlkit.make_task(nested.slice(3))
 
 
+def test_a_slice_of_nested_structs_gives_its_rows_or_a_refusal():
+    class Foreign:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return nested.__arrow_c_stream__()
+
+    rows = [{"m": {"n": {"a": n + 0.5}}, "label": n % 2} for n in range(3)]
+    nested = pa.Table.from_pylist(rows).slice(1)
+    for source in nested.to_batches()[0], nested.to_reader():
+        assert tlkit.make_task(source).source.X.tolist() == [[1.5], [2.5]]
+    with pytest.raises(tlkit.InputError, match="cannot take this frame"):
+        tlkit.make_task(Foreign())
+
+
 def test_the_fields_of_a_struct_are_matched_by_name():
     table = pl.from_pandas(patients().dropna())
     source, new = (

@@ -9,37 +9,33 @@ import pytest
 
 import tlkit
 from tlkit.tables.cells import Notation, with_amounts
-from tlkit.tables.labels import LABEL_RULES, Written, require_plain_marks
+from tlkit.tables.labels import kind_of_labels, require_plain_marks
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader
 
 LEVELS = [n / 8 for n in range(1, 31)]
 EXAMPLES = [
-    ([1, 2], {"like": np.array(["1", "x"])}, "follow_known_names", "names"),
-    (["5 mg", "10 mg"], {}, "have_a_unit", "names"),
-    ([f"{n} kg" for n in LEVELS], {}, "have_a_unit", "values"),
-    ([f"{n} kg" for n in range(30)], {}, "have_a_unit", "unclear"),
-    (LEVELS + ["n.d."] * 20, {}, "are_measurements", "values"),
-    ([0, 1] * 10 + ["unknown"], {}, "are_numbers_with_a_few_other_cells", "values"),
-    ([0.5, 0.25, "<0.1"], {}, "are_numbers_with_a_few_other_cells", "values"),
-    ([0, 1] * 10 + ["unknown"], {"response": "classes"}, None, None),
-    ([1, 2, "3+"], {}, None, None),
-    ([1, 2], {}, "are_declared_text", "names"),
-    (["True", "False"], {}, "are_true_or_false", "truths"),
-    ([1, "2.0"], {}, "are_plain_numbers", "numbers"),
-    (["01", "02"], {}, None, None),
+    ([1, 2], {"like": np.array(["1", "x"])}, "names"),
+    (["5 mg", "10 mg"], {}, "names"),
+    ([f"{n} kg" for n in LEVELS], {}, "values"),
+    ([f"{n} kg" for n in range(30)], {}, "unclear"),
+    (LEVELS + ["n.d."] * 20, {}, "values"),
+    ([0, 1] * 10 + ["unknown"], {}, "values"),
+    ([0.5, 0.25, "<0.1"], {}, "values"),
+    ([0, 1] * 10 + ["unknown"], {"response": "classes"}, "names"),
+    ([1, 2, "3+"], {}, "names"),
+    ([1, 2], {"is_text": True}, "names"),
+    (["True", "False"], {}, "truths"),
+    ([1, "2.0"], {}, "numbers"),
+    (["01", "02"], {}, "names"),
 ]
 
 
-@pytest.mark.parametrize(("cells", "given", "rule", "kind"), EXAMPLES)
-def test_kinds_of_label(deciding, cells, given, rule, kind):
+@pytest.mark.parametrize(("cells", "given", "kind"), EXAMPLES)
+def test_kinds_of_label(cells, given, kind):
     column = with_amounts(Notation().columns([list(map(str, cells))])[0], Notation(), None)
-    column = attrs.evolve(column, is_text=rule == "are_declared_text")
-    assert deciding(LABEL_RULES, Written([column], **given)) == (rule, kind)
-
-
-def test_every_rule_has_an_example():
-    assert {rule.__name__ for rule in LABEL_RULES} <= {rule for *_, rule, _ in EXAMPLES}
+    column = attrs.evolve(column, is_text="is_text" in given)
+    assert kind_of_labels([column], given.get("response"), given.get("like")) == kind
 
 
 def write(name, labels):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import struct
 import subprocess
 import sys
 import zipfile
@@ -67,6 +68,45 @@ def open_document():
     return buffer.getvalue()
 
 
+def binary_workbook(stray):
+    """Two rows of numbers, and in the sheet's last cell a record of the type `stray`."""
+
+    def record(kind, data=b""):
+        return (
+            bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128])
+            + bytes([len(data)])
+            + data
+        )
+
+    def text(word):
+        return struct.pack("<I", len(word)) + word.encode("utf-16-le")
+
+    cells = [
+        (0, 0, 5, 1.5),
+        (0, 1, 5, 0),
+        (1, 0, 5, 2.5),
+        (1, 1, 5, 1),
+        (2**20 - 1, 2**14 - 1, stray, 7),
+    ]
+    sheet = record(129) + record(148, struct.pack("<4I", 0, 2**20 - 1, 0, 2**14 - 1)) + record(145)
+    for row, column, kind, value in cells:
+        sheet += record(0, struct.pack("<I13x", row)) + record(
+            kind, struct.pack("<I4xd", column, value)
+        )
+    book = record(156, bytes(8) + text("r") + text("data")) + record(144) + record(132)
+    links = '<Relationships><Relationship Id="r" Target="worksheets/sheet1.bin"/></Relationships>'
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("xl/workbook.bin", book)
+        archive.writestr("xl/_rels/workbook.bin.rels", links)
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+    return buffer.getvalue()
+
+
+def test_a_far_cell_of_a_binary_workbook_that_is_only_formatted_does_no_harm():
+    Path("a.xlsb").write_bytes(binary_workbook(stray=1))
+    assert tlkit.make_task("a.xlsb", label="last").source.X.tolist() == [[1.5], [2.5]]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It caps the address space.")
 def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatch):
     for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
@@ -79,6 +119,7 @@ def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatc
         "deep.jsonl": (b'{"a":' * 40 + b"1" + b"}" * 40, "nested over 32 deep"),
         "keys.json": (json.dumps([{n: 1} for n in range(50_000)]).encode(), "2,000,000,000 cells"),
         "stray.ods": (open_document(), "mostly empty"),
+        "stray.xlsb": (binary_workbook(stray=5), "1,048,576 × 16,384"),
         "hashed.svm": (b"0 1:1\n1 2000000000:1\n", "1,073,741,824"),
         "below.svm": (b"0 1:1\n1 1000000000:1\n", "(2, 2)"),
     }

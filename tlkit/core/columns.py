@@ -21,7 +21,8 @@ _POSITION = re.compile(r"(\D*)(\d+(?:[.,_]\d+)?(?:e[-+]?\d+)?)(\D*)")
 
 def column_keys(table: Any) -> list[Any]:
     """The columns of a pandas, Polars or Arrow frame, as it names them. An array has none."""
-    keys: Any = table.column_names if _is_arrow(table) else getattr(table, "columns", ())
+    is_arrow = hasattr(type(table), "column_names")
+    keys: Any = table.column_names if is_arrow else getattr(table, "columns", ())
     return list(keys.tolist() if hasattr(keys, "tolist") else keys)  # pandas iterates slowly.
 
 
@@ -47,10 +48,8 @@ def locate(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     claimed = dict.fromkeys(wanted)
     unclaimed = {} if claimed.keys() <= exact.keys() else exact
     loose = {_key(name): position for name, position in unclaimed.items() if name not in claimed}
-    found = {
-        name: exact[name] if name in exact else loose.pop(_key(name), None) for name in claimed
-    }
-    return {name: position for name, position in found.items() if position is not None}
+    found = ((n, exact[n] if n in exact else loose.pop(_key(n), None)) for n in claimed)
+    return {name: position for name, position in found if position is not None}
 
 
 def positions(wanted: Sequence[str], names: Sequence[str], where: str) -> list[int]:
@@ -87,10 +86,6 @@ def _position(name: str) -> tuple[float, tuple[str | None, str] | None]:
     if not (found := _POSITION.fullmatch(_UNITS[unit].sub("", name) if unit else name)):
         return 0, None
     return float(re.sub("[,_]", ".", found[2])), (unit, (found[1] + found[3]).strip())
-
-
-def _is_arrow(table: Any) -> bool:
-    return hasattr(type(table), "column_names")
 
 
 @functools.lru_cache(maxsize=2**15)  # A wide table's names are searched several times.

@@ -27,7 +27,7 @@ _UNPACKERS = {
 _FREELY_UNPACKED, _MOST_PACKING = 2**26, 300  # Real tables shrink 3 to 100 times.
 _MOST_NESTING = 32
 # A table has too few words to tell code pages apart: given them all, chardet reads niño as nińo.
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**24
 
 
@@ -58,9 +58,8 @@ class File:
         start = (raw := self.path.open("rb")).peek(8)
         for magic, module in _UNPACKERS.items():
             if re.match(magic, start):
-                return io.BufferedReader(
-                    _Unpacked(self, raw, importlib.import_module(module).open(raw))
-                )
+                stream = importlib.import_module(module).open(raw)
+                return io.BufferedReader(_Unpacked(self, raw, stream))
         return raw
 
     def open_text(self) -> IO[str]:
@@ -96,15 +95,15 @@ class File:
             return archive.open(files[0])
 
     def _detected_encoding(self) -> str:
-        with self.open_bytes() as stream:
-            head = stream.read(_HEAD_BYTES)
-        if head.isascii() and 0 not in head:  # Loading chardet would add a tenth of a second.
-            return "utf-8"
-        if b"tlkit-model.npy" in head[:64]:
-            raise InputError(f"{self.path} is a model. Give it by --from, --model or tlkit.load.")
         import chardet
 
-        found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        with self.open_bytes() as stream:
+            head = stream.read(_HEAD_BYTES)
+        if b"tlkit-model.npy" in head[:64]:
+            raise InputError(f"{self.path} is a model. Give it by --from, --model or tlkit.load.")
+        found = chardet.detect(
+            head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, prefer_superset=False
+        )
         if found["encoding"] is None:
             raise InputError(
                 f"{self.path} is a binary file ({found['mime_type']}) of a kind that tlkit cannot "
@@ -113,7 +112,7 @@ class File:
             )
         if found["encoding"] == "Windows-1252":
             _log.warning("%s: read as Windows-1252. If it is not, give files.encoding.", self)
-        return found["encoding"]
+        return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 class _Unpacked(io.RawIOBase):

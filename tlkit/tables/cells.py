@@ -6,15 +6,15 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from tlkit.core.response import Labels
-from tlkit.tables.table import MISSING, Column, Mask, Style, factorise, number_text
+from tlkit.tables.table import MISSING, Column, Style, factorise, number_text
 
 Mark = Literal["point", "comma"]
 
@@ -24,7 +24,8 @@ _SPELLINGS = {
     "comma": re.compile(_NUMBER.format(".", ",")).fullmatch,
 }
 _FLOAT_ENDING = re.compile(r"(?<=\d)[.,]0+$")
-_AMOUNT = re.compile(
+# A number, perhaps with a unit or a bound, such as `63 kg`, `$5` or `<0.05`.
+as_amount = re.compile(
     r"(?P<bound>[<>≤≥]=?)?\s*(?P<sign>[-+−]?)(?P<currency>[$€£¥]?)\s?"
     r"(?P<digits>[.,]?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?)"
     r"(?P<unit>\s*(?:[^\W\d_]|[°$€£¥])(?:[^\W\d_]|[-/·^%.]){0,11}[123]?)?"
@@ -65,18 +66,25 @@ def as_name(cell: str) -> str:
     return short if short.lstrip("-").isdecimal() else cell
 
 
-@attrs.frozen(eq=False)
+def slips_among(counts: Mapping[str, int]) -> list[str]:
+    """Spellings such as `rest` and `Rest.`, unless each has a fair share, as AA and Aa may."""
+    spellings = defaultdict(list)
+    for word in sorted(counts):
+        spellings[unicodedata.normalize("NFKC", word).casefold().rstrip(".")].append(word)
+    for alike in (words for words in spellings.values() if len(words) > 1):
+        if min(sizes := [counts[word] for word in alike]) < max(2, max(sizes) / 10):
+            return alike
+    return []
+
+
 class _Words:
-    """A column's distinct cells, with the number that each is under either mark."""
+    """A column's distinct cells, with the `numbers` that they are under either mark.
 
-    texts: NDArray[np.object_]
-    codes: NDArray[np.intp]
-    point: NDArray[np.float64]
-    comma: NDArray[np.float64]
+    The marks in `evidence` are those without which some cell is no number. Words show none.
+    """
 
-    @classmethod
-    def of(cls, cells: Sequence[str]) -> "_Words":
-        distinct, codes = factorise(cells)
+    def __init__(self, cells: Sequence[str]) -> None:
+        distinct, self.codes = factorise(cells)
         texts = list(map(tidy, distinct))
         point = np.array(list(map(as_number, texts)))
         comma = point.copy()
@@ -84,16 +92,11 @@ class _Words:
             comma[marked] = [as_number(texts[n], "comma") for n in marked]
         if all(text.lower() in _TRUTHS or text in MISSING for text in texts):
             point = comma = np.array([_TRUTHS.get(text.lower(), np.nan) for text in texts])
-        return cls(np.array(texts, object), codes, point, comma)
-
-    @property
-    def evidence(self) -> set[Mark]:
-        """The marks without which some cell is no number. A column of words shows none."""
-        point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
-        if (point | comma).sum() * 2 < sum(text not in MISSING for text in self.texts):
-            return set()
-        needed: dict[Mark, Mask] = {"point": point > comma, "comma": comma > point}
-        return {mark for mark, cells in needed.items() if cells.any()}
+        self.texts, self.numbers = np.array(texts, object), {"point": point, "comma": comma}
+        either = ~np.isnan(np.fmin(point, comma))
+        needed = {"point": np.isnan(comma[either]).any(), "comma": np.isnan(point[either]).any()}
+        are_words = 2 * either.sum() < sum(text not in MISSING for text in texts)
+        self.evidence = {mark for mark in needed if needed[mark] and not are_words}
 
 
 @attrs.define
@@ -106,20 +109,20 @@ class Notation:
 
     given: Mark | None = None
     semicolons: bool = False
-    seen: set[Mark] = attrs.Factory(set)
+    seen: set[str] = attrs.Factory(set)
 
     def columns(self, grid: Sequence[Sequence[str]]) -> list[Column]:
         """For the cells of each column."""
-        columns = [_Words.of(cells) for cells in grid]
-        evidence = [words.evidence for words in columns]
-        self.seen.update(*evidence)
-        return list(map(self._column, columns, evidence))
+        columns = [_Words(cells) for cells in grid]
+        self.seen.update(*(words.evidence for words in columns))
+        return list(map(self._column, columns))
 
     def typed_columns(self, grid: Sequence[Sequence[Any]]) -> list[Column]:
         """For cells of any type, of which only the text is in a notation."""
         columns = [Column("", np.fromiter(map(_typed_number, c), float, len(c))) for c in grid]
         mixed = [n for n, column in enumerate(columns) if column.n_blank]
-        texts = [np.where(columns[n].blank, _texts(grid[n]), "").tolist() for n in mixed]
+        cells = (zip(grid[n], columns[n].blank.tolist(), strict=True) for n in mixed)
+        texts = [[cell_text(cell) if is_text else "" for cell, is_text in c] for c in cells]
         for position, column in zip(mixed, self.columns(texts), strict=True):
             if column.texts is not None and column.words:
                 known = columns[position].take(is_known := ~columns[position].blank)
@@ -127,12 +130,11 @@ class Notation:
                 columns[position] = Column("", column.numbers, column.texts, column.style)
         return columns
 
-    def _column(self, words: _Words, evidence: set[Mark]) -> Column:
-        hints = evidence, {self.given} - {None}, self.seen
+    def _column(self, words: _Words) -> Column:
+        hints = words.evidence, {self.given} - {None}, self.seen
         mark = next((next(iter(hint)) for hint in hints if len(hint) == 1), None)
-        first, second = (
-            (words.comma, words.point) if mark == "comma" else (words.point, words.comma)
-        )
+        first = words.numbers[mark or "point"]
+        second = words.numbers["point" if mark == "comma" else "comma"]
         values = np.where(np.isnan(first), second, first)
         style: Style = "plain"
         if mark is None and (either := np.abs(first - second) > 0).any():
@@ -146,34 +148,24 @@ class Notation:
         return Column("", values[words.codes], words.texts[words.codes], style)
 
 
-def is_amount(text: str) -> bool:
-    """Whether it is a number, perhaps with a unit or a bound, such as `63 kg`, `$5` or `<0.05`."""
-    return bool(_AMOUNT(text))
-
-
 def with_amounts(column: Column, notation: Notation, censored: str | None) -> Column:
     """With numbers for `63 kg` if the column has one unit, and for `<0.05` as `censored` says."""
     if column.texts is None or column.declared or not column.non_numeric.any():
         return column
-    found = {word: match for word in column.words if (match := _AMOUNT(word))}
+    found = {word: match for word in column.words if (match := as_amount(word))}
     # Among a few doses, `placebo` is one more category.
     least = len(column.words) if len(column.words) <= MOST_DOSES else len(column.words) / 2
-    if len(found) < least or (unit := _only_unit(found.values())) is None:
+    written = {match["currency"] + (match["unit"] or "") for match in found.values()}
+    units = {unit.strip() for unit in written} - {""}
+    # Beside plain numbers, the letter of `4a` or `12k` is no unit.
+    is_code = "" in written and any(len(unit) == 1 and unit.isalpha() for unit in written)
+    if len(found) < least or len(units) > 1 or is_code:
         return column
     read = {w: m["sign"] + m["digits"] for w, m in found.items() if censored or not m["bound"]}
     [plain] = notation.columns([column.mapped(lambda cell: read.get(cell, ""), object).tolist()])
     is_halved = column.mapped(lambda cell: censored == "half" and cell[:1] in ("<", "≤"), bool)
     numbers = np.where(column.non_numeric, plain.numbers / (1 + is_halved), column.numbers)
-    return Column(column.name, numbers, column.texts, plain.style, unit=unit)
-
-
-def _only_unit(amounts: Iterable[re.Match[str]]) -> str | None:
-    """Beside plain numbers, the letter of `4a` or `12k` is no unit."""
-    written = {match["currency"] + (match["unit"] or "") for match in amounts}
-    if "" in written and any(len(unit) == 1 and unit.isalpha() for unit in written):
-        return None
-    units = {unit.strip() for unit in written} - {""}
-    return None if len(units) > 1 else "".join(units)
+    return Column(column.name, numbers, column.texts, plain.style, unit="".join(units))
 
 
 def _typed_number(cell: Any) -> float:
@@ -183,10 +175,6 @@ def _typed_number(cell: Any) -> float:
     if isinstance(cell, str | bool) or not isinstance(cell, numbers.Real | decimal.Decimal):
         return np.nan
     return np.nan if isinstance(cell, numbers.Integral) and abs(int(cell)) >= 2**53 else float(cell)
-
-
-def _texts(cells: Sequence[Any]) -> NDArray[np.object_]:
-    return np.fromiter(map(cell_text, cells), object, len(cells))
 
 
 def cell_text(cell: Any) -> str:

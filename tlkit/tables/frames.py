@@ -19,7 +19,7 @@ from tlkit.core.columns import column_keys, spell_name
 from tlkit.core.errors import InputError, require_table_size
 from tlkit.core.reader import Contents, File
 from tlkit.tables.cells import Notation, cell_text, tidy
-from tlkit.tables.table import Column, Declared, Table, Typed, numbered
+from tlkit.tables.table import Column, Declared, Table, Typed
 
 _MOST_SPARSE_INDEX = 2**30
 
@@ -47,33 +47,23 @@ def table_of_contents(where: str, data: Any, notation: Notation) -> Table:
         data = data.to_pandas()
     if hasattr(type(data), "iloc"):
         return _table_of_typed(where, _pandas_columns(data), notation)
-    # Polars hands over the addresses of Python objects, as if they were bytes.
-    if isinstance(schema := getattr(data, "schema", None), Mapping):
-        for name in (name for name, kind in schema.items() if str(kind) == "Object"):
-            raise InputError(
-                f"{where}: column {name!r} holds Python objects. Make it text or numbers."
-            )
     from tlkit.tables.arrow import arrow_columns
 
     return _table_of_typed(where, list(arrow_columns(where, data)), notation)
 
 
 def _as_declared(table: Table, contents: Contents, notation: Notation) -> Table:
-    if contents.names is not None and table.sparse is not None:
-        table = attrs.evolve(table, named=True, sparse_names=tuple(map(tidy, contents.names)))
-    elif contents.names is not None:
-        table = attrs.evolve(table.renamed(list(map(tidy, contents.names))), named=True)
+    if names := tuple(map(tidy, () if contents.names is None else contents.names)):
+        wide = attrs.evolve(table, named=True, sparse_names=names)
+        table = table.renamed(names) if table.sparse is None else wide
+    nominal, beside = contents.categorical, contents.beside
     columns = [
-        attrs.evolve(column, declared="categories", is_text=False)
-        if column.name in contents.categorical
-        else column
-        for column in table.columns
+        attrs.evolve(c, declared="categories", is_text=False) if c.name in nominal else c
+        for c in table.columns
     ]
     table = attrs.evolve(table, columns=columns, open_ended=contents.open_ended)
-    beside = None if contents.beside is None else table_of_contents("", contents.beside, notation)
-    return table.beside(
-        beside.columns if beside else [], [contents.label] if contents.label else []
-    )
+    more = [] if beside is None else table_of_contents("", beside, notation).columns
+    return table.beside(more, [contents.label] if contents.label else [])
 
 
 def _table_of_matrix(where: str, X: Any, notation: Notation) -> Table:
@@ -93,11 +83,8 @@ def _table_of_typed(where: str, typed: Sequence[Typed], notation: Notation) -> T
     """Columns whose keys are 0, 1, 2, … have no names."""
     keys = [key for key, _, _ in typed]
     named = not all(type(key) is int for key in keys) or sorted(keys) != list(range(len(keys)))
-    if named:
-        names = [tidy(spell_name(key)) for key in keys]
-    else:
-        names, typed = numbered(len(keys)), sorted(typed, key=lambda column: column[0])
-    renamed = ((name, *column[1:]) for name, column in zip(names, typed, strict=True))
+    typed = typed if named else sorted(typed, key=lambda column: column[0])
+    renamed = ((tidy(spell_name(k if named else k + 1)), cells, kind) for k, cells, kind in typed)
     return Table(where, columns_of(renamed, notation), named)
 
 

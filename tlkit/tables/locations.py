@@ -79,10 +79,8 @@ def require_replaceable(
     if any(out.samefile(file) for path in inputs if path for file in files_of(path)):
         raise InputError(f"--out would overwrite the data in {out}.")
     if out.stat().st_size and not (signature and signature in _ends(out)):
-        raise InputError(
-            f"--out would overwrite {out}, which may be your own work. Choose another name, or "
-            "delete it first."
-        )
+        remedy = "Choose another name, or delete it first."
+        raise InputError(f"--out would overwrite {out}, which may be your own work. {remedy}")
 
 
 def _ends(path: Path) -> bytes:

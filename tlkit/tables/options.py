@@ -1,5 +1,6 @@
 """How to read a user's files and frames."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -95,6 +96,11 @@ class FileOptions(Component):
 
 
 DEFAULT_OPTIONS = FileOptions()
+
+
+def setting(option: str, value: str) -> str:
+    """As a message advises it."""
+    return f"--set files.{option}={shlex.quote(value)}"
 
 
 def file_options(

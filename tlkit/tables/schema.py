@@ -4,9 +4,8 @@ import contextlib
 import datetime
 import functools
 import re
-import shlex
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import attrs
@@ -18,9 +17,9 @@ from tlkit.core.columns import Columns, positions
 from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.core.stored import stored
 from tlkit.tables.cells import as_number, cell_text
-from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
+from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, setting
 from tlkit.tables.roles import NO_LAYOUT, Layout, View
-from tlkit.tables.table import Column, Mask, Table, number_text
+from tlkit.tables.table import Column, Mask, Table, number_text, numbered
 
 _REMEMBERED = (
     *("missing", "not_missing", "categorical", "positive_from"),
@@ -54,7 +53,7 @@ class Schema:
     @classmethod
     def of_numbers(cls, columns: Columns, width: int) -> Self:
         """For a model that was fitted on arrays."""
-        return cls(Layout.of_features(columns, width), columns) if columns else cls(matrix=width)
+        return cls(Layout(columns, columns, (), True), columns) if columns else cls(matrix=width)
 
     @functools.cached_property
     def origins(self) -> list[str]:
@@ -69,8 +68,12 @@ class Schema:
         return names if self.layout.named else None
 
     @property
+    def n_features(self) -> int:
+        return self.matrix or len(self.features)
+
+    @property
     def width(self) -> int:
-        return self.matrix or len(self.features) + sum(len(v) - 1 for v in self.levels.values())
+        return self.n_features + sum(len(levels) - 1 for levels in self.levels.values())
 
     @property
     def takes_plain_numbers(self) -> bool:
@@ -82,15 +85,15 @@ class Schema:
         """With a feature for each column of a `matrix`, as a dense table has them."""
         if not self.matrix:
             return self
-        layout = self.layout if self.features else Layout.of_features(None, self.matrix)
+        names = tuple(numbered(self.matrix))
+        layout = self.layout if self.features else Layout(names, names, (), named=False)
         return attrs.evolve(self, layout=layout, features=layout.features, matrix=0, indices=None)
 
     def remembering(self, options: FileOptions) -> Self:
-        given = {name: getattr(options, name) for name in _REMEMBERED}
-        given = {k: v for k, v in given.items() if v != getattr(DEFAULT_OPTIONS, k)}
-        if not self.layout.named:  # Nothing could show that a later file has no such rows.
-            given.pop("skip_rows", None)
-        return attrs.evolve(self, options=given)
+        # Without a header, nothing could show that a later file has no rows to skip.
+        names = [name for name in _REMEMBERED if self.layout.named or name != "skip_rows"]
+        given = [n for n in names if getattr(options, n) != getattr(DEFAULT_OPTIONS, n)]
+        return attrs.evolve(self, options={name: getattr(options, name) for name in given})
 
     def completed(self, options: FileOptions) -> FileOptions:
         """The options for a later file: its own, or else the ones that were given for the first."""
@@ -115,37 +118,32 @@ class Schema:
     def encode(self, view: View) -> Array:
         """Rows × outputs, with NaN for missing numbers."""
         table = view.table
-        if self.matrix and table.sparse is not None:
-            return self._sparse(table)
         if self.matrix:
-            return self.with_features().encode(view)
+            return (
+                self.with_features().encode(view) if table.sparse is None else self._sparse(table)
+            )
         columns = {column.name: column for column in view.features}
-        self._require_features(table, columns)
-        require_table_size(len(table.rows) * self.width, table.where)
-        outputs: list[NDArray[Any]] = []
-        for name in self.features:
-            column = columns[name]
-            if name in self.levels:
-                outputs.extend(np.arange(len(self.levels[name]))[:, None] == self.codes(column))
-            else:
-                outputs.append(column.numbers)
-        X = _side_by_side(outputs)
-        for name in self.features_where(~np.isfinite(X)):
-            if columns[name].non_numeric.any():
-                raise not_a_number(table, columns[name])
-        return X
-
-    def _require_features(self, table: Table, columns: Collection[str]) -> None:
-        if not table.named and len(columns) != len(self.layout.features):
+        if not table.named and len(columns) != (expected := len(self.layout.features)):
             raise InputError(
-                f"{table.where} has {len(columns)} feature columns, but "
-                f"{len(self.layout.features)} are expected. Name any others with --label or "
-                "--ignore."
+                f"{table.where} has {len(columns)} feature columns, but {expected} are expected. "
+                "Name any others with --label or --ignore."
             )
         if absent := [repr(name) for name in self.features if name not in columns]:
             unused = [repr(name) for name in columns if name not in self.layout.names]
             instead = f" It has {listing(unused)}: name each as in the source." if unused else ""
             raise InputError(f"{table.where}: no column {listing(absent)}.{instead}")
+        require_table_size(len(table.rows) * self.width, table.where)
+        outputs: list[NDArray[Any]] = []
+        for name in self.features:
+            if levels := self.levels.get(name):
+                outputs.extend(np.arange(len(levels))[:, None] == self.codes(columns[name]))
+            else:
+                outputs.append(columns[name].numbers)
+        X = _side_by_side(outputs)
+        for name in self.features_where(~np.isfinite(X)):
+            if columns[name].non_numeric.any():
+                raise not_a_number(table, columns[name])
+        return X
 
     def features_where(self, cells: Mask) -> list[str]:
         """The features that have any of these cells of a matrix."""
@@ -170,35 +168,30 @@ class Schema:
         loose = {key: code for level, code in exact.items() if counts[key := _loosely(level)] == 1}
         return column.mapped(lambda cell: exact.get(cell, loose.get(_loosely(cell), -1)), np.intp)
 
-    def _sparse(self, table: Table) -> Array:
+    def _sparse(self, table: Table) -> Any:
         X, indices = table.sparse, self.indices
         if self.features and table.sparse_names and table.sparse_names != self.features:
-            return X[:, positions(self.features, table.sparse_names, table.where)]  # type: ignore[no-any-return]
+            return X[:, positions(self.features, table.sparse_names, table.where)]
         if indices is None and table.open_ended:
             indices = np.arange(self.matrix)
-        if indices is not None and (table.open_ended or X.shape[1] > indices.max(initial=0)):
-            return _columns_at(X, indices)
-        if X.shape[1] != self.matrix:
-            raise InputError(f"{table.where} has {X.shape[1]} features, not {self.matrix}.")
-        return X  # type: ignore[no-any-return]
-
-
-def _columns_at(X: Any, indices: NDArray[np.intp]) -> Array:
-    """At sorted indices, which may lie past its width. SciPy would allocate for every column."""
-    found = np.searchsorted(indices, X.indices)
-    is_kept = np.append(indices, -1)[found] == X.indices
-    starts = np.append(0, np.cumsum(is_kept))[X.indptr].astype(X.indptr.dtype)
-    parts = X.data[is_kept], found[is_kept].astype(X.indices.dtype), starts
-    return type(X)(parts, (X.shape[0], len(indices)))  # type: ignore[no-any-return]
+        if indices is None or not (table.open_ended or X.shape[1] > indices.max(initial=0)):
+            if X.shape[1] != self.matrix:
+                raise InputError(f"{table.where} has {X.shape[1]} features, not {self.matrix}.")
+            return X
+        # The indices may lie past its width, and SciPy would allocate for every column.
+        found = np.searchsorted(indices, X.indices)
+        is_kept = np.append(indices, -1)[found] == X.indices
+        starts = np.append(0, np.cumsum(is_kept))[X.indptr].astype(X.indptr.dtype)
+        parts = X.data[is_kept], found[is_kept].astype(X.indices.dtype), starts
+        return type(X)(parts, (X.shape[0], len(indices)))
 
 
 def not_a_number(table: Table, column: Column, otherwise: str = "") -> InputError:
     """The refusal of its first such cell, with the remedy that the cell's place suggests."""
-    wrong = column.non_numeric
-    row = int(wrong.argmax())
-    cell = column.take(slice(row, row + 1)).cells()[0]
+    row = int((wrong := column.non_numeric).argmax())
+    cell = column.take(wrong).words[0]
     otherwise = otherwise or f"give {column.name!r} to --ignore or files.categorical"
-    remedy = f"If it means missing, give --set files.missing={shlex.quote(cell[:80])}. "
+    remedy = f"If it means missing, give {setting('missing', cell[:80])}. "
     remedy += f"Otherwise fix it, or {otherwise}."
     numbers_in_row = sum(np.isfinite(other.numbers[row]) for other in table.columns)
     if re.match(r"[<>≤≥].*\d", cell):

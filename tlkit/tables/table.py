@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
@@ -26,15 +26,6 @@ Style = Literal["plain", "percent", "maybe-thousands", "likely-thousands"]
 # What a frame or a typed file says of a column.
 Declared = Literal["categories", "index"] | None
 Typed = tuple[Any, NDArray[Any], Declared]  # A column's key, its cells, and what it is said to be.
-V = TypeVar("V")
-
-
-def first_verdict(rules: Iterable[Callable[..., V | None]], *evidence: Any) -> V | None:
-    """That of the first rule that applies. Every guess about a table is such a list of rules."""
-    for rule in rules:
-        if (verdict := rule(*evidence)) is not None:
-            return verdict
-    return None
 
 
 def number_text(number: float) -> str:
@@ -74,8 +65,6 @@ class Column:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """One below the other."""
-        if len(parts) == 1:
-            return parts[0]
         texts = None
         if any(part.texts is not None for part in parts):
             texts = np.concatenate([np.array(part.cells(), object) for part in parts])
@@ -85,8 +74,7 @@ class Column:
 
     @functools.cached_property
     def blank(self) -> Mask:
-        blank: Mask = np.isnan(self.numbers) if self.texts is None else self.texts == ""
-        return blank
+        return np.isnan(self.numbers) if self.texts is None else np.equal(self.texts, "")
 
     @property
     def non_numeric(self) -> Mask:
@@ -98,6 +86,13 @@ class Column:
         if len(self.numbers) and self.numbers.item(0) % 1 > 0:
             return True
         return bool((np.floor(self.numbers) < self.numbers).any())
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether it holds over two whole numbers, each one more than the last."""
+        cells = self.numbers
+        starts = len(cells) > 2 and cells[1] - cells[0] == 1 and not cells[0] % 1
+        return bool(starts and (np.diff(cells) == 1).all())
 
     @property
     def n_blank(self) -> int:
@@ -117,21 +112,16 @@ class Column:
         return _texts_of(distinct[order]), np.argsort(order)[codes]
 
     def cells(self) -> list[str]:
-        if self.texts is not None:
-            return self.texts.tolist()  # type: ignore[no-any-return]
-        return _texts_of(self.numbers)
+        return _texts_of(self.numbers) if self.texts is None else list(self.texts.tolist())
 
     def mapped(self, function: Callable[[str], Any], dtype: Any = None) -> NDArray[Any]:
         """A function of each cell, which is called once for each distinct one."""
         distinct, codes = self._factorised
         return np.array(list(map(function, distinct)), dtype)[codes]
 
-    def named(self, name: str) -> Self:
-        if name == self.name:
-            return self
-        return type(self)(
-            name, self.numbers, self.texts, self.style, self.declared, self.is_text, self.unit
-        )
+    def named(self, name: str) -> "Column":
+        details = self.texts, self.style, self.declared, self.is_text, self.unit
+        return self if name == self.name else Column(name, self.numbers, *details)
 
     def take(self, rows: Mask | slice) -> Self:
         texts = None if self.texts is None else self.texts[rows]
@@ -175,17 +165,8 @@ class Table:
 
     @rows.default
     def _count_rows(self) -> NDArray[np.intp]:
-        if self.sparse is not None:
-            return np.arange(self.sparse.shape[0]) + 1
-        return np.arange(len(self.columns[0].numbers) if self.columns else 0) + 1
-
-    @classmethod
-    def joined(cls, batches: Sequence[Self]) -> Self:
-        if len(batches) == 1:
-            return batches[0]
-        columns = [Column.joined(p) for p in zip(*(b.columns for b in batches), strict=True)]
-        rows = np.concatenate([batch.rows for batch in batches])
-        return attrs.evolve(batches[0], columns=columns, rows=rows)
+        count = len(self.columns[0].numbers) if self.columns else 0
+        return np.arange(count if self.sparse is None else self.sparse.shape[0]) + 1
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -196,23 +177,21 @@ class Table:
         sparse = None if self.sparse is None else self.sparse[rows]
         return attrs.evolve(self, columns=columns, sparse=sparse, rows=self.rows[rows])
 
-    def renamed(self, names: Sequence[str]) -> Self:
-        if list(names) == self.names:
-            return self
+    def renamed(self, names: Sequence[str], named: bool = True) -> Self:
         new = dict(zip(self.names, names, strict=True))
-        return attrs.evolve(
-            self,
-            columns=[column.named(name) for column, name in zip(self.columns, names, strict=True)],
-            labels=tuple(new[name] for name in self.labels),
-            aside=frozenset(new[name] for name in self.aside),
-        )
+        labels = tuple(new.get(name, name) for name in self.labels)
+        aside = frozenset(new.get(name, name) for name in self.aside)
+        columns = list(map(Column.named, self.columns, names))
+        return attrs.evolve(self, columns=columns, labels=labels, aside=aside, named=named)
 
     def beside(self, columns: Sequence[Column], labels: Sequence[str]) -> Self:
         """With more columns that are no features."""
         aside = self.aside | {column.name for column in columns}
-        return attrs.evolve(
-            self, columns=[*self.columns, *columns], aside=aside, labels=tuple(labels)
-        )
+        return attrs.evolve(self, columns=[*self.columns, *columns], aside=aside, labels=(*labels,))
+
+    def without(self, columns: Iterable[Column]) -> Self:
+        gone = set(columns)
+        return attrs.evolve(self, columns=[c for c in self.columns if c not in gone])
 
     def densified(self) -> Self:
         if self.sparse is None:
@@ -223,6 +202,9 @@ class Table:
 
     def select(self, reference: str, by_position: bool = True) -> list[Column]:
         return [self.columns[n] for n in referred_to(reference, self.names, by_position)]
+
+    def among(self, names: Sequence[str]) -> list[Column]:
+        return [self.columns[position] for position in locate(names, self.names).values()]
 
     def names_of(self, references: Iterable[str]) -> set[str]:
         return {column.name for reference in references for column in self.select(reference)}
@@ -240,10 +222,8 @@ class Table:
         row = int(wrong.argmax())
         cell = column.take(slice(row, row + 1)).cells()[0]
         place = f"row {self.rows[row] - 1}" if self.in_memory else f"data row {self.rows[row]}"
-        return InputError(
-            f"{self.where}: {place}, column {column.name!r} is "
-            f"{repr(cell[:80]) if cell else 'missing'}{problem}"
-        )
+        held = repr(cell[:80]) if cell else "missing"
+        return InputError(f"{self.where}: {place}, column {column.name!r} is {held}{problem}")
 
 
 def numbered(count: int) -> list[str]:
