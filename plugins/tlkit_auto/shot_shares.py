@@ -2,6 +2,8 @@
 
 Two things betray shots that were picked. Their counts follow a plan: one class only, or equally
 many of each. Or the source's model answers them otherwise than it answers the unlabelled rows.
+Neither counts against shots that cover the target better than chance would, as those from `suggest`
+do. Each shot stands for the rows that lie nearest to it.
 """
 
 from typing import Any, NamedTuple, Self
@@ -10,6 +12,7 @@ import numpy as np
 import scipy
 
 from tlkit import Array, Codes, Task
+from tlkit.adapt.coverage import coverage, placed
 from tlkit.adapt.scaling import too_few_rows
 from tlkit.numerics import nearest_mixture
 from tlkit_auto.candidates import Candidates
@@ -17,6 +20,7 @@ from tlkit_auto.candidates import Candidates
 _NARROWLY, _WIDELY = 200, 4  # Shares vary about the expected ones like counts of so many rows.
 _PLANNED, _OTHERWISE_PICKED = 1.0, 0.01  # Prior odds against random: of each plan, and of the rest.
 _LEAST_VARIANCE = 0.1  # Of a probability within a class, as one imagined shot shows it.
+_ROWS = 500  # Unlabelled ones, to judge the coverage on.
 _LEVEL = 0.01  # The p-value of the rows at which picking is as likely as not.
 
 
@@ -42,19 +46,26 @@ class ShotShares(NamedTuple):
         sizes = np.bincount(task.source.y, minlength=task.n_classes) + 1
         before, rows, beliefs = sizes / sizes.sum(), task.target.X[:0], np.empty((0, len(sizes)))
         expected = candidates.evidence.shares if candidates else before
-        odds = _odds_of_a_plan(counts, before, expected)
+        odds, seen = _odds_of_a_plan(counts, before, expected), counts.astype(float)
         if candidates and not too_few_rows(candidates.sample, task.n_classes):
             rows, beliefs = candidates.sample, vote.predict_proba(candidates.sample)
         if candidates and (len(beliefs) or task.source):  # Failing those, beside the source's rows.
             step = len(task.source) // 500 + 1
             usual = beliefs if len(beliefs) else vote.predict_proba(task.source.X[::step])
-            odds += (_LEVEL / _p_value(vote.predict_proba(task.shots.X), usual)) ** 2
+            answers = vote.predict_proba(task.shots.X)
+            odds += (_LEVEL / _p_value(answers, usual)) ** 2
+        if candidates and candidates.can_adapt and len(beliefs) and n <= n_rows:
+            X = candidates.dense.target[np.r_[:n, n + candidates.order[:_ROWS]]]
+            points = placed(X, np.vstack([answers, beliefs[:_ROWS]]), candidates.rng)
+            chance, cells = coverage(points, n, candidates.rng)
+            odds *= min(chance / _LEVEL, 1) ** 2
+            seen = n * np.bincount(task.shots.y, cells, task.n_classes)
         random = float(1 / (1 + odds))
         if len(beliefs):  # Picked shots leave the shares where the vote has them.
             expected = random * expected + (1 - random) * beliefs.mean(axis=0)
-        weight = random * _chance_of_a_change(counts, expected) * n / (n + _WIDELY)
+        weight = random * _chance_of_a_change(seen, expected) * n / (n + _WIDELY)
         doubt = np.mean(((1 - weight) * (expected - before) / 2) ** 2) + 1e-3
-        shares = weight * counts / n + (1 - weight) * expected
+        shares = weight * seen / n + (1 - weight) * expected
         doubt += np.mean(shares * (1 - shares)) / (2 * _WIDELY + random * n)
         if task.shares is not None:
             shares, doubt = task.shares, 0.0
@@ -64,7 +75,7 @@ class ShotShares(NamedTuple):
     @property
     def explanation(self) -> str:
         if self.random > 0.5:
-            return "The shots look like a random sample, so they inform the class shares."
+            return "The shots look like a fair sample, so they inform the class shares."
         return "The shots look picked, so they teach the classes but not their shares."
 
     def counted(self, members: Array, answers: Array, mean: Array) -> Self:
@@ -81,7 +92,7 @@ class ShotShares(NamedTuple):
         return self._replace(shares=nearest_mixture(means, mean, self.shares, noise / doubt))
 
 
-def _log_chance(counts: Codes, concentrations: Array) -> float:
+def _log_chance(counts: Array | Codes, concentrations: Array) -> float:
     """Of the counts, if the shares are drawn from a Dirichlet distribution."""
     ways = scipy.special.gammaln(counts + concentrations) - scipy.special.gammaln(concentrations)
     total = np.log(counts.sum()) + scipy.special.betaln(concentrations.sum(), counts.sum())
@@ -104,7 +115,7 @@ def _odds_of_a_plan(counts: Codes, before: Array, expected: Array) -> float:
     )
 
 
-def _chance_of_a_change(counts: Codes, expected: Array) -> float:
+def _chance_of_a_change(counts: Array, expected: Array) -> float:
     """That random shots come from other shares than expected, with even odds beforehand."""
     other, same = (_log_chance(counts, n * expected + 0.05) for n in (_WIDELY, _NARROWLY))
     return float(scipy.special.expit(other - same))

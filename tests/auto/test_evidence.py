@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.special
 
+from tlkit.adapt.coverage import coverage, medoids
 from tlkit.adapt.evidence import weigh
 
 
@@ -103,3 +104,16 @@ def test_em_finds_the_shares_under_which_bayes_rule_is_exact():
     exact = scipy.special.softmax(4 * X[:, :3] + np.log(np.bincount(sample(0)[1])), axis=1)
     found = evidence(sample(0), X).informed(exact).likeliest_shares
     assert found == pytest.approx(np.bincount(y) / len(y), abs=0.015)
+
+
+def test_coverage_tells_medoids_from_random_rows():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(400, 3)) + 10 * np.repeat(np.eye(3), [200, 120, 80], axis=0)
+    chosen = medoids(points, points[:0], 3)
+    assert np.array_equal(np.searchsorted([200, 320], chosen, "right"), [0, 1, 2])
+    cells = coverage(np.r_[points[chosen], np.delete(points, chosen, axis=0)], 3, rng)[1]
+    assert cells == pytest.approx([0.5, 0.3, 0.2])
+    points = rng.normal(size=(300, 4))
+    assert coverage(np.r_[points[medoids(points, points[:0], 10)], points], 10, rng)[0] < 0.01
+    chances = [coverage(rng.permutation(points), 10, rng)[0] for _ in range(40)]
+    assert 0.35 < np.mean(chances) < 0.65

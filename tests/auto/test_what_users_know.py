@@ -116,3 +116,13 @@ def test_no_row_can_be_read_from_the_model(method, count):
     model = tlkit.fit(method, *given[:count])
     for rows in problem.source[0], problem.target, problem.shots[0]:
         assert recovered(model, rows) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_suggested_shots_overrule_a_model_that_they_refute(seed):
+    """The target's classes have changed places, and five shots of each are what `suggest` finds."""
+    source, (X, y) = patients(seed, 0.15, gap=3), patients(seed + 5, 0.5, gap=-3, rows=300)
+    at = tlkit.suggest(source, X, 10)
+    model = tlkit.fit("auto", source, np.delete(X, at, axis=0), (X[at], y[at]))
+    assert "fair sample" in model.explanation
+    assert right(model, X, y) > 0.9

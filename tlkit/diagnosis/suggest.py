@@ -1,7 +1,7 @@
 """`tlkit.suggest`: which target rows to label next.
 
-Each row is placed by its principal coordinates and by an adapted model's prediction. The k-medoids
-of those points are typical rows that are unlike each other. Earlier shots are medoids that stay.
+They are the k-medoids of `tlkit.adapt.coverage`: typical rows that are unlike each other. Earlier
+shots are medoids that stay.
 """
 
 import csv
@@ -11,20 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from tlkit.core.arrays import Array, Codes, Rng, row_hashes, stacked
+from tlkit.adapt.coverage import MOST_ROWS, medoids, placed
+from tlkit.core.arrays import Codes, Rng, row_hashes, stacked
 from tlkit.core.errors import InputError
 from tlkit.diagnosis.models import reference_for
 from tlkit.diagnosis.sampled import SampledTask
 from tlkit.fitting.inputs import Inputs
-from tlkit.numerics import CLIP, column_scaler, sketched_axes, squared_distances, typical_length
+from tlkit.numerics import CLIP, column_scaler
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import FileOptions
 from tlkit.tables.table import Column, number_text
 from tlkit.tables.text import spreadsheet_cell
-
-_MOST_CANDIDATES = 2000  # Random rows of a large target.
-_MOST_SWAPS = 40
-_AXES = 12
 
 
 def suggest(
@@ -61,8 +58,8 @@ def choose_rows(data: SampledTask, n: int, registry: Registry) -> Codes:
     X, answers = stacked([part.X for part in parts]), np.vstack([*map(reference.opinion, parts)])
     if task.response.kind == "values":
         answers = column_scaler(answers).clipped(answers, CLIP) / np.sqrt(answers.shape[1])
-    points = np.c_[_coordinates(data.densify(X), rng), answers]
-    return rows[_k_medoids(points[: len(rows)], points[len(rows) :], n)]
+    points = placed(data.densify(X), answers, rng)
+    return rows[medoids(points[: len(rows)], points[len(rows) :], n)]
 
 
 def _candidates(data: SampledTask, n: int, rng: Rng) -> Codes:
@@ -72,34 +69,9 @@ def _candidates(data: SampledTask, n: int, rng: Rng) -> Codes:
         raise InputError(
             f"{n} rows were asked for, but the target has only {count} that have no label yet."
         )
-    rows = rng.permutation(np.flatnonzero(~is_shot))[: max(_MOST_CANDIDATES, 2 * n)]
+    rows = rng.permutation(np.flatnonzero(~is_shot))[: max(MOST_ROWS, 2 * n)]
     is_copy = np.isin(row_hashes(X[rows]), row_hashes(X[is_shot]))
     return rows[np.argsort(is_copy, kind="stable")[: max(n, int(np.sum(~is_copy)))]]
-
-
-def _coordinates(X: Array, rng: Rng) -> Array:
-    """On the rows' principal axes, whose variances sum to 1."""
-    standard = column_scaler(X).clipped(X, CLIP)
-    placed = standard @ sketched_axes(standard, _AXES, rng)[0]
-    return placed / typical_length(placed)
-
-
-def _k_medoids(points: Array, taken: Array, n: int) -> Codes:
-    """`n` medoids beside those already `taken`, the largest cluster's first."""
-    sample = points[:_MOST_CANDIDATES]
-    distances = squared_distances(points, sample).astype(np.float32)
-    nearest = np.full(len(sample), distances.max())
-    if len(taken):
-        nearest = squared_distances(sample, taken).min(axis=1).astype(np.float32)
-    chosen: list[int] = []
-    for _ in range(n + min(2 * n, _MOST_SWAPS)):  # Once there are `n`, the oldest is chosen anew.
-        chosen = chosen[1:] if len(chosen) == n else chosen
-        without = np.vstack([nearest, distances[chosen]]).min(axis=0)
-        costs = np.minimum(distances, without).sum(axis=1)
-        costs[chosen] = np.inf
-        chosen.append(int(costs.argmin()))
-    sizes = np.bincount(np.vstack([nearest, distances[chosen]]).argmin(axis=0), minlength=n + 1)
-    return np.array(chosen)[np.argsort(-sizes[1:], kind="stable")]
 
 
 def label_file(inputs: Inputs, rows: Codes, options: FileOptions) -> bytes:
