@@ -23,6 +23,8 @@ from tlkit_auto.self_training import SelfTraining
 
 LEAST_SOURCE_WEIGHT = 0.1  # For a user's classifier, even if the vote has no use for the source.
 _LEAST_WEIGHT = 0.08  # A lighter model changes few answers, and can take most of the time.
+WHOLE_EFFORT_FROM = 0.4  # Below this weight, a model gets rows or trees in proportion to it.
+_FEWEST_ANCHORS = 600
 _ROWS_FOR_SHARES = 1000
 _NOTABLE_CHANGE = 0.05  # In the class shares.
 
@@ -61,8 +63,7 @@ class Candidates:
         """For a target with these class shares."""
         other = copy.copy(self)
         other.shares, other.evidence = shares, attrs.evolve(self.evidence, known=shares)
-        for name in "harmoniser", "training":
-            vars(other).pop(name, None)
+        vars(other).pop("harmoniser", None)
         return other
 
     @cached_property
@@ -93,8 +94,11 @@ class Candidates:
         step, trained = self.harmoniser, self.task.pretrained
         return self._held(trained.after(step) if trained else Adapted((step,), self.plain))
 
-    def self_trained(self) -> Any:
-        return self._held(self.training.distilled(*self.training.consensus()))
+    def self_trained(self, weight: float = 1.0) -> Any:
+        """Time grows with the cube of the rows, so a model of little weight learns from fewer."""
+        fewer = max(int(self._anchors * weight / WHOLE_EFFORT_FROM), _FEWEST_ANCHORS)
+        training = self.training(min(fewer, self._anchors))
+        return self._held(training.distilled(*training.consensus()))
 
     @cached_property
     def harmoniser(self) -> Scaler:
@@ -111,12 +115,11 @@ class Candidates:
         gain = 1 - part + part / whole.scale
         return Scaler(part * whole.centre / whole.scale / gain, 1 / gain)
 
-    @cached_property
-    def training(self) -> SelfTraining:
+    def training(self, most: int | None = None) -> SelfTraining:
         """On a sample of each domain, in which `n_fixed` shots come first."""
-        domains, first = self.dense, len(self.task.shots or ())
-        ours = sample_by_class(self.source.y, self._anchors, self.rng)
-        theirs = np.r_[: self.n_fixed, first + self.order][: self._anchors]
+        domains, first, most = self.dense, len(self.task.shots or ()), most or self._anchors
+        ours = sample_by_class(self.source.y, most, self.rng)
+        theirs = np.r_[: self.n_fixed, first + self.order][:most]
         source, target = dense(domains.source[ours]), dense(domains.target[theirs])
         sample = attrs.evolve(domains, source=source, target=target)
         return SelfTraining(sample, self.source.y[ours], self._mixed_shares, self.rng)
@@ -150,7 +153,7 @@ def by_evidence(candidates: Candidates) -> Choice:
     makers = {
         "unadapted": candidates.unadapted,
         "harmonised": candidates.harmonised,
-        "self-trained": candidates.self_trained,
+        "self-trained": lambda: candidates.self_trained(weights["self-trained"]),
     }
     vote = Vote({name: makers[name]() for name in weights}, weights)
     unadapted, trained = (weights.get(name, 0.0) for name in ("unadapted", "self-trained"))

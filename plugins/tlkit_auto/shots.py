@@ -26,6 +26,7 @@ from tlkit.numerics import folds_by_class, one_hot, sample_by_class, stays_spars
 from tlkit.parts import Adapted, Chain, Map, Scaler, Vote
 from tlkit_auto.candidates import (
     LEAST_SOURCE_WEIGHT,
+    WHOLE_EFFORT_FROM,
     Candidates,
     Choice,
     by_evidence,
@@ -41,7 +42,6 @@ _MOST_SOURCE_ROWS = 10_000  # For other solvers, and in cross-validation.
 _OTHER_ROWS = 200  # Asked about beside the shots, to stand for the whole target.
 # What the shots together weigh beside the source. Harmonised, the source is worth more.
 _SHOTS_AS_THEY_ARE, _SHOTS_HARMONISED = 0.5, 0.25
-_WHOLE_FOREST_FROM = 0.4  # Trees in proportion to the weights give the least variance for the time.
 _FOLDS, _ENOUGH_SHOTS = 4, 150  # To settle a handful of weights. Further folds are not fitted.
 _DRAWS = 4000  # From the prior, which the likelihood then weighs.
 _EVEN_PRIOR = 0.4  # The part of the prior that all learners share equally.
@@ -230,7 +230,7 @@ class Learners:
             X = stacked([source.X, Chain(steps)(shots.X).astype(source.X.dtype)])
             y, sizes = np.r_[source.y, shots.y], [len(source), len(shots)]
             weights = np.repeat([1, 1 + part * sizes[0] / sizes[1]], sizes)
-            trees, count = min(weight / _WHOLE_FOREST_FROM, 1), self._task.n_classes
+            trees, count = min(weight / WHOLE_EFFORT_FROM, 1), self._task.n_classes
             model = fit_unadapted(X, y, count, self._rng, weights / weights.mean(), trees)
             return Adapted(steps, model)
 
@@ -240,7 +240,7 @@ class Learners:
         return Learner(prior, partial(fit, self._task.source, self._shots), without)
 
     def _self_trained(self, prior: float, candidates: Candidates) -> Learner:
-        training, y = candidates.training, self._shots.y[: candidates.n_fixed]
+        training, y = candidates.training(), self._shots.y[: candidates.n_fixed]
         beliefs, alignment = training.consensus(np.arange(len(y)), y)
 
         def without(held: Codes) -> Array:

@@ -43,8 +43,10 @@ LOG_ODDS: Mapping[str, Mapping[str, float]] = {
 }
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
 _DOUBT = 0.04  # The weight that the four explanations share equally, as none is ever ruled out.
-_EM_STEPS, _EM_PRIOR = 10, 0.02
+_EM_STEPS = 10
+_EM_PRIOR, _EM_ROWS = 0.02, 5  # The source's shares count as this part, and as so many more rows.
 _LEAST_ADAPTED = 0.2
+_SAME_SHARES = 0.12  # A change of about this size can come from a shifted model's errors alone.
 _SHARES_AS_ROWS, _HOLD = 30, 0.85  # Given shares are trusted like a count of so many rows.
 _CLEARLY = 0.8, 0.25  # New shares explain this much of the shift, and differ this much from given.
 
@@ -87,17 +89,24 @@ class Evidence:
         return attrs.evolve(self, signs=attrs.evolve(self.signs, probabilities=probabilities))
 
     @property
+    def settled(self) -> float:
+        """1 if the shares are known, or else how nearly a model still finds the source's."""
+        if self.known is not None:
+            return 1.0
+        change = share_change(self.signs.probabilities.mean(axis=0), self.source_shares)
+        return float(self.changed * np.exp(-((change / _SAME_SHARES) ** 2)))
+
+    @property
     def votes(self) -> dict[str, float]:
         """The weight of each kind of model.
 
-        Known shares cannot be mistaken for an offset. So they halve the caution, and each adapted
-        model gets a least weight, which for self-training needs clear clusters.
+        Settled shares cannot be mistaken for an offset. So they halve the caution, and each
+        adapted model gets a least weight, which for self-training needs clear clusters.
         """
-        adapted, trained = self.adapting, self.adapting * self.clustering
-        if self.known is not None:
-            adapted = _with_odds(adapted, CAUTION / 2)
-            trained = max(adapted * self.clustering, self.clustering**3 / 2)
-            adapted = max(adapted, trained, self.changed * _LEAST_ADAPTED)
+        settled = self.settled
+        adapted = _with_odds(self.adapting, (CAUTION / 2) ** settled)
+        trained = max(adapted * self.clustering, settled * self.clustering**3 / 2)
+        adapted = max(adapted, trained, settled * self.changed * _LEAST_ADAPTED)
         return {"unadapted": 1 - adapted, "harmonised": adapted - trained, "self-trained": trained}
 
     @property
@@ -148,9 +157,10 @@ class Evidence:
     def likeliest_shares(self) -> Array:
         """If nothing else changed: by the EM of Saerens, Latinne and Decaestecker (2002)."""
         before = shares = self.source_shares
+        prior = _EM_PRIOR + _EM_ROWS / (_EM_ROWS + len(self.signs.probabilities))
         for _ in range(_EM_STEPS):
             found = unit_rows(self.signs.probabilities * shares / before, order=1).mean(axis=0)
-            shares = (1 - _EM_PRIOR) * found + _EM_PRIOR * before
+            shares = (1 - prior) * found + prior * before
         return shares
 
     @property
