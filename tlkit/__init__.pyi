@@ -49,9 +49,9 @@ from .core.task import Pairs as Pairs
 from .core.task import Pretrained as Pretrained
 from .core.task import Task as Task
 from .core.task import Unlabelled as Unlabelled
-from .diagnosis.diagnose import Diagnosis as Diagnosis
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.estimates import Estimate as Estimate
+from .diagnosis.rendering import Diagnosis as Diagnosis
 from .diagnosis.suggest import suggest as suggest
 from .fitting.adopt import adopt as adopt
 from .fitting.fit import fit as fit

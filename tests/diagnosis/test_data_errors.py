@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from tlkit.diagnosis.data_errors import find_data_errors
-from tlkit.diagnosis.distribution import Distribution, Histogram, distance
+from tlkit.diagnosis.columns import Comparison, Distribution, Histogram, distance, find_data_errors
 
 ROWS = 300
 
@@ -27,9 +26,12 @@ def patients(seed):
 
 
 def errors(source, target):
-    return find_data_errors(
-        {n: (Distribution(source[n], ROWS), Distribution(target[n], ROWS)) for n in source}
-    )
+    sides = {"source": source, "target": target}
+    columns = [
+        Comparison(name, *(Distribution(table[name], ROWS, side) for side, table in sides.items()))
+        for name in source
+    ]
+    return [error for own in find_data_errors(columns) for error in own]
 
 
 def partly(values, replacement, every=5):

@@ -188,6 +188,20 @@ def test_an_adapted_model_is_compared_with_its_source_and_is_not_fitted_again(mo
         assert len(tlkit.suggest(target=X, n=3, **given)) == 3
 
 
+@pytest.mark.parametrize("response", ["classes", "values"])
+def test_a_saved_auto_model_is_not_fitted_again_for_shots_or_parts(response, tmp_path, monkeypatch):
+    (A, b), (X, y) = rows(100, 0), rows(100, 1, offset=2)
+    if response == "values":
+        b, y = b + A[:, 0], y + X[:, 0]
+    model = tlkit.fit("auto", (A, b), X)
+    model.save(path := tmp_path / "auto.tlkit")
+    monkeypatch.setattr(type(model.solver), "fit", None)
+    for given in {"source": None, "model": path}, {"source": (A, b), "model": path}:
+        given |= {"target": X, "shots": (X[:9], y[:9])}
+        assert len(tlkit.diagnose(**given, by=np.arange(100) // 50).by) == 2
+        assert len(tlkit.suggest(**given, n=3)) == 3
+
+
 def test_the_interval_widens_with_the_signs_of_a_shift():
     same, moved = (tlkit.diagnose(SOURCE, rows(300, 1, offset=by)[0]) for by in (0, 1.5))
     assert width(moved.accuracy) > 2.5 * width(same.accuracy)

@@ -13,7 +13,7 @@ from tlkit.core.arrays import Array
 from tlkit.core.errors import InputError
 from tlkit.core.response import Response
 from tlkit.core.task import Labelled
-from tlkit.diagnosis.data_errors import DataError
+from tlkit.diagnosis.columns import DataError
 from tlkit.diagnosis.estimates import Estimate
 from tlkit.diagnosis.features import Feature
 from tlkit.diagnosis.sampled import SampledTask, strata
@@ -47,14 +47,13 @@ class Shift:
             return unknown
         target, y = data.distinct[1], strata(source.y)
         ours, theirs = data.densify(source.X), data.densify(target.X)
-        if data.by in data.inputs.schema.origins:
+        if data.by in data.features:
             others = np.array(data.inputs.schema.origins) != data.by
             ours, theirs = ours * others, theirs * others
         evidence = weigh(ours, y, theirs, data.rng("fit"), source.groups, target.groups)
         p_value, unchanged = float(evidence.signs.p_value), evidence.weights["no shift"]
         if data.has_stand_ins:  # They are like the source only column by column (Bonferroni).
-            width = len(set(data.inputs.schema.origins))
-            p_value = min(width * min((feature.p_value for feature in features), default=1), 1)
+            p_value = min(len(data.features) * min((f.p_value for f in features), default=1), 1)
             unchanged = p_value / (p_value + _LEVEL)
         kinds = np.array([evidence.weights[kind] for kind in _KINDS]) + 1e-12
         kinds /= kinds.sum()
@@ -122,10 +121,9 @@ class Assessment:
     def trusted(self) -> bool | None:
         """Whether the model does about as well as is possible in the source, or None if unclear."""
         usual, accuracy = np.nan if self.held_out is None else self.held_out, self.accuracy
-        fails: object
-        holds: object
         if self.error:
-            fails, holds = np.any(self.error.low > 1.5 * usual), np.all(self.error.high < 2 * usual)
+            fails: object = np.any(self.error.low > 1.5 * usual)
+            holds: object = np.all(self.error.high < 2 * usual)
         else:
             assert accuracy
             assert self.baseline
@@ -160,9 +158,7 @@ class Assessment:
             is_clear = self.shifted and (n_parts == 1 or self.shift.p_value * n_parts < _LEVEL)
             return "The target differs from the source." if is_clear else None
         if (estimate := getattr(self, measure)) is None:
-            raise InputError(
-                f"There is no estimate of the {measure} for this model and these labels."
-            )
+            raise InputError(f"This model and these labels give no estimate of the {measure}.")
         worst, side = (np.max(estimate.value), "above") if self.error else (estimate.value, "below")
         is_past = worst > bound if self.error else worst < bound
         return f"The {measure} is about {worst:.3g}, {side} {bound:g}." if is_past else None

@@ -16,7 +16,7 @@ import scipy
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, Codes, Rng
-from tlkit.numerics import one_hot
+from tlkit.numerics import balancing_bias, one_hot
 
 LEVEL = 0.9
 _DRAWS = 400
@@ -89,9 +89,9 @@ class Observations:
     known: Predicted
     shots: Predicted
     shift: float
+    underconfidence: float = 0.0
     in_source: Any = None
     n_source: int = 0
-    underconfidence: float = 0.0
 
     @property
     def opinions(self) -> Array:
@@ -147,7 +147,9 @@ class ClassPrior:
         if shares is not None and len(chances):
             counts = np.bincount(seen.known.y, minlength=classes)
             wanted = rng.dirichlet(_CASES_BEHIND_SHARES * shares + counts + 0.1, _DRAWS)
-            chances = _held_to(chances, wanted.T.astype(np.float32))
+            chances += 1e-9
+            for draw, held in zip(np.moveaxis(chances, 2, 0), wanted, strict=True):
+                draw *= balancing_bias(draw.astype(float), held + 1e-9, firmness=1, steps=12)
         luck = rng.random((len(chances), _DRAWS), np.float32) * chances.sum(axis=1)
         y = np.zeros(luck.shape, np.intp)
         for code in range(classes - 1):
@@ -172,15 +174,12 @@ class ClassPrior:
     def _weights(self, seen: Observations, rng: Rng) -> Array:
         """(w, v…, u, b…) × draws, from the posterior."""
         opinions, classes = seen.opinions[:, :, :3], seen.unknown.reference.shape[1]
-        disagreement = (
-            np.abs(opinions - opinions.mean(axis=2, keepdims=True)).sum(axis=1).mean() / 2
-        )
+        disagreement = np.abs(opinions - opinions.mean(2, keepdims=True)).sum(axis=1).mean() / 2
         doubt = self.least + self.per_shift * seen.shift + self.per_disagreement * disagreement
         sharpness = self.sharpness * np.exp(self.per_underconfidence * seen.underconfidence)
         mean = np.r_[sharpness, 0, 0, self.own_part * (1 - seen.shift), 0, [0] * classes]
-        spreads = doubt * np.r_[self.sharpness_spread, 0, 0, 0, self.answer_spread]
-        spreads[1:4] = self.opinion_spread
-        spreads = np.r_[spreads, [doubt * self.class_spread] * classes]
+        spreads = np.r_[doubt * self.sharpness_spread, [self.opinion_spread] * 3]
+        spreads = np.r_[spreads, doubt * self.answer_spread, [doubt * self.class_spread] * classes]
         if (known := seen.in_source) is not None and len(seen.unknown.y):
             # As far as nothing changed, the model is as good as it was in the source. The variance
             # of those log odds is weighed against the 1/4 by which references are usually off.
@@ -189,9 +188,6 @@ class ClassPrior:
             mean[4] = (1 - seen.shift) * credit
             spreads[4] += (1 - seen.shift) / np.sqrt(precision + 4)
         draws, shots = _normal_draws(len(mean), rng), seen.shots
-        if not len(shots.y):
-            widening = _WIDENINGS[_in_proportion(_WIDENING_CHANCES)]
-            return np.asarray(mean[:, None] + spreads[:, None] * widening * draws)
         # Shots that were chosen by their labels get biases of their own, and so leave b as it was.
         by_label = _were_chosen_by_label(shots.y, opinions[:, :, 0])
         fitted = np.r_[spreads[:_SHARED], np.full(classes, 3.0)] if by_label else spreads
@@ -217,18 +213,16 @@ def _were_chosen_by_label(y: Codes, probabilities: Array) -> bool:
     """Whether they are equally many of each class, or all of a class that is not the commonest."""
     counts = np.bincount(y, minlength=probabilities.shape[1])
     is_one_class = counts.max() == len(y) > 2 and y[0] != probabilities.sum(axis=0).argmax()
-    return bool(is_one_class or np.ptp(counts) == 0)
+    return bool(is_one_class or counts.min() == counts.max() > 0)
 
 
 def _laplace(features: Array, y: Codes, mean: Array, spreads: Array) -> tuple[Array, Array, float]:
     """The posterior's mode, the upper Cholesky factor of its precision, and the log evidence."""
     labels = one_hot(y, features.shape[1])
 
-    def log_chances(standard: Array) -> Array:
+    def log_chances(standard: Array) -> Any:
         weights = mean + spreads * standard
-        return np.asarray(
-            scipy.special.log_softmax(features @ weights[:_SHARED] + weights[_SHARED:], axis=1)
-        )
+        return scipy.special.log_softmax(features @ weights[:_SHARED] + weights[_SHARED:], axis=1)
 
     def loss(standard: Array) -> tuple[float, Array]:
         residuals = np.exp(logs := log_chances(standard)) - labels
@@ -241,19 +235,9 @@ def _laplace(features: Array, y: Codes, mean: Array, spreads: Array) -> tuple[Ar
     weighted = chances[:, :, None] * centred
     own, across = np.einsum("ncf,ncg->fg", weighted, centred), weighted.sum(axis=0)
     biases = np.diag(chances.sum(axis=0)) - chances.T @ chances
-    root = scipy.linalg.cholesky(
-        np.block([[own, across.T], [across, biases]]) + np.diag(spreads**-2)
-    )
+    curvature = np.block([[own, across.T], [across, biases]])
+    root = scipy.linalg.cholesky(curvature + np.diag(spreads**-2))
     return mean + spreads * best.x, root, float(-best.fun - np.log(np.diag(root) * spreads).sum())
-
-
-def _held_to(chances: Array, shares: Array) -> Array:
-    """With a factor for each class and draw, under which the rows have these shares (Sinkhorn)."""
-    chances = chances + np.float32(1e-9)
-    for _ in range(12):
-        chances /= chances.sum(axis=1, keepdims=True)
-        chances *= shares / chances.mean(axis=0) + np.float32(1e-9)
-    return chances
 
 
 def _tally(rows: Predicted, y: Codes, weights: Array, edges: Array) -> Array:

@@ -1,29 +1,21 @@
 """The columns, ranked by how far they moved and by how much the model relies on them."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, Codes, dense, is_sparse, stacked
-from tlkit.diagnosis.data_errors import DataError, find_data_errors
-from tlkit.diagnosis.distribution import (
-    Distribution,
-    Histogram,
-    chance_distance,
-    distance,
-    percent,
-    spelled,
-)
-from tlkit.diagnosis.models import Panel
+from tlkit.core.arrays import Array, dense, is_sparse, stacked
+from tlkit.diagnosis.columns import Comparison, DataError, Distribution, Histogram, find_data_errors
+from tlkit.diagnosis.models import Asked
 from tlkit.diagnosis.sampled import SampledTask
 from tlkit.fitting.inputs import Inputs
 from tlkit.numerics import Scaler, row_blocks
 from tlkit.tables.table import Column
 
-_MOST_COLUMNS = 300
+_MOST_COLUMNS = 300  # Of a wide table, only those whose moments moved most are examined.
 _LONGEST_TEXT = 80  # NumPy pads all texts to the longest.
 _PROBES = 4000  # Rows that the model is asked about, over all columns.
 _CLEAR = 1e-3  # A p-value, which is small since there are many columns.
@@ -59,59 +51,32 @@ class Feature:
         return any(error.is_new for error in self.data_errors)
 
 
-@attrs.frozen(eq=False)
-class Columns:
-    """The user's columns: the features that each became, and the model's reliance on it.
+def ranked(data: SampledTask, reliance: Mapping[str, float]) -> tuple[Feature, ...]:
+    """The columns that have a `reliance`. Those that clearly moved lead, by moved × √reliance."""
+    if not (names := [name for name in reliance if name != data.by]):
+        return ()
+    columns, ranks = list(_comparisons(data, names)), {}
+    for column, errors in zip(columns, find_data_errors(columns), strict=True):
+        name, moved, both = column.name, column.moved, (column.source, column.target)
+        excess = max(moved - _SUMMARY_ERROR * data.has_stand_ins, 0) / column.chance
+        p_value = min(2 * float(np.exp(-2 * excess**2)), 1)  # Kolmogorov's first term.
+        shown = column.source.typical, column.target.typical, tuple(errors), Histogram.of(*both)
+        feature = Feature(name, moved, p_value, reliance[name], *shown)
+        # A column that the model ignores still counts a little: the next model may not.
+        size = max(moved - column.chance, moved / 10) * np.sqrt(reliance[name] + 0.1 / len(names))
+        ranks[feature] = feature.is_clear, size
+    return tuple(sorted(ranks, key=ranks.__getitem__, reverse=True))
 
-    Of a wide table, only the `_MOST_COLUMNS` whose moments moved most are examined.
-    """
 
-    outputs: dict[str, Codes]
-    reliance: dict[str, float]
-    fills: Array
-
-    @classmethod
-    def of(cls, data: SampledTask, panel: Panel) -> Self:
-        outputs = _examined(data) if len(data.task.source) else {}
-        reliance = _reliance(data, panel, list(outputs.values())).tolist() if outputs else []
-        schema = data.inputs.schema
-        fills = np.full(schema.width, np.nan) if schema.fills is None else schema.fills
-        return cls(outputs, dict(zip(outputs, reliance, strict=True)), fills)
-
-    def compared(self, data: SampledTask) -> tuple[Feature, ...]:
-        """Those that clearly moved come first, by moved × √reliance."""
-        outputs = {name: at for name, at in self.outputs.items() if name != data.by}
-        if not outputs:
-            return ()
-        columns = _distributions(data, outputs)
-        distances = [distance(*both) for both in columns.values()]
-        errors, ranked = find_data_errors(columns, np.array(distances)), []
-        for (name, both), moved in zip(columns.items(), distances, strict=True):
-            chance = chance_distance(*both)
-            excess = max(moved - _SUMMARY_ERROR * data.has_stand_ins, 0) / chance
-            p_value = min(2 * float(np.exp(-2 * excess**2)), 1)  # Kolmogorov's first term.
-            own, relied = tuple(e for e in errors if e.column == name), self.reliance[name]
-            ours, theirs = map(_typical, both)
-            feature = Feature(name, moved, p_value, relied, ours, theirs, own, Histogram.of(*both))
-            # A column that the model ignores still counts a little: the next model may not.
-            size = max(moved - chance, moved / 10) * np.sqrt(relied + 0.1 / len(columns))
-            ranked.append(((feature.is_clear, size), feature))
-        return tuple(pair[1] for pair in sorted(ranked, key=lambda pair: pair[0], reverse=True))
-
-    def lost(self, features: tuple[Feature, ...]) -> Callable[[Array], Array]:
-        """Gives each row's share of the reliance that rests on cells which are no measurements."""
-        stopgaps = [
-            (at, self.fills[at] if np.isnan(error.stopgap) else error.stopgap, feature.reliance)
-            for feature in features
-            for error in feature.data_errors
-            if error.stopgap is not None and len(at := self.outputs[feature.name])
-        ]
-
-        def lost(X: Array) -> Array:
-            parts = (part * (dense(X[:, at]) == value).all(axis=1) for at, value, part in stopgaps)
-            return np.minimum(sum(parts, np.zeros(X.shape[0])), 1)
-
-        return lost
+def lost(data: SampledTask, features: Iterable[Feature], X: Array) -> Array:
+    """Each row's share of the reliance that rests on cells which are no measurements."""
+    shares, fills = np.zeros(X.shape[0]), data.inputs.schema.fills
+    for feature in features:
+        for error in feature.data_errors:
+            if error.stopgap is not None and (at := data.features.get(feature.name)):
+                value = error.stopgap if fills is None or not np.isnan(error.stopgap) else fills[at]
+                shares += feature.reliance * (dense(X[:, at]) == value).all(axis=1)
+    return np.minimum(shares, 1)
 
 
 def moment_change(source: Array, target: Array) -> Array:
@@ -122,59 +87,49 @@ def moment_change(source: Array, target: Array) -> Array:
     return np.asarray(change / np.maximum(np.maximum(spread, new_spread), change / 10 + 1e-300))
 
 
-def _examined(data: SampledTask) -> dict[str, Codes]:
-    """For each column to look at, the positions of the features that it became."""
+def _examined(data: SampledTask) -> list[str]:
     origins = np.array(data.inputs.schema.origins)
-    order = np.arange(len(origins))
     if len(origins) > _MOST_COLUMNS:
         change = moment_change(data.sample.source.X, data.sample.target.X)
-        order = np.argsort(-change, kind="stable")
-    names = list(dict.fromkeys(origins[order].tolist()))[:_MOST_COLUMNS]
+        origins = origins[np.argsort(-change, kind="stable")]
+    names = list(dict.fromkeys(origins.tolist()))[:_MOST_COLUMNS]
     views = [*data.inputs.views["source"], *data.inputs.views["target"]]
-    if (
-        views and not data.has_stand_ins
-    ):  # A column that is mostly empty in the target has become no feature.
-        common = set.intersection(*({column.name for column in s.features} for s in views))
-        names += sorted(common.difference(origins.tolist()))[:_MOST_COLUMNS]
-    return {name: np.flatnonzero(origins == name) for name in names}
+    if views and not data.has_stand_ins:  # A column that is mostly empty has become no feature.
+        common = set.intersection(*({column.name for column in view.features} for view in views))
+        names += sorted(common.difference(data.features))[:_MOST_COLUMNS]
+    return names
 
 
-def _distributions(
-    data: SampledTask, outputs: dict[str, Codes]
-) -> dict[str, tuple[Distribution, Distribution]]:
-    """The sample's values, before missing ones were filled in and categories encoded."""
-    schema, counts, columns = data.inputs.schema, _independent(data), {}
-    sides = (_values(data, side, outputs) for side in ("source", "target"))
-    for (name, at), ours, theirs in zip(outputs.items(), *sides, strict=True):
+def _comparisons(data: SampledTask, names: list[str]) -> Iterator[Comparison]:
+    """Of the sample's values, before missing ones were filled in and categories encoded."""
+    fills, (n_ours, n_theirs) = data.inputs.schema.fills, _independent(data)
+    sides = (_values(data, side, names) for side in ("source", "target"))
+    for name, ours, theirs in zip(names, *sides, strict=True):
         if ours.dtype.kind == theirs.dtype.kind == "f":
             ours, theirs = _in_one_precision(ours, theirs)
-            if data.has_stand_ins and schema.fills is not None:
+            if data.has_stand_ins and fills is not None:
                 # The summary has the gaps filled in, so any such value may have been one.
-                filled = np.flatnonzero(np.isclose(ours, schema.fills[at[0]], 1e-6, 0))
+                filled = np.flatnonzero(np.isclose(ours, fills[data.features[name][0]], 1e-6, 0))
                 ours[filled[: round(np.isnan(theirs).mean() * len(ours))]] = np.nan
-        columns[name] = Distribution(ours, counts[0]), Distribution(theirs, counts[1])
-    return columns
+        source = Distribution(ours, n_ours, "source")
+        yield Comparison(name, source, Distribution(theirs, n_theirs, "target"))
 
 
-def _values(data: SampledTask, side: str, outputs: dict[str, Codes]) -> list[NDArray[Any]]:
+def _values(data: SampledTask, side: str, names: list[str]) -> Iterator[NDArray[Any]]:
     views, levels = data.inputs.views[side], data.inputs.schema.levels
-    if not views or not all(view.features for view in views):
-        X = getattr(data.sample, side).X
-        numbers = dense(X[:, [at[0] for at in outputs.values()]]).T.copy()
-        return [
-            np.repeat(levels[name], X[:, at].sum(axis=0).round().clip(1).astype(int))
-            if name in levels
-            else column
-            for (name, at), column in zip(outputs.items(), numbers, strict=True)
-        ]
-    by_name = [{column.name: column for column in view.features} for view in views]
-    used = [view.labelled if side == "source" else slice(None) for view in views]
-
-    def values(name: str) -> NDArray[Any]:
-        parts = (_as_read(columns[name], data.inputs) for columns in by_name)
-        return np.concatenate([part[rows] for part, rows in zip(parts, used, strict=True)])
-
-    return [values(name)[data.sampled[side]] for name in outputs]
+    if views and all(view.features for view in views):
+        by_name = [{column.name: column for column in view.features} for view in views]
+        for name in names:
+            cells = (_as_read(columns[name], data.inputs) for columns in by_name)
+            yield data.joined(side, cells)[data.sampled[side]]
+        return
+    X = getattr(data.sample, side).X
+    numbers = dense(X[:, [data.features[name][0] for name in names]]).T.copy()
+    for name, column in zip(names, numbers, strict=True):
+        if name in levels:
+            counts = X[:, data.features[name]].sum(axis=0).round().clip(1).astype(int)
+            column = np.repeat(levels[name], counts)
+        yield column
 
 
 def _in_one_precision(*sides: Array) -> list[Array]:
@@ -187,17 +142,15 @@ def _in_one_precision(*sides: Array) -> list[Array]:
 
 def _as_read(column: Column, inputs: Inputs) -> NDArray[Any]:
     """Numbers, or texts in which a known category has the source's spelling."""
-    if levels := inputs.schema.levels.get(column.name):
-        codes = inputs.schema.codes(column)
-        return np.where(
-            codes < 0, column.mapped(lambda cell: cell[:_LONGEST_TEXT]), np.array(levels)[codes]
-        )
-    features = [column for view in inputs.views["source"][:1] for column in view.features]
-    if column.name in inputs.schema.features or not any(
-        c.name == column.name and c.non_numeric.any() for c in features
-    ):
-        return column.numbers.astype(float)
-    return column.mapped(lambda cell: cell[:_LONGEST_TEXT])
+    name, schema = column.name, inputs.schema
+    if name not in schema.levels:
+        own = (c for view in inputs.views["source"][:1] for c in view.features if c.name == name)
+        if name in schema.features or not any(c.non_numeric.any() for c in own):
+            return column.numbers.astype(float)
+    texts = column.mapped(lambda cell: cell[:_LONGEST_TEXT])
+    if levels := schema.levels.get(name):
+        return np.where((codes := schema.codes(column)) < 0, texts, np.array(levels)[codes])
+    return texts
 
 
 def _independent(data: SampledTask) -> tuple[float, float]:
@@ -207,53 +160,44 @@ def _independent(data: SampledTask) -> tuple[float, float]:
     per_row = ours / len(source)
     if summary := data.summary:
         per_row = summary.n_groups / summary.n_rows
-        ours = (
-            per_row
-            * min(summary.n_rows, len(data.task.source))
-            * len(source)
-            / len(data.task.source)
-        )
+        ours = per_row * len(source) * min(summary.n_rows / len(data.task.source), 1)
     theirs = per_row * len(target) if target.groups is None else len(np.unique(target.groups))
     return max(ours, 1), max(theirs, 1)
 
 
-def _reliance(data: SampledTask, panel: Panel, columns: list[Codes]) -> Array:
+def reliance_on_columns(data: SampledTask, model: Asked) -> dict[str, float]:
     """How far the answers change when a column's values are taken from other rows of one domain.
 
     The domain with the greater change counts: a column that is constant in the target, or so far
     off that the model clips it, matters all the same.
     """
-    rng, count = data.rng("reliance"), int(np.clip(_PROBES // len(columns), 16, 400)) // 2
+    if not len(data.task.source):
+        return {}
+    names = _examined(data)
+    rng, count = data.rng("reliance"), int(np.clip(_PROBES // len(names), 16, 400)) // 2
     y = data.sample.source.y
     units = 1 if y.ndim == 1 else y.std(axis=0).clip(1e-300)
-
     # The user's own model gets the changed cells laid over some of the target's own rows.
     under = np.tile(rng.choice(data.sampled["target"], count), 2)
 
-    def scores(X: Array) -> Array:
+    def scores(X: Array) -> Any:
         rows = data.inputs.rows("target").take(np.resize(under, X.shape[0]))
-        return np.asarray(panel.evaluated.opinion(attrs.evolve(rows, X=X)) / units)
+        return model.opinion(attrs.evolve(rows, X=X)) / units
 
+    source, target = data.task.source.X, data.task.target.X
     rows, others = (
-        stacked(
-            [data.task.source.X[rng.choice(data.sampled["source"], count)], data.task.target.X[at]]
-        )
+        stacked([source[rng.choice(data.sampled["source"], count)], target[at]])
         for at in (under[:count], rng.choice(data.sampled["target"], count))
     )
-    before, changes = scores(rows), np.empty(len(columns))
-    for block in row_blocks(len(columns), rows.size):
-        masks = (np.bincount(at, minlength=rows.shape[1]) for at in columns[block])
-        after = scores(stacked([rows * (1 - mask) + others * mask for mask in masks]))
+
+    def changed(name: str) -> Any:
+        mask = np.zeros(rows.shape[1], bool)
+        mask[data.features.get(name, [])] = True
+        return rows * ~mask + others * mask if is_sparse(rows) else np.where(mask, others, rows)
+
+    before, changes = scores(rows), np.empty(len(names))
+    for block in row_blocks(len(names), rows.size):
+        after = scores(stacked([changed(name) for name in names[block]]))
         gaps = np.abs(after.reshape(-1, *before.shape) - before)
         changes[block] = gaps.reshape(-1, 2, before.size // 2).mean(axis=2).max(axis=1)
-    return np.asarray(changes / (changes.sum() or 1))
-
-
-def _typical(column: Distribution) -> str:
-    if column.missing > 0.5:
-        return f"missing in {percent(column.missing)}"
-    levels, counts = column.distinct, column.counts
-    if column.is_text or len(levels) <= 3:
-        return f"{spelled(levels[counts.argmax()])} in {percent(counts.max() / len(column.values))}"
-    low, middle, high = map(spelled, column.quantiles([0.25, 0.5, 0.75]))
-    return f"{middle} ({low} to {high})"
+    return dict(zip(names, (changes / (changes.sum() or 1)).tolist(), strict=True))

@@ -1,6 +1,5 @@
 """The model that is evaluated, and those that a diagnosis fits to judge it by."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import attrs
@@ -11,13 +10,14 @@ from tlkit.adapt.scaling import harmoniser
 from tlkit.core.arrays import Array, Codes, is_sparse
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Classes, Response
-from tlkit.core.task import Labelled, Task
+from tlkit.core.task import Labelled, RowMap, Task
 from tlkit.diagnosis.estimates import Observations, Predicted
 from tlkit.diagnosis.sampled import SampledTask, is_adapted, some_of, strata
 from tlkit.fitting.fit import fit_task
 from tlkit.fitting.model import AsItIs, Model
 from tlkit.fitting.task import NamedRows
 from tlkit.numerics import one_hot, rows_to_hold_out, sample_by_class
+from tlkit.parts import Chain
 from tlkit.registry import Registry
 
 ADAPTED, UNADAPTED = "solver:adapted", "solver:unadapted"
@@ -32,14 +32,12 @@ class Asked:
     model: Model
     response: Response
 
-    @classmethod
-    def of(cls, model: Model, response: Response) -> Self:
-        if model.response.kind != response.kind:
+    def __attrs_post_init__(self) -> None:
+        if self.model.response.kind != self.response.kind:
             raise InputError(
-                f"The model predicts {model.response.kind}, but the source's labels are read as "
-                f"{response.kind}."
+                f"The model predicts {self.model.response.kind}, but the source's labels are read "
+                f"as {self.response.kind}."
             )
-        return cls(model, response)
 
     @classmethod
     def fit(cls, role: str, task: Task, registry: Registry, seed: int) -> Self:
@@ -54,34 +52,33 @@ class Asked:
             task = attrs.evolve(task, source=attrs.evolve(source, y=y), response=known)
         return cls(fit_task(solver, task, seed), response)
 
-    def answers(self, X: Any) -> NDArray[Any]:
+    def answers(self, rows: NamedRows) -> NDArray[Any]:
         """Codes, or rows × outputs."""
-        return self._codes(self.model.predict(_encoded(X)))
+        return self._codes(self.model.predict(rows))
 
-    def opinion(self, X: Any) -> Array:
+    def opinion(self, rows: NamedRows) -> Array:
         """Rows × classes of probabilities, or rows × outputs of values."""
         if not isinstance(self.response, Classes):
-            return self.answers(X)
+            return self.answers(rows)
         if not hasattr(self.model.fitted, "predict_proba"):
-            return one_hot(self.answers(X), self.response.size)
-        own = self.model.predict_proba(_encoded(X))
-        probabilities = np.zeros((len(own), self.response.size))
-        probabilities[:, self._codes(self.model.classes)] = own
+            return one_hot(self.answers(rows), self.response.size)
+        probabilities = np.zeros((rows.X.shape[0], self.response.size))
+        probabilities[:, self._codes(self.model.classes)] = self.model.predict_proba(rows)
         return probabilities
 
-    def score(self, rows: Labelled) -> Array:
-        """The accuracy, or the root mean squared error in each output."""
-        answers = self.answers(rows.X)
-        if rows.y.ndim == 1:
-            return np.array([np.average(answers == rows.y, weights=rows.weights)])
-        return np.asarray(np.sqrt(np.average((answers - rows.y) ** 2, 0, rows.weights)))
+    def score(self, tested: Labelled) -> tuple[Array, float]:
+        """The accuracy and how far it exceeds the confidence, or each output's RMSE and 0."""
+        answers = self.answers(rows := NamedRows(tested.X, None))
+        if tested.y.ndim == 2:
+            return np.sqrt(np.average((answers - tested.y) ** 2, 0, tested.weights)), 0
+        accuracy = np.average(answers == tested.y, weights=tested.weights)
+        return np.array([accuracy]), accuracy - self.opinion(rows).max(axis=1).mean()
 
     def unseen(self, shots: Array) -> NDArray[np.bool_]:
         """A mask of the shots that it was not fitted on, which alone can test it."""
-        model = self.model
-        if model.familiarity:
-            return ~model.familiarity.were_shots(shots)
-        return np.full(shots.shape[0], model.solver.needs.shots == "unused")
+        if self.model.familiarity:
+            return ~self.model.familiarity.were_shots(shots)
+        return np.full(shots.shape[0], self.model.solver.needs.shots == "unused")
 
     def _codes(self, labels: Any) -> NDArray[Any]:
         codes, unknown = self.response.encode(labels, "model")
@@ -93,10 +90,6 @@ class Asked:
         return codes
 
 
-def _encoded(X: Any) -> NamedRows:
-    return X if isinstance(X, NamedRows) else NamedRows(X, None)
-
-
 def reference_for(data: SampledTask, registry: Registry) -> Asked:
     """The best guess at the target's labels: the user's model if it is adapted, or one that is."""
     task, rng, model = data.sample, data.rng("adapted rows"), data.inputs.model
@@ -104,7 +97,7 @@ def reference_for(data: SampledTask, registry: Registry) -> Asked:
         model.solver.name in registry.claimants(ADAPTED)
         or (data.has_stand_ins and (is_adapted(model) or not len(task.source)))
     ):
-        return Asked.of(model, task.response)
+        return Asked(model, task.response)
     most = max(_ADAPTED_ROWS, _ROWS_PER_CLASS * task.response.size)
     source = task.source.take(sample_by_class(strata(task.source.y), most, rng))
     target = task.target.take(some_of(np.arange(len(task.target)), most, rng))
@@ -133,17 +126,14 @@ class Panel:
         task, source = attrs.evolve(data.sample, pretrained=None), data.distinct[0]
         model, seed = data.inputs.model, data.seed
         own = getattr(model.fitted, "held_out", None) if model else None
-        evaluated = (
-            Asked.of(model, task.response) if model else Asked.fit(UNADAPTED, task, registry, seed)
-        )
+        asked = Asked(model, task.response) if model else Asked.fit(UNADAPTED, task, registry, seed)
         if not len(source):
-            return cls(evaluated, None, own, own is not None, registry)
+            return cls(asked, None, own, own is not None, registry)
         held = rows_to_hold_out(source, 1 / 3, data.rng("control"))
         plain = Asked.fit(UNADAPTED, attrs.evolve(task, source=source.take(~held)), registry, seed)
-        score = plain.score(tested := source.take(held if held.any() else ~held))
-        excess = score[0] - plain.opinion(tested.X).max(axis=1).mean() if tested.y.ndim == 1 else 0
+        score, excess = plain.score(source.take(held if held.any() else ~held))
         score, is_own = score if own is None else own, own is not None or not model
-        return cls(evaluated, plain, score, is_own, registry, float(excess))
+        return cls(asked, plain, score, is_own, registry, excess)
 
     @property
     def name(self) -> str:
@@ -156,17 +146,14 @@ class Panel:
         some = rows.X[:: len(rows) // _MOST_ROWS + 1]
         return float(familiarity.unfamiliar(some).mean()) if familiarity else None
 
-    def observe(
-        self, data: SampledTask, shift: float, lost: Callable[[Array], Array]
-    ) -> Observations:
+    def observe(self, data: SampledTask, shift: float, lost: RowMap) -> Observations:
         """`lost` gives the part of each row's information that is gone, as its cells are empty."""
         task, rng, model = data.task, data.rng("observations"), self.evaluated
         reference = reference_for(data, self.registry)
         is_reference = reference.model is model.model
         source, target = data.sample.source, data.sample.target
-        harmonise: Any = lambda X: X  # noqa: E731
-        if len(source) and not (is_sparse(source.X) or is_sparse(target.X)):
-            harmonise = harmoniser(source.X, target.X)
+        is_dense = len(source) and not (is_sparse(source.X) or is_sparse(target.X))
+        harmonise = harmoniser(source.X, target.X) if is_dense else Chain(())
         labels = task.shots.y if task.shots else task.source.y[:0]
 
         def predicted(side: Any, rows: Codes, y: NDArray[Any] | None) -> Predicted:
@@ -177,7 +164,8 @@ class Panel:
             X, answers, own = given.X, model.answers(given), model.opinion(given)
             best = own if is_reference else reference.opinion(given)
             if self.unadapted:
-                opinions = np.dstack([best, *map(self.unadapted.opinion, [X, harmonise(X)]), own])
+                plain = [self.unadapted.opinion(NamedRows(Z, None)) for Z in (X, harmonise(X))]
+                opinions = np.dstack([best, *plain, own])
                 usual = source.y if source.y.ndim == 2 else one_hot(source.y, task.response.size)
                 gone = lost(X)[:, None, None]
                 opinions[:, :, :3] += gone * (usual.mean(axis=0)[:, None] - opinions[:, :, :3])
@@ -189,7 +177,7 @@ class Panel:
 
         most = int(np.clip(_MOST_PROBABILITIES // task.response.size, _FEWEST_ROWS, _MOST_ROWS))
         rows, twins = data.rows["target"], data.twins[data.rows["target"]]
-        unknown = predicted("target", some_of(rows[twins < 0], most, rng), None)
+        unknown = predicted("target", some_of(others := rows[twins < 0], most, rng), None)
         known = predicted("target", rows[twins >= 0], labels[twins[twins >= 0]])
         at = data.rows["shots"]
         if task.shots and len(at):
@@ -198,16 +186,12 @@ class Panel:
         shots = predicted("shots", at := some_of(at, _MOST_ROWS, rng), labels[at])
         shots = shots.take(shots.unseen) if is_reference else shots
         shift = max(shift, float(lost(target.X).mean()))
-        seen = Observations(unknown, int(np.sum(twins < 0)), known, shots, shift)
-        seen = attrs.evolve(seen, underconfidence=self.underconfidence)
+        seen = Observations(unknown, len(others), known, shots, shift, self.underconfidence)
         if labels.ndim == 2:
             some = data.inputs.rows("target").take(data.sampled["target"][:_MOST_ROWS])
             return attrs.evolve(seen, in_source=self._error(reference, some, shots))
-        if (
-            self.is_own
-            and self.held_out is not None
-            and len(data.rows["source"]) == len(task.source)
-        ):
+        is_whole_source = len(data.rows["source"]) == len(task.source)
+        if self.is_own and self.held_out is not None and is_whole_source:
             return attrs.evolve(seen, in_source=self.held_out[0], n_source=len(source) // 3)
         return seen
 

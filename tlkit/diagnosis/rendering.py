@@ -1,18 +1,22 @@
-"""The findings as text, as JSON and as a page."""
+"""`tlkit.Diagnosis`: the findings as text, as JSON and as a page."""
 
 import json
+import os
 import re
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
+from tlkit.core.errors import unknown
 from tlkit.core.response import Classes
 from tlkit.diagnosis import wording
 from tlkit.diagnosis.assessment import Assessment
-from tlkit.diagnosis.distribution import Histogram
+from tlkit.diagnosis.columns import Histogram
+from tlkit.store.atomic import write_text
 from tlkit.tables.text import columns, printable, render_page
 
 PAGE_SIGNATURE = '<meta name="generator" content="tlkit diagnose">'
@@ -25,12 +29,52 @@ _LEGEND = (
 )
 
 
-def as_text(found: Assessment) -> str:
-    return "\n".join(_lines(found))
+class Diagnosis(Assessment):
+    """What `diagnose` found. It prints in plain words, and shows as a page in a notebook.
 
+    Args:
+        trusted: Whether the model does about as well as in the source, or None if unclear.
+        verdict: `"no shift"`, `"label shift"`, `"covariate shift"`, `"measurement shift"`, or
+            `"cannot tell"` if no kind stands out or there are too few distinct rows.
+        shifted: Whether the domains clearly differ.
+        shift: The `support` for each kind of shift, and the `p_value` of the difference.
+        accuracy: For classes, the model's accuracy on the target: an `Estimate` from 0 to 1.
+        baseline: The accuracy of always answering the target's commonest class.
+        sensitivity: For two classes, the share of the `positive` one that the model finds. That is
+            the rarer one in the source. `specificity` and `auc` go with it.
+        shares: For classes, the target's class shares, in the order of the source's classes.
+        contradicted: Whether the rows clearly contradict the `shares` that were given.
+        error: For values, the model's root mean squared error in each output.
+        mean: For values, the target's mean in each output.
+        in_source: The source's shares or means.
+        held_out: The accuracy or error of a model on held-out source rows.
+        features: The columns, most important first. Each has a `name`, how far it `moved` and the
+            model's `reliance` on it (both from 0 to 1), its `data_errors` and a `histogram`.
+        data_errors: Likely errors in the data, each with a `kind`, a `column` and a `text`.
+        sources: With several sources, each one's own `shift`, nearest first.
+        unfamiliar: The share of target rows that are new to the model, if it can tell.
+        by: With `by`, a `Diagnosis` for each batch or subgroup.
+    """
 
-def as_json(found: Assessment) -> str:
-    return json.dumps(_document(found), indent=2, allow_nan=False)
+    __slots__ = ()
+
+    def render(self, format: str = "table") -> str:
+        """As `table` or `json`."""
+        if format == "json":
+            return json.dumps(_document(self), indent=2, allow_nan=False)
+        if format != "table":
+            raise unknown("format", format, ["table", "json"])
+        return "\n".join(_lines(self))
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML page that needs no other file and no network."""
+        write_text(Path(path), self._repr_html_("page.html"))
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self, page: str = "findings.html") -> str:
+        return render_page(__package__, page, found=self, wording=wording, signature=PAGE_SIGNATURE)
 
 
 def _document(found: Assessment) -> dict[str, Any]:
@@ -52,13 +96,6 @@ def _document(found: Assessment) -> dict[str, Any]:
     document |= {name: value for name, value in fields.items() if value is not None}
     parts = {name: _document(part) for name, part in found.by.items()}
     return document | ({"by": parts} if parts else {})
-
-
-def as_html(found: Assessment, whole_page: bool) -> str:
-    template = "page.html" if whole_page else "findings.html"
-    return render_page(
-        __package__, template, found=found, wording=wording, signature=PAGE_SIGNATURE
-    )
 
 
 def _lines(found: Assessment) -> Iterator[str]:
@@ -87,9 +124,7 @@ def _lines(found: Assessment) -> Iterator[str]:
         yield ""
         each = ([f"  {name}", shift.verdict] for name, shift in found.sources.items())
         yield from columns([["Sources, nearest first", "verdict"], *each])
-    estimates = [
-        [f"  {q.name}", q.value, q.interval, q.in_source] for q in wording.quantities(found)
-    ]
+    estimates = [[f"  {name}", *figures] for name, *figures, _ in wording.quantities(found)]
     yield ""
     header = ["Estimates for the target", "estimate", "90% interval", "source"]
     yield from columns([header, *estimates[:_MOST_ESTIMATES]], numeric=True)

@@ -1,12 +1,13 @@
 """The user's data, with samples that bound the work on a large table."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from tlkit.adapt.sparse import reduced
 from tlkit.adapt.summary import SourceSummary
@@ -35,12 +36,15 @@ _MOST_PARTS, _FEWEST_ALIKE = 200, 30
 class SampledTask:
     """The `inputs`, of which these `rows` of the source, the target and the shots are looked at.
 
-    A part of the target is not compared in the column that it was chosen `by`.
+    A part of the target is not compared in the column that it was chosen `by`. All parts share the
+    `twins`, and the positions of the `features` that each of the user's columns became.
     """
 
     inputs: Inputs
     seed: int
     rows: Mapping[str, Codes]
+    twins: Codes  # For each row of the whole target, the shot that is that row, or −1.
+    features: Mapping[str, list[int]]
     by: str | None = None
 
     @classmethod
@@ -84,7 +88,11 @@ class SampledTask:
         if mismatch := task.feature_mismatch():
             raise InputError(f"Both domains must have the same features, but {mismatch}.")
         rows = {side: np.arange(len(getattr(task, side) or ())) for side in _SIDES}
-        return cls(attrs.evolve(inputs, task=task, model=model or inputs.model), seed, rows)
+        features: dict[str, list[int]] = {}
+        for at, name in enumerate(inputs.schema.origins):
+            features.setdefault(name, []).append(at)
+        inputs = attrs.evolve(inputs, task=task, model=model or inputs.model)
+        return cls(inputs, seed, rows, _twins(task), features)
 
     @property
     def task(self) -> Task:
@@ -138,20 +146,6 @@ class SampledTask:
         ours, theirs = both if both[0].shape[0] else both[1:] * 2
         return Chain(reduced(ours, theirs, _SPARSE_AXES, self.rng("axes")).steps)
 
-    @cached_property
-    def twins(self) -> Codes:
-        """For each row of the whole target, the shot that is that row, or −1. Each counts once."""
-        if not (shots := self.task.shots):
-            return np.full(len(self.task.target), -1)
-        keys = np.r_[_rounded_hashes(shots.X), _rounded_hashes(self.task.target.X)]
-        kinds = np.split(np.unique(keys, return_inverse=True)[1], [len(shots)])
-        # The k-th target row of a kind is the k-th shot of that kind.
-        ours, theirs = (k * len(keys) + ranks_in_class(k, np.zeros(len(k))) for k in kinds)
-        twins = np.full(len(theirs), -1)
-        _, which, where = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
-        twins[where] = which
-        return twins
-
     def parts(self, by: Any) -> dict[str, "SampledTask"]:
         """For each value of a column, or of a list with one for each target row.
 
@@ -160,43 +154,38 @@ class SampledTask:
         column = by if isinstance(by, str) else None
         values = self._cells(column, "target") if column else np.asarray(by).astype(str)
         if values is None or values.shape != (len(self.task.target),):
-            raise InputError(
-                "by: expected a column of the target, or a value for each of its rows."
-            )
+            raise InputError("by: expected a column of the target, or a value for each row of it.")
         names = list(dict.fromkeys(values.tolist()))
         if len(names) > _MOST_PARTS:
             raise InputError(f"by: {len(names):,} values are too many. The limit is {_MOST_PARTS}.")
         if all(re.match(r"\d{4}\b|\d+$", name) for name in names):  # Numbers, or dates by ISO 8601.
             names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
         of_source, of_shots = (self._cells(column, side) for side in ("source", "shots"))
-        origins = self.inputs.schema.origins
-        features = [at for at, name in enumerate(origins) if name == column]
+        features = self.features.get(column or "")
 
         def part(name: str) -> "SampledTask":
             target = np.flatnonzero(values == name)
             twins, source = self.twins[target], np.flatnonzero(of_source == name)
             shots = twins[twins >= 0] if of_shots is None else np.flatnonzero(of_shots == name)
             if of_source is None and features:
-                ours, theirs = (
-                    self.task.source.X[:, features],
-                    self.task.target.X[target[0], features],
-                )
-                source = np.flatnonzero((ours == theirs).all(axis=1))
+                own = self.task.target.X[target[0], features]
+                source = np.flatnonzero((self.task.source.X[:, features] == own).all(axis=1))
             source = source if len(source) >= _FEWEST_ALIKE else self.rows["source"]
             rows = {"source": source, "target": target, "shots": shots}
             return attrs.evolve(self, rows=rows, by=column or "")
 
         return {name or "(empty)": part(name) for name in names}
 
+    def joined(self, side: str, cells: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        """A column's cells in each file of one side, as one for each of the task's rows."""
+        used = (slice(None) if side == "target" else v.labelled for v in self.inputs.views[side])
+        return np.concatenate([part[rows] for part, rows in zip(cells, used, strict=True)])
+
     def _cells(self, column: str | None, side: str) -> Any:
         """As texts, or None unless all files of the side have the column."""
-        views = self.inputs.views[side]
-        found = [view.table.find(column) for view in views] if column else []
+        found = [view.table.find(column) for view in self.inputs.views[side]] if column else []
         cells = [np.array(one.cells()) for one in found if one is not None]
-        if not cells or len(cells) < len(views):
-            return None
-        used = [slice(None) if side == "target" else view.labelled for view in views]
-        return np.concatenate([part[rows] for part, rows in zip(cells, used, strict=True)])
+        return self.joined(side, cells) if len(cells) == len(found) > 0 else None
 
 
 def is_adapted(model: Model) -> bool:
@@ -228,7 +217,15 @@ def some_of(rows: Codes, most: int, rng: Rng) -> Codes:
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
 
 
-def _rounded_hashes(X: Any) -> Any:
-    """Equal for equal rows, even if a spreadsheet has rounded their last digits."""
-    rounded = X if is_sparse(X) else X.clip(-3e38, 3e38)
-    return row_hashes(rounded.astype(np.float32).astype(float))
+def _twins(task: Task) -> Codes:
+    """Rows are equal even if a spreadsheet has rounded their last digits. A shot counts once."""
+    twins = np.full(len(task.target), -1)
+    if task.shots:
+        finite = (X if is_sparse(X) else X.clip(-3e38, 3e38) for X in (task.shots.X, task.target.X))
+        keys = np.concatenate([row_hashes(X.astype(np.float32).astype(float)) for X in finite])
+        kinds = np.split(np.unique(keys, return_inverse=True)[1], [len(task.shots)])
+        # The k-th target row of a kind is the k-th shot of that kind.
+        ours, theirs = (k * len(keys) + ranks_in_class(k, np.zeros(len(k))) for k in kinds)
+        _, which, where = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+        twins[where] = which
+    return twins

@@ -1,6 +1,6 @@
 """The findings in plain words, for the terminal and the page alike."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tlkit.core.errors import listing
 from tlkit.core.response import Classes
 from tlkit.diagnosis.assessment import Assessment
-from tlkit.diagnosis.distribution import percent
+from tlkit.diagnosis.columns import percent
 from tlkit.diagnosis.estimates import Estimate
 
 _MEANINGS = {
@@ -18,8 +18,7 @@ _MEANINGS = {
 }
 
 
-@attrs.frozen
-class Quantity:
+class Quantity(NamedTuple):
     """A row of the table of estimates.
 
     `span` places the value, both ends and any figure of the source on a scale from 0 to 1.
@@ -36,9 +35,8 @@ def answer(found: Assessment) -> str:
     if found.trusted:
         return "Yes, the model can be trusted on the target."
     if found.trusted is False:
-        why = (
-            "tells the classes apart no better than guessing" if found.is_useless else "does worse"
-        )
+        blind = "tells the classes apart no better than guessing"
+        why = blind if found.is_useless else "does worse"
         return f"No, the model cannot be trusted on the target: it {why} there."
     which = "more labels" if found.rows["shots"] else "labels"
     return f"Only {which} can tell whether the model can be trusted on the target."
@@ -106,13 +104,10 @@ def quantities(found: Assessment) -> list[Quantity]:
         ]
     labels, shares = found.response.labels.tolist(), found.in_source
     negative = labels[labels[0] == found.positive] if len(labels) == 2 else None
+    commonest = None if shares is None else [shares.max()]
     table = [
         (["accuracy"], found.accuracy, found.held_out),
-        (
-            ["always the commonest class"],
-            found.baseline,
-            None if shares is None else [shares.max()],
-        ),
+        (["always the commonest class"], found.baseline, commonest),
         ([f"sensitivity (finds {found.positive})"], found.sensitivity, None),
         ([f"specificity (finds {negative})"], found.specificity, None),
         (["AUC"], found.auc, None),
@@ -123,15 +118,13 @@ def quantities(found: Assessment) -> list[Quantity]:
 
 def parts(found: Assessment) -> list[list[str]]:
     """A table of the batches or subgroups, with its header."""
-    scores = {name: quantities(part)[0] for name, part in found.by.items()}
-    header = ["rows", "labels", quantities(found)[0].name, "90% interval", "trusted", "change"]
-    table = [["", *header, "likely errors"]]
+    score = quantities(found)[0].name
+    table = [["", "rows", "labels", score, "90% interval", "trusted", "change", "likely errors"]]
     for name, part in found.by.items():
         trusted = {True: "yes", False: "no", None: "unclear"}[part.trusted]
         counts = f"{part.rows['target']:,}", f"{part.rows['shots']:,}"
         errors = listing([feature.name for feature in part.features if feature.is_broken], most=2)
-        score = scores[name].value, scores[name].interval
-        table.append([name, *counts, *score, trusted, part.verdict, errors])
+        table.append([name, *counts, *quantities(part)[0][1:3], trusted, part.verdict, errors])
     return table
 
 
@@ -155,7 +148,19 @@ def data_errors(found: Assessment) -> list[str]:
 
 def advice(found: Assessment) -> list[str]:
     """What to do next, most urgent first."""
-    steps = _about_the_data(found)
+    kinds, steps = {error.kind for error in found.data_errors}, []
+    if kinds - {"missing"}:
+        steps.append(
+            "Check the likely errors against the raw data. Correct them, or leave a column out "
+            "with `--ignore`."
+        )
+    if kinds & {"sentinel", "constant"}:
+        steps[0] += " Declare a code for missing values with `--set files.missing=COLUMN:VALUE`."
+    if empty := [repr(error.column) for error in found.data_errors if error.kind == "missing"]:
+        steps.append(
+            f"Find out why values of {listing(empty, most=3)} are missing. `fit` fills in numbers "
+            "with the median; if they are not missing at random, use `--ignore`."
+        )
     if found.shifted and not found.adapter and (found.unfamiliar or 0) > 0.5:
         steps.append(f"{percent(found.unfamiliar or 0)} of the target's rows are new to the model.")
     if found.trusted is False and not found.shifted and found.rows["tests"]:
@@ -180,23 +185,6 @@ def advice(found: Assessment) -> list[str]:
         how = how if found.adapter else "Update the model on this target with `fit --from`"
         steps.append(f"{how}. It adapts only as far as the data support.")
     return steps or ["Use the model, and check a few of its answers from time to time."]
-
-
-def _about_the_data(found: Assessment) -> list[str]:
-    kinds, steps = {error.kind for error in found.data_errors}, []
-    if kinds - {"missing"}:
-        steps.append(
-            "Check the likely errors against the raw data. Correct them, or leave a column out "
-            "with `--ignore`."
-        )
-    if kinds & {"sentinel", "constant"}:
-        steps[0] += " Declare a code for missing values with `--set files.missing=COLUMN:VALUE`."
-    if empty := [repr(error.column) for error in found.data_errors if error.kind == "missing"]:
-        steps.append(
-            f"Find out why values of {listing(empty, most=3)} are missing. `fit` fills in numbers "
-            "with the median; if they are not missing at random, use `--ignore`."
-        )
-    return steps
 
 
 def _rows(
