@@ -5,11 +5,13 @@ import http.server
 import runpy
 import shutil
 import threading
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pooch
 import pytest
+import scipy
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
@@ -84,6 +86,18 @@ def test_prepared_arrays_that_lack_a_domain_are_refused(host):
     (host.parents[3] / "cache/field/values/wine/red.npz").unlink()
     with pytest.raises(tlkit.Unavailable, match="Delete that folder"):
         BY_NAME["wine"]().load()
+
+
+def test_recordings_come_from_the_archive_of_their_commit(host, monkeypatch):
+    monkeypatch.setattr(files, "ARCHIVES", files.GITHUB)
+    repository, commit = CATALOGUE["spoken-digits"].source.split("@")
+    (folder := host.parents[2] / repository / "archive").mkdir(parents=True)
+    scipy.io.wavfile.write(sound := folder / "sound.wav", 8000, np.int16([1, 2, 3]))
+    with zipfile.ZipFile(folder / f"{commit}.zip", "w") as archive:
+        archive.write(sound, "top/recordings/seven.wav")
+        archive.write(sound, "top/others/eight.wav")
+    [(name, signal)] = files.Files(CATALOGUE["spoken-digits"]).recordings("recordings")
+    assert (name, signal.tolist()) == ("seven", [1, 2, 3])
 
 
 def test_every_collection_has_a_recipe_pins_and_a_credit():

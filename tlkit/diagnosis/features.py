@@ -190,14 +190,17 @@ def reliance_on_columns(data: SampledTask, model: Asked) -> dict[str, float]:
         for at in (under[:count], rng.choice(data.sampled["target"], count))
     )
 
-    def changed(name: str) -> Any:
-        mask = np.zeros(rows.shape[1], bool)
-        mask[data.features.get(name, [])] = True
-        return rows * ~mask + others * mask if is_sparse(rows) else np.where(mask, others, rows)
+    def changed(at: list[int]) -> Any:
+        if is_sparse(rows):
+            mask = np.bincount(at, minlength=rows.shape[1])
+            return rows * (1 - mask) + others * mask
+        mixed = rows.copy()
+        mixed[:, at] = others[:, at]
+        return mixed
 
     before, changes = scores(rows), np.empty(len(names))
     for block in row_blocks(len(names), rows.size):
-        after = scores(stacked([changed(name) for name in names[block]]))
+        after = scores(stacked([changed(data.features.get(name, [])) for name in names[block]]))
         gaps = np.abs(after.reshape(-1, *before.shape) - before)
         changes[block] = gaps.reshape(-1, 2, before.size // 2).mean(axis=2).max(axis=1)
     return dict(zip(names, (changes / (changes.sum() or 1)).tolist(), strict=True))

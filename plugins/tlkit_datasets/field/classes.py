@@ -113,13 +113,9 @@ def credit_jobs(files: Files) -> Domains:
 
 
 def cytometry_labs(files: Files) -> Domains:
-    return {
-        name: Rows(
-            files.csv(f"tests/data/{stem}_values.csv", index_col=0),
-            files.csv(f"tests/data/{stem}_clust.csv").x,
-        )
-        for name, stem in {"lab-w2": "W2_1", "lab-ftv": "FTV_1"}.items()
-    }
+    for name, stem in {"lab-w2": "W2_1", "lab-ftv": "FTV_1"}.items():
+        X = files.csv(f"tests/data/{stem}_values.csv", index_col=0)
+        yield name, Rows(X, files.csv(f"tests/data/{stem}_clust.csv").x)
 
 
 def _modules(X: Any, is_defective: Any) -> Rows:
@@ -127,13 +123,11 @@ def _modules(X: Any, is_defective: Any) -> Rows:
 
 
 def defects_aeeem(files: Files) -> Domains:
-    projects = {}
     for name in "equinox", "jdt", "lucene", "mylyn", "pde":
         t = files.csv(f"inst/extdata/ambros/{name}.csv", sep=";")
         t.columns = t.columns.str.strip(" :")
         X = t.loc[:, "numberOfVersionsUntil":"weightedAgeWithRespectTo"]
-        projects[name] = _modules(X, t.bugs > 0)
-    return projects
+        yield name, _modules(X, t.bugs > 0)
 
 
 def defects_nasa(files: Files) -> Domains:
@@ -142,16 +136,14 @@ def defects_nasa(files: Files) -> Domains:
         path = files.path(f"inst/extdata/terapromise/mccabe/{name}.arff")
         tables[name.lower()] = pd.DataFrame(scipy.io.arff.loadarff(path)[0])
     shared = [c for c in tables["pc1"].columns[:-1] if all(c in t for t in tables.values())]
-    return {name: _modules(t[shared], t.iloc[:, -1] == b"Y") for name, t in tables.items()}
+    return ((name, _modules(t[shared], t.iloc[:, -1] == b"Y")) for name, t in tables.items())
 
 
 def defects_promise(files: Files) -> Domains:
     releases = "ant-1.7 camel-1.6 jedit-4.1 lucene-2.4 poi-3.0 tomcat xalan-2.6 xerces-1.3"
-    tables = {r: files.csv(f"inst/extdata/terapromise/ck/{r}.csv") for r in releases.split()}
-    return {
-        release.partition("-")[0]: _modules(t.loc[:, "wmc":"avg_cc"], t.bug > 0)
-        for release, t in tables.items()
-    }
+    for release in releases.split():
+        t = files.csv(f"inst/extdata/terapromise/ck/{release}.csv")
+        yield release.partition("-")[0], _modules(t.loc[:, "wmc":"avg_cc"], t.bug > 0)
 
 
 def diabetes_ages(files: Files) -> Domains:
@@ -351,11 +343,9 @@ def bearings_cwru(files: Files) -> Domains:
         saved = files.matlab(f"Data/12k_DE/{fault}_{load}.mat")
         return vibration_features(next(saved[n] for n in saved if n.endswith(f"{sensor}_time")))
 
-    domains = {}
     for (end, sensor), load in itertools.product([("drive", "DE"), ("fan", "FE")], range(4)):
         parts = [heard(fault, load, sensor) for fault in faults]
-        domains[f"{end}-{load}hp"] = Rows(np.vstack(parts), np.repeat(faults, [*map(len, parts)]))
-    return domains
+        yield f"{end}-{load}hp", Rows(np.vstack(parts), np.repeat(faults, [*map(len, parts)]))
 
 
 def eeg_people(files: Files) -> Domains:
@@ -388,7 +378,7 @@ def _annotations(words: list[int]) -> Iterator[tuple[int, int]]:
 
 def ecg_patients(files: Files) -> Domains:
     """The records with most ventricular beats: each beat's shape, and the intervals beside it."""
-    kinds, domains = {code: kind for kind, codes in _BEATS.items() for code in codes}, {}
+    kinds = {code: kind for kind, codes in _BEATS.items() for code in codes}
     for record in 106, 119, 200, 203, 208, 221, 223, 233:
         packed = np.fromfile(files.path(f"ecg_data/{record}.dat"), np.uint8).astype(int)
         twelve_bits = packed[::3] + packed[1::3] % 16 * 256  # Three bytes hold two leads.
@@ -399,8 +389,7 @@ def ecg_patients(files: Files) -> Domains:
         beats = (beats - np.median(beats, axis=1, keepdims=True)).reshape(-1, 40, 6).mean(axis=2)
         seconds, y = np.diff(times) / 360, [kinds[code] for code in codes[2:-2]]
         X = np.c_[beats, seconds[1:-2], seconds[2:-1]]
-        domains[f"record{record}"] = Rows(X, y, times[2:-2] // (60 * 360))
-    return domains
+        yield f"record{record}", Rows(X, y, times[2:-2] // (60 * 360))
 
 
 def _mel_power(signal: Array, rate: int, top: int, filters: int, **frames: int) -> Any:
@@ -474,12 +463,12 @@ def cells_by_gene(matrix: Any) -> Any:
     return pd.DataFrame(counts.T.toarray(), columns=np.array(matrix.Dimnames[0], str))
 
 
-def _most_variable(studies: Domains) -> Domains:
+def _most_variable(studies: dict[str, Rows]) -> Domains:
     """With the 500 genes that vary most within the two studies."""
     first, second = (rows.X for rows in studies.values())
     genes = first.columns.intersection(second.columns)
     genes = (first[genes].var() + second[genes].var()).nlargest(500).index
-    return {name: Rows(rows.X[genes], rows.y) for name, rows in studies.items()}
+    return ((name, Rows(rows.X[genes], rows.y)) for name, rows in studies.items())
 
 
 def pancreas_cells(files: Files) -> Domains:
@@ -489,10 +478,8 @@ def pancreas_cells(files: Files) -> Domains:
         X, y = cells_by_gene(saved[f"exprsMat_{name}_subset"]), saved[f"{name}_cellTypes"]
         studies[f"study-{name[0]}"] = Rows(X, np.asarray(y, str))
     shared = np.intersect1d(*(rows.y for rows in studies.values()))
-    return {
-        name: Rows(X[np.isin(y, shared)], y[np.isin(y, shared)])
-        for name, (X, y, _, _) in _most_variable(studies).items()
-    }
+    for name, (X, y, _, _) in _most_variable(studies):
+        yield name, Rows(X[np.isin(y, shared)], y[np.isin(y, shared)])
 
 
 def rna_mixtures(files: Files) -> Domains:
@@ -554,11 +541,9 @@ def sentences(files: Files) -> Domains:
         total = session.run(None, inputs)[0][0].sum(axis=0, dtype=float)
         return (total / np.linalg.norm(total)).astype(np.float16)
 
-    domains = {}
     for name, site in {"phones": "amazon_cells", "films": "imdb", "restaurants": "yelp"}.items():
         lines = files.path(f"{site}_labelled.txt").read_bytes().decode(errors="replace").split("\n")
         reviews = [line.strip().rsplit("\t", 1) for line in lines if "\t" in line]
         reviews.sort(key=lambda review: len(review[0]))
         y = [["negative", "positive"][int(rating)] for _, rating in reviews]
-        domains[name] = Rows(np.array([embedded(text) for text, _ in reviews]), y)
-    return domains
+        yield name, Rows(np.array([embedded(text) for text, _ in reviews]), y)

@@ -37,11 +37,9 @@ _CRISES = {
 
 def array_handling(files: Files) -> Domains:
     """The median of each probe's ten spots."""
-    domains = {}
     for name, stem in {"uniform": "uhdata", "routine": "nuhdata"}.items():
         X = files.r(f"data/{stem}.pl.rda").to_pandas().groupby(level=0).median().T.sort_index()
-        domains[name] = Rows(X, np.where(X.index.str.endswith("V"), "ovarian", "endometrial"))
-    return domains
+        yield name, Rows(X, np.where(X.index.str.endswith("V"), "ovarian", "endometrial"))
 
 
 def blood_chemistries(files: Files) -> Domains:
@@ -90,13 +88,11 @@ def crisis_tweets(files: Files) -> Domains:
 
 def cytof_runs(files: Files) -> Domains:
     """The gated cells of the smallest file in each half of the study."""
-    domains = {}
     for run in 4, 15:
         X = files.csv(f"Data/MultiCenter_16sample/sample{run}.csv", header=None)
         gate = files.csv(f"Data/MultiCenter_16sample/labels{run}.csv", header=None)[0]
         y = "type" + gate[gate > 0].astype(str)
-        domains[f"run{run:02}"] = Rows(np.arcsinh(X[gate > 0] / 5), y)
-    return domains
+        yield f"run{run:02}", Rows(np.arcsinh(X[gate > 0] / 5), y)
 
 
 def flora_groups(files: Files) -> Domains:
@@ -111,19 +107,17 @@ def flora_groups(files: Files) -> Domains:
 
 def flowmeter_faults(files: Files) -> Domains:
     """Meters A and B have other columns."""
-    meters = {}
     for name in "CD":
         t = np.loadtxt(files.path(f"src/Flowmeters/Meter {name}"))
         y = bands(t[:, 43], [2, 3, 4], "healthy gas installation waxing")
-        meters[f"meter-{name.lower()}"] = Rows(t[:, :43], y)
-    return meters
+        yield f"meter-{name.lower()}", Rows(t[:, :43], y)
 
 
 def food_tables(files: Files) -> Domains:
     """Foods that lack at most five nutrients. Canada's table largely copies the American one."""
     import rdata
 
-    parsed, domains = rdata.parser.parse_file(files.path("data/food_composition_data.rda")), {}
+    parsed = rdata.parser.parse_file(files.path("data/food_composition_data.rda"))
     for name, node in zip(["usda", "ciqual", "bedca"], parsed.object.value[0].value, strict=False):
         with warnings.catch_warnings(action="ignore"):  # rdata flattens a matrix of text.
             cells, shape = map(rdata.conversion.convert, (node, node.attributes))
@@ -131,8 +125,7 @@ def food_tables(files: Files) -> Domains:
         y = np.select([t.food_group.str.match(start) for start in _FOODS.values()], [*_FOODS], "")
         X = t.filter(regex=_NUTRIENTS).sort_index(axis=1).apply(pd.to_numeric, errors="coerce")
         kept = (y != "") & (X.isna().sum(axis=1) <= 5)
-        domains[name] = Rows(np.log1p(X[kept]), y[kept])
-    return domains
+        yield name, Rows(np.log1p(X[kept]), y[kept])
 
 
 def gesture_tellers(files: Files) -> Domains:
@@ -181,26 +174,23 @@ def mall_homes(files: Files) -> Domains:
 
 def orchard_dates(files: Files) -> Domains:
     """The fields are dealt out to the dates in turn, so that no pixel is in two domains."""
-    t, domains = files.r("data/maipo.rda"), {}
+    t = files.r("data/maipo.rda")
     t["field"] = pd.factorize(t.field)[0]
     for turn, date in enumerate([2, 4, 6, 8]):
         own = t[t.field % 4 == turn]
         X = own[[*(f"b{date}{band}" for band in range(2, 8)), f"ndvi0{date}", f"ndwi0{date}"]]
-        domains[f"date{date}"] = Rows(X.to_numpy(float), own.croptype, own.field)
-    return domains
+        yield f"date{date}", Rows(X.to_numpy(float), own.croptype, own.field)
 
 
 def sign_faces(files: Files) -> Domains:
     """Centred landmarks, without the frames that the tracker repeated."""
-    domains = {}
     for signer in "ab":
         frames = np.loadtxt(files.path(f"{signer}_wh_question_datapoints.txt"), skiprows=1)
         points = frames[:, 1:].reshape(-1, 100, 3)[..., :2]
         X = pd.DataFrame((points - points.mean(axis=1, keepdims=True)).reshape(-1, 200))
         X, asks = X.drop_duplicates(), np.loadtxt(files.path(f"{signer}_wh_question_targets.txt"))
         y = np.where(asks[X.index] == 1, "question", "neutral")
-        domains[f"signer-{signer}"] = Rows(X, y, X.index // 50)
-    return domains
+        yield f"signer-{signer}", Rows(X, y, X.index // 50)
 
 
 def skull_series(files: Files) -> Domains:
@@ -228,7 +218,6 @@ def ward_diagnoses(files: Files) -> Domains:
 
 
 def resale(files: Files) -> Domains:
-    domains = {}
     for make in "audi", "ford", "hyundai", "skoda", "toyota":
         t = files.csv(f"{make}.csv".replace("hyundai", "hyundi")).drop_duplicates()
         t = t.query("1995 <= year <= 2020 and engineSize > 0")
@@ -241,8 +230,7 @@ def resale(files: Files) -> Domains:
             t.fuelType == "Diesel",
             t.fuelType == "Hybrid",
         ]
-        domains[make] = Rows(X, pd.DataFrame({"log10_price": np.log10(t.price)}))
-    return thinned(domains)
+        yield make, thinned(Rows(X, pd.DataFrame({"log10_price": np.log10(t.price)})))
 
 
 def seoul(files: Files) -> Domains:
@@ -258,4 +246,5 @@ def solubility(files: Files) -> Domains:
     t = files.csv("results/data_curated.csv")
     X, y = t.loc[:, "MolWt":"BertzCT"], {"log_solubility": t.Solubility}
     largest = [f"source-{letter}" for letter in "abcef"]
-    return thinned(split(X, y, "source-" + t.ID.str[0].str.lower(), keep=largest))
+    for name, rows in split(X, y, "source-" + t.ID.str[0].str.lower(), keep=largest):
+        yield name, thinned(rows)

@@ -77,7 +77,7 @@ def built(files: Files) -> dict[str, Arrays]:
     """Each domain's arrays, by its recipe, in the order of their files' names."""
     from tlkit_datasets.field.shaping import with_classes, with_values
 
-    rows = recipe_for(files.entry)(files)
+    rows = dict(recipe_for(files.entry)(files))
     domains = with_values(rows) if files.entry.response == "values" else with_classes(rows)
     return {name: domains[name] for name in sorted(domains, key=lambda name: f"{name}.npz")}
 

@@ -1,10 +1,10 @@
 """What the recipes share: cutting tables into domains, and making those into arrays.
 
-A recipe has its collection's name. It reads `Files`, and returns each domain's `Rows`. No recipe
-looks at labels to build a feature.
+A recipe has its collection's name. It reads `Files`, and gives each domain's name and `Rows`.
+No recipe looks at labels to build a feature.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     sample: Any = None  # Equal for rows of two domains that measure one thing.
 
 
-Domains: TypeAlias = dict[str, Rows]
+Domains: TypeAlias = Iterator[tuple[str, Rows]]
 
 
 def columns(table: Table, names: str) -> Table:
@@ -49,24 +49,21 @@ def split(X: Any, y: Any, by: Any, groups: Any = None, keep: Iterable[str] = ())
     X, by = pd.get_dummies(pd.DataFrame(X), dtype=float), np.asarray(by).astype(str)
     y = pd.DataFrame(y) if isinstance(y, dict | pd.DataFrame) else np.asarray(y)
     whole = Rows(X, y, None if groups is None else np.asarray(groups))
-    return {str(name): _cut(whole, by == name) for name in list(keep) or np.unique(by)}
+    return ((str(name), _cut(whole, by == name)) for name in list(keep) or np.unique(by))
 
 
-def thinned(domains: Domains, most: int = 3000) -> Domains:
-    """With at most so many rows in each domain, drawn at random and left in their order."""
-
-    def mask(count: int) -> Any:
-        drawn = np.random.default_rng(0).choice(count, min(most, count), replace=False)
-        return np.isin(np.arange(count), drawn)
-
-    return {name: _cut(rows, mask(len(rows.X))) for name, rows in domains.items()}
+def thinned(rows: Rows, most: int = 3000) -> Rows:
+    """At most so many, drawn at random and left in their order."""
+    count = len(rows.X)
+    drawn = np.random.default_rng(0).choice(count, min(most, count), replace=False)
+    return _cut(rows, np.isin(np.arange(count), drawn))
 
 
 def _cut(rows: Rows, mask: Any) -> Rows:
     return Rows(*(None if part is None else part[mask] for part in rows))
 
 
-def with_classes(domains: Domains, most: int = 2000) -> dict[str, dict[str, Any]]:
+def with_classes(domains: dict[str, Rows], most: int = 2000) -> dict[str, dict[str, Any]]:
     """Constant columns go, gaps get the median of all domains, and rows are shuffled and cut."""
     tables = {
         name: pd.DataFrame(rows.X).astype(float).replace([np.inf, -np.inf], np.nan)
@@ -88,7 +85,7 @@ def with_classes(domains: Domains, most: int = 2000) -> dict[str, dict[str, Any]
     return found
 
 
-def with_values(domains: Domains) -> dict[str, dict[str, Any]]:
+def with_values(domains: dict[str, Rows]) -> dict[str, dict[str, Any]]:
     found = {}
     for name, (X, y, groups, sample) in domains.items():
         y, ids = pd.DataFrame(y), {"groups": groups, "sample": sample}

@@ -12,7 +12,7 @@ from tlkit_datasets.files import Files
 
 def _paired(instruments: dict[str, Any], y: Any) -> Domains:
     """Row i of each instrument is one sample."""
-    return {name: Rows(X, y, sample=np.arange(len(X))) for name, X in instruments.items()}
+    return ((name, Rows(X, y, sample=np.arange(len(X)))) for name, X in instruments.items())
 
 
 def abalone(files: Files) -> Domains:
@@ -42,7 +42,7 @@ def ames(files: Files) -> Domains:
     )
     y = {"log10_price": np.log10(t.Sale_Price.astype(float))}
     largest = split(X, y, t.Neighborhood, keep=commonest(t.Neighborhood, 6))
-    return {f"district{rank}": rows for rank, rows in enumerate(largest.values(), 1)}
+    return ((f"district{rank}", rows) for rank, (_, rows) in enumerate(largest, 1))
 
 
 def battery(files: Files) -> Domains:
@@ -87,23 +87,20 @@ def forages(files: Files) -> Domains:
 
 def gas(files: Files) -> Domains:
     """The gases and batches that have nine concentrations or more."""
-    domains, folder = {}, "Gas Sensor Array Drift at Different Concentrations - Dataset"
+    folder = "Gas Sensor Array Drift at Different Concentrations - Dataset"
     for batch in 1, 2, 3, 6:  # A line is "gas;concentration 1:reading 2:reading ...".
         text = files.path(f"{folder}/batch{batch}.dat").read_text("ascii")
         t = np.loadtxt(text.replace(";", " ").replace(":", " ").splitlines())
         for code, name in {1: "ethanol", 2: "ethylene", 5: "acetone"}.items():
             rows = t[t[:, 0] == code]
-            domains[f"{name}-batch{batch}"] = Rows(rows[:, 3::2], {f"{name}_ppmv": rows[:, 1]})
-    return domains
+            yield f"{name}-batch{batch}", Rows(rows[:, 3::2], {f"{name}_ppmv": rows[:, 1]})
 
 
 def grain(files: Files) -> Domains:
-    domains, channels = {}, [str(nanometres) for nanometres in range(730, 1101, 2)]
+    channels = [str(nanometres) for nanometres in range(730, 1101, 2)]
     for name in "xA1", "xA2", "xA3", "B1", "B2", "B3":
         t = files.csv(f"cnn-transfer/Data/IDRC2016/Cal_Manufacturer{name}.csv")
-        rows = Rows(t[channels], {"protein": t.Protein}, sample=t.ID.astype(int))
-        domains[name[-2:].lower()] = rows
-    return domains
+        yield name[-2:].lower(), Rows(t[channels], {"protein": t.Protein}, sample=t.ID.astype(int))
 
 
 def housing(files: Files) -> Domains:
@@ -114,7 +111,8 @@ def housing(files: Files) -> Domains:
     cell = t.groupby([t.longitude.round(1), t.latitude.round(1)], sort=False).ngroup()
     regions = {"INLAND": "inland", "NEAR BAY": "bay", "NEAR OCEAN": "coast", "<1H OCEAN": "hour"}
     y = {"value": t.median_house_value / 1e5}
-    return thinned(split(X, y, t.ocean_proximity.map(regions), cell, regions.values()))
+    for name, rows in split(X, y, t.ocean_proximity.map(regions), cell, regions.values()):
+        yield name, thinned(rows)
 
 
 def parkinsons(files: Files) -> Domains:
@@ -148,10 +146,9 @@ def sugarcane(files: Files) -> Domains:
     }
     y = files.csv("Chaix_Dataset/References.csv", sep=";", index_col=0)[["CP", "ADF", "IVOMD"]]
     grid = tables["micronir"].columns
-    return {
-        name: Rows([np.interp(grid, t.columns, row) for row in t.to_numpy()], y, sample=y.index)
-        for name, t in tables.items()
-    }
+    for name, t in tables.items():
+        X = [np.interp(grid, t.columns, row) for row in t.to_numpy()]
+        yield name, Rows(X, y, sample=y.index)
 
 
 def tablets(files: Files) -> Domains:
@@ -164,26 +161,26 @@ def temperature(files: Files) -> Domains:
     X, y, degrees = (np.asarray(saved[key]) for key in ("spectra", "composition", "temperature"))
     mixture = np.unique(y.round(5), axis=0, return_inverse=True)[1].ravel()
     shares = pd.DataFrame(y, columns=["ethanol", "water", "isopropanol"])
-    masks = {f"c{celsius}": degrees == celsius for celsius in range(30, 71, 10)}
-    return {name: Rows(X[at], shares[at], sample=mixture[at]) for name, at in masks.items()}
+    for celsius in range(30, 71, 10):
+        at = degrees == celsius
+        yield f"c{celsius}", Rows(X[at], shares[at], sample=mixture[at])
 
 
 def turbine(files: Files) -> Domains:
     """A group is a run of 168 hours."""
-    years = {}
-    for year in map(str, range(2011, 2016)):
+    for year in range(2011, 2016):
         t = files.csv(f"gt_{year}.csv", header=None)
-        years[year] = Rows(t.iloc[:, :9], pd.DataFrame({"NOx": t[10], "CO": t[9]}), t.index // 168)
-    return thinned(years)
+        y = pd.DataFrame({"NOx": t[10], "CO": t[9]})
+        yield str(year), thinned(Rows(t.iloc[:, :9], y, t.index // 168))
 
 
 def wheat(files: Files) -> Domains:
     saved = files.matlab("notebooks/CuiFearn2018_CNN/NITSingleSeed.MAT")
-    parts = {"fresh": "Calibration", "stored": "Validation"}
-    return {name: Rows(saved[f"{p}_X"], {"protein": saved[f"{p}_Y"]}) for name, p in parts.items()}
+    for name, part in {"fresh": "Calibration", "stored": "Validation"}.items():
+        yield name, Rows(saved[f"{part}_X"], {"protein": saved[f"{part}_Y"]})
 
 
 def wine(files: Files) -> Domains:
-    names = "red", "white"
-    tables = {n: files.csv(f"winequality-{n}.csv", header=None).drop_duplicates() for n in names}
-    return {name: Rows(t.iloc[:, :11], {"quality": t[11]}) for name, t in tables.items()}
+    for name in "red", "white":
+        t = files.csv(f"winequality-{name}.csv", header=None).drop_duplicates()
+        yield name, Rows(t.iloc[:, :11], {"quality": t[11]})
