@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from tlkit import Array, Codes, stored
+from tlkit import Array, Codes, require_memory, stored
 from tlkit.numerics import ScoringModel, class_means, one_hot, principal_axes, ranks_in_class
 from tlkit.parts import FEWEST_ROWS, Affine, Chain, Scaler, Softmax, Sum, require_shapes
 from tlkit_em.source import SourceModel, few_rows
@@ -188,6 +188,8 @@ class MappedModel(ScoringModel):
     @property
     def H(self) -> Array:
         """Source features × target features, in the user's units."""
+        cells = self.width * len(self.source.coordinates.spread)
+        require_memory(cells, "The matrix H", "Call `transform`, which never forms it.")
         mapping = self.front.then(self.mapping) if self.front else self.mapping
         return mapping.then(self.source.coordinates.restore).matrix.T
 

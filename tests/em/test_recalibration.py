@@ -245,6 +245,16 @@ def test_large_sparse_rows_are_never_made_dense(width, monkeypatch):
     assert model.transform(X[:2]).shape == (2, 40_000)
 
 
+def test_a_matrix_too_large_for_memory_is_refused():
+    def widened(X):
+        return scipy.sparse.hstack([X, scipy.sparse.csr_array((len(X), 300_000))], format="csr")
+
+    source, shots = ((widened(X), y) for X, y in (SOURCE, armband(8, 1.5, seed=1)))
+    model = tlkit.fit("em-slgmm", source, shots=shots, dimensions=4)
+    with pytest.raises(tlkit.InputError, match="The matrix H needs"):
+        _ = model.fitted.H
+
+
 def test_shots_of_some_classes_that_it_labels_well_are_only_kept():
     earlier = tlkit.fit("em-slgmm", SOURCE, shots=armband(8, 1.5, seed=1))
     model = tlkit.fit("em-slgmm", earlier, shots=armband(8, 1.5, 2, [0, 3]))
