@@ -64,7 +64,8 @@ class Eigenproblem:
         self, domains: Domains, y: Any, kernel: str, sigma: float, count: int, most: int, rng: Rng
     ) -> None:
         """An rbf kernel has `count` landmarks, and samples each domain down to `most` rows."""
-        sample, self.y = domains.sample(y, most, rng) if kernel == "rbf" else (domains, y)
+        sample, y = domains.sample(y, most, rng) if kernel == "rbf" else (domains, y)
+        self.y: Codes = y
         rows = dense(sample.rows)
         self.kernel = nystrom(rows, gamma_for(rows, sigma), count, rng) if kernel == "rbf" else None
         self.domains, self.rows = domains, self.kernel(rows) if self.kernel else rows

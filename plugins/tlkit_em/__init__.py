@@ -36,20 +36,23 @@ class TrainsSource(Reduces):
     )
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        return self.source_model(task, rng, self.dimensions)
+        return self.train_source(task.source, rng, self.dimensions)
 
-    def source_model(self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None) -> Any:
-        """The one that was given, or else one of the kind that the solver has settings for."""
+    def train_source(
+        self, source: tlkit.Labelled, rng: tlkit.Rng, dimensions: int | None
+    ) -> tlkit.Predictor:
+        """A model of the kind that the solver has settings for."""
         from tlkit_em.lvq import train_prototypes
         from tlkit_em.mixtures import train_mixture
         from tlkit_em.source import Coordinates
 
-        if task.pretrained:
-            return task.pretrained.model
-        train: Any = train_mixture if isinstance(self, MixtureSettings) else train_prototypes
         with tlkit.numerics.single_threaded():
-            coordinates = Coordinates.fit(task.source.X, dimensions, rng)
-            return train(self, coordinates, coordinates.embed(task.source.X), task.source.y, rng)
+            coordinates = Coordinates.fit(source.X, dimensions, rng)
+            Z = coordinates.embed(source.X)
+            if isinstance(self, MixtureSettings):
+                return train_mixture(self, coordinates, Z, source.y, rng)
+            assert isinstance(self, PrototypeSettings)
+            return train_prototypes(self, coordinates, Z, source.y, rng)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -59,7 +62,7 @@ class Recalibrates(TrainsSource):
     def pretrain(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Task:
         import numpy as np
 
-        source, model = task.source, self.source_model(task, rng, self.dimensions)
+        source, model = task.source, self.train_source(task.source, rng, self.dimensions)
         codes = np.arange(task.n_classes)
         trained = tlkit.Pretrained(model, codes, source.X.shape[1], source.columns)
         return attrs.evolve(task, source=source.take(codes[:0]), pretrained=trained)
@@ -72,6 +75,10 @@ class Recalibrates(TrainsSource):
             if given.name not in for_transfer and getattr(self, given.name) != given.default:
                 raise tlkit.InputError(f"{given.name} is for training, but the source is trained.")
         return adopt(model)
+
+    def source_model(self, task: tlkit.Task, rng: tlkit.Rng, dimensions: int | None) -> Any:
+        given = task.pretrained
+        return given.model if given else self.train_source(task.source, rng, dimensions)
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -121,8 +121,6 @@ def _scatters(Z: Array, memberships: Array, means: Array, shared: bool) -> Array
 
 def cluster(Z: Array, count: int, rng: Rng) -> Codes:
     """A cluster number for each row. No cluster is empty, so there may be fewer than `count`."""
-    if count == 1:
-        return np.zeros(len(Z), dtype=np.intp)
     from sklearn.cluster import KMeans
 
     sample = np.unique(Z[rng.permutation(len(Z))[:_MOST_ROWS]], axis=0)

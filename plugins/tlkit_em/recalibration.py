@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from tlkit import Array, Rng, Task, UnsuitableTask, dense, stacked
-from tlkit.adapt.rings import Ring, Turn
+from tlkit.adapt.rings import Turn, clear_turn, layout_of
 from tlkit.numerics import Affine, Scaler, class_means, squared_distances, stays_sparse, winsorised
 from tlkit_em.correction import correction
 from tlkit_em.model import MappedModel, Memory, Moments
@@ -166,8 +166,8 @@ def _turn(fitter: Fitter, means: Array, X: Array, task: Task) -> Turn | None:
     """How the ring has turned since the components had these `means`."""
     source, restore = fitter.source, fitter.source.coordinates.restore.matrix
     variances = np.einsum("ij,ij->j", source.within @ restore, restore)
-    ring = Ring.of(fitter.settings.ring or 0, task)
-    return ring.turn(means, variances, source.mixture.label_table, X, fitter.X, fitter.y)
+    layout = layout_of(task, fitter.settings.ring or 0)
+    return clear_turn(layout, means, variances, source.mixture.label_table, X, fitter.X, fitter.y)
 
 
 def _has_moved(new: Fitter, earlier: MappedModel, memory: Memory, X: Array, task: Task) -> bool:

@@ -310,8 +310,8 @@ class Sa(SkadaSolver):
 
     def build(self, task: tlkit.Task, rng: tlkit.Rng) -> Any:
         most = min(len(task.source), *task.target.X.shape)  # Each domain must have that many.
-        capped = attrs.evolve(self, n_components=min(self.n_components or most, most))
-        return SkadaSolver.build(capped, task, rng)
+        capped: dict[str, Any] = {"n_components": min(self.n_components or most, most)}
+        return SkadaSolver.build(attrs.evolve(self, **capped), task, rng)
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -10,7 +10,6 @@ taken only if it divides the misfit by more than that.
 """
 
 import re
-from typing import Self
 
 import attrs
 import numpy as np
@@ -48,84 +47,79 @@ class Turn:
     explanation: str
 
 
-@attrs.frozen(eq=False)
-class Ring:
-    """`layout` holds the column of each feature and channel. Other columns are not on the ring."""
-
-    layout: Codes
-
-    @classmethod
-    def of(cls, channels: int, task: Task) -> Self:
-        """As the columns' names say, or else all channels of one feature and then the next."""
-        width = task.target.X.shape[1]
-        if mismatch := task.feature_mismatch():
-            raise UnsuitableTask(f"ring needs the same features in both domains, but {mismatch}.")
-        names = task.target.columns or task.source.columns
-        if named := max((_layout(names, channels, pattern) for pattern in _CHANNEL), key=len):
-            return cls(np.array(named))
-        if width % channels:
-            raise UnsuitableTask(
-                f"ring={channels} needs {channels} columns for each feature, but there are {width} "
-                f"in all. If some are not on the ring, name the others as in rms_1 to "
-                f"rms_{channels}."
-            )
-        return cls(np.arange(width).reshape(-1, channels))
-
-    def turn(
-        self, means: Array, variances: Array, labels: Array, X: Array, shots: Array, y: Codes
-    ) -> Turn | None:
-        """The turn that unlabelled rows X and any shots clearly show.
-
-        The source has these `means`, with their `labels` as means × classes, and each column has
-        these `variances` about them.
-        """
-        n, count = self.layout.shape[1], min(len(X), _MOST_ROWS)
-        some = np.random.default_rng(0).permutation(len(X))[:count]
-        rows = winsorised(np.vstack([shots, X[some]]))[:, self.layout]
-        weights = np.r_[np.ones(len(y)), np.full(count, min(_UNLABELLED_WEIGHT / (count or 1), 1))]
-        barred = np.where(labels >= labels.max(axis=0) / 4, 0, np.inf).T[y]
-        barred = np.vstack([barred, np.zeros((count, len(means)))])
-
-        # All channels of a feature share one unit, so that a turn changes no length.
-        means, within = means[:, self.layout], variances[self.layout].mean(axis=1, keepdims=True)
-        total = within + means.var(axis=(0, 2))[:, None]
-        unit = np.sqrt(np.where(total > 0, within + 1e-3 * total, np.inf))
-        # The amplifier's gain or offset may have changed too, which has the price of a turn.
-        gain = rows.std(axis=(0, 2))[:, None] / np.sqrt(np.where(total > 0, total, 1))
-        matched = (means - means.mean(axis=(0, 2))[:, None]) * gain
-        matched += rows.mean(axis=(0, 2))[:, None]
-
-        steps = np.tile(np.arange(n * _PARTS) / _PARTS, 2)
-        mirrored = np.arange(len(steps)) >= len(steps) / 2
-        centres = np.array([_turned(m / unit, steps, mirrored) for m in (means, matched)])
-        misfits, clusters = _misfits(_patterns(rows / unit), weights, barred, _patterns(centres))
-        misfits += _SLIGHT * (means / unit).var(axis=2).mean(axis=0).sum() * n + 1e-12
-        prices = _PRICE + np.where(mirrored, 1, np.sin(np.pi * steps / n) ** 2)
-        prices[0] = 1
-        # Few classes fit by chance more easily. One that has shots counts twice.
-        prices **= np.sqrt(_CLASSES / (min(clusters, _CLASSES) + min(len(set(y)), _CLASSES)))
-        best = (prices * np.minimum(misfits[0], _PRICE * misfits[1])).argmin()
-        return self._turn(float(steps[best]), bool(mirrored[best]), X.shape[1]) if best else None
-
-    def _turn(self, steps: float, mirrored: bool, width: int) -> Turn:
-        n, matrix = self.layout.shape[1], np.eye(width)
-        forward = _turned(np.eye(n), np.array([steps]), np.array([mirrored]))[0]
-        matrix[self.layout[:, :, None], self.layout[:, None]] = forward.T.round(15)
-        steps = round(steps - n * (steps > n / 2), 3)
-        how = "is worn the other way round, and has turned" if mirrored else "has turned"
-        place = f"{steps:.3g} - i, from 0" if mirrored else f"i {'+-'[steps < 0]} {abs(steps):.3g}"
-        said = f"The ring {how} by {360 * steps / n:.0f}°: what was at channel i is now at {place}."
-        return Turn(Affine.linear(matrix), said)
-
-
 def find_turn(task: Task, channels: int) -> Turn | None:
     """The clear turn of a ring of so many channels, from a task's source rows to its target."""
-    ring, X, shots = Ring.of(channels, task), dense(task.target.X), task.shots
+    layout, X, shots = layout_of(task, channels), dense(task.target.X), task.shots
     rows, labels = winsorised(dense(task.source.X)), one_hot(task.source.y, task.n_classes)
     means = class_means(rows, labels)
     variances = np.mean((rows - means[task.source.y]) ** 2, axis=0)
     given = (X[:0], task.source.y[:0]) if shots is None else (dense(shots.X), shots.y)
-    return ring.turn(means, variances, np.eye(len(means)), X, *given)
+    return clear_turn(layout, means, variances, np.eye(len(means)), X, *given)
+
+
+def clear_turn(
+    layout: Codes, means: Array, variances: Array, labels: Array, X: Array, shots: Array, y: Codes
+) -> Turn | None:
+    """The turn that unlabelled rows X and any shots clearly show.
+
+    The source has these `means`, with their `labels` as means × classes, and each column has these
+    `variances` about them.
+    """
+    n, count = layout.shape[1], min(len(X), _MOST_ROWS)
+    some = np.random.default_rng(0).permutation(len(X))[:count]
+    rows = winsorised(np.vstack([shots, X[some]]))[:, layout]
+    weights = np.r_[np.ones(len(y)), np.full(count, min(_UNLABELLED_WEIGHT / (count or 1), 1))]
+    barred = np.where(labels >= labels.max(axis=0) / 4, 0, np.inf).T[y]
+    barred = np.vstack([barred, np.zeros((count, len(means)))])
+
+    # All channels of a feature share one unit, so that a turn changes no length.
+    means, within = means[:, layout], variances[layout].mean(axis=1, keepdims=True)
+    total = within + means.var(axis=(0, 2))[:, None]
+    unit = np.sqrt(np.where(total > 0, within + 1e-3 * total, np.inf))
+    # The amplifier's gain or offset may have changed too, which has the price of a turn.
+    gain = rows.std(axis=(0, 2))[:, None] / np.sqrt(np.where(total > 0, total, 1))
+    matched = (means - means.mean(axis=(0, 2))[:, None]) * gain
+    matched += rows.mean(axis=(0, 2))[:, None]
+
+    steps = np.tile(np.arange(n * _PARTS) / _PARTS, 2)
+    mirrored = np.arange(len(steps)) >= len(steps) / 2
+    centres = np.array([_turned(m / unit, steps, mirrored) for m in (means, matched)])
+    misfits, clusters = _misfits(_patterns(rows / unit), weights, barred, _patterns(centres))
+    misfits += _SLIGHT * (means / unit).var(axis=2).mean(axis=0).sum() * n + 1e-12
+    prices = _PRICE + np.where(mirrored, 1, np.sin(np.pi * steps / n) ** 2)
+    prices[0] = 1
+    # Few classes fit by chance more easily. One that has shots counts twice.
+    prices **= np.sqrt(_CLASSES / (min(clusters, _CLASSES) + min(len(set(y)), _CLASSES)))
+    best = (prices * np.minimum(misfits[0], _PRICE * misfits[1])).argmin()
+    return _turn(layout, float(steps[best]), bool(mirrored[best]), X.shape[1]) if best else None
+
+
+def _turn(layout: Codes, steps: float, mirrored: bool, width: int) -> Turn:
+    n, matrix = layout.shape[1], np.eye(width)
+    forward = _turned(np.eye(n), np.array([steps]), np.array([mirrored]))[0]
+    matrix[layout[:, :, None], layout[:, None]] = forward.T.round(15)
+    steps = round(steps - n * (steps > n / 2), 3)
+    how = "is worn the other way round, and has turned" if mirrored else "has turned"
+    place = f"{steps:.3g} - i, from 0" if mirrored else f"i {'+-'[steps < 0]} {abs(steps):.3g}"
+    said = f"The ring {how} by {360 * steps / n:.0f}°: what was at channel i is now at {place}."
+    return Turn(Affine.linear(matrix), said)
+
+
+def layout_of(task: Task, channels: int) -> Codes:
+    """Features × channels: the columns on the ring, as their names say or feature by feature."""
+    width = task.target.X.shape[1]
+    if mismatch := task.feature_mismatch():
+        raise UnsuitableTask(f"ring needs the same features in both domains, but {mismatch}.")
+    names = task.target.columns or task.source.columns
+    if named := max((_layout(names, channels, pattern) for pattern in _CHANNEL), key=len):
+        return np.array(named)
+    if width % channels:
+        raise UnsuitableTask(
+            f"ring={channels} needs {channels} columns for each feature, but there are {width} "
+            f"in all. If some are not on the ring, name the others as in rms_1 to "
+            f"rms_{channels}."
+        )
+    return np.arange(width).reshape(-1, channels)
 
 
 def _layout(names: Columns, channels: int, pattern: str) -> list[list[int]]:
@@ -134,9 +128,8 @@ def _layout(names: Columns, channels: int, pattern: str) -> list[list[int]]:
     for column, name in enumerate(names or ()):
         if found := re.search(pattern, name):
             place = int(found[1]) if found[1].isdecimal() else column
-            features.setdefault((name[: found.start(1)], name[found.end(1) :]), []).append(
-                (place, column)
-            )
+            rest = name[: found.start(1)], name[found.end(1) :]
+            features.setdefault(rest, []).append((place, column))
     return [[c for _, c in sorted(own)] for own in features.values() if len(own) == channels]
 
 
@@ -162,7 +155,6 @@ def _patterns(values: Array) -> Array:
 
 def _misfits(rows: Array, weights: Array, barred: Array, centres: Array) -> tuple[Array, float]:
     """Each set of centres' cost, beyond that of the rows' own clusters; and how many those are."""
-
     weights = weights / weights.sum()
 
     def nearest(points: Array) -> tuple[float, Codes]:
@@ -172,9 +164,8 @@ def _misfits(rows: Array, weights: Array, barred: Array, centres: Array) -> tupl
     def scatter(points: Array) -> float:
         for _ in range(3):  # Steps of k-means.
             memberships = one_hot(nearest(points)[1], len(points)) * weights[:, None]
-            points = np.where(
-                memberships.any(axis=0)[:, None], class_means(rows, memberships), points
-            )
+            has_rows = memberships.any(axis=0)[:, None]
+            points = np.where(has_rows, class_means(rows, memberships), points)
         return nearest(points)[0]
 
     sets = centres.reshape(-1, *centres.shape[2:])
