@@ -6,6 +6,7 @@ import os
 import warnings
 from typing import Any, ClassVar, Literal, Self
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import base
@@ -27,18 +28,15 @@ __all__ = ["TransferClassifier", "TransferRegressor", "TransferTransformer"]
 _PREFIX = "solver__"
 
 
+@attrs.define(eq=False, repr=False, slots=False)
 class TransferEstimator(base.BaseEstimator):  # type: ignore[misc]
-    """`solver` is a name, class or instance. Its parameters appear as `solver__NAME`.
-
-    After `fit`, `model_` is the `tlkit.Model`.
-    """
+    """What the three wrappers share."""
 
     _role: ClassVar[str]  # Whose holder is the solver if none is given.
-    solver: Any
-    random_state: Any
-    response: str | None
-    transductive = False
-    shares = None
+    _response: ClassVar[str | None] = None
+
+    solver: Any = None
+    random_state: Any = 0
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         parameters: dict[str, Any] = super().get_params(deep=False)
@@ -94,14 +92,15 @@ class TransferEstimator(base.BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         given = {"weights": sample_weight, "domain": sample_domain, "pairs": pairs, "seed": seed}
-        given |= {"shares": self.shares if shares is None else shares, "response": self.response}
+        given["shares"] = getattr(self, "shares", None) if shares is None else shares
+        given["response"] = getattr(self, "response", self._response)
         given |= {"source": X, "label": y} if isinstance(y, str) else {"source": (X, y)}
         given["shots"] = None if X_shots is None and y_shots is None else (X_shots, y_shots)
         target = None if is_own_target else X_target
-        if self.transductive and target is not None:
+        if (transductive := getattr(self, "transductive", False)) and target is not None:
             raise InputError("With transductive=True the rows to predict are the target.")
         # Cross-validation cuts X_target=X into folds with X, which leaves no held-out row in it.
-        waits = self.transductive or (is_own_target and hasattr(self, "predict"))
+        waits = transductive or (is_own_target and hasattr(self, "predict"))
         self._waiting = given if waits and solver.needs.unlabelled != "unused" else None
         if target is None and not waits and solver.needs.unlabelled == "required":
             cause = "X_target is the source itself, so" if is_own_target else "Without X_target,"
@@ -178,7 +177,7 @@ def _fitted_has(method: str) -> Any:
         if hasattr(self, "model_"):
             return hasattr(self.model_.fitted, method)
         with contextlib.suppress(Exception):  # What went wrong is for `fit` to say.
-            return hasattr(_trial(self._solver(), self.response), method)
+            return hasattr(_trial(self._solver(), self._response), method)
         return True
 
     return has
@@ -195,6 +194,7 @@ def _trial(solver: Solver, response: str) -> Any:
         return fit(solver, (X, y), X, shots, pairs=pairs, response=response).fitted
 
 
+@attrs.define(eq=False, repr=False, slots=False)
 class TransferClassifier(base.ClassifierMixin, TransferEstimator):  # type: ignore[misc]
     """A solver as a classifier. `solver` is a name, class or instance.
 
@@ -203,20 +203,10 @@ class TransferClassifier(base.ClassifierMixin, TransferEstimator):  # type: igno
     cross-validation by domain needs. `shares` is as for `tlkit.fit`.
     """
 
-    response, _role = "classes", "solver:classifier"
+    _response, _role = "classes", "solver:classifier"
 
-    def __init__(
-        self,
-        solver: Any = None,
-        random_state: Any = 0,
-        *,
-        transductive: bool = False,
-        shares: Any = None,
-    ) -> None:
-        self.shares = shares
-        self.solver = solver
-        self.random_state = random_state
-        self.transductive = transductive
+    transductive: bool = attrs.field(default=False, kw_only=True)
+    shares: Any = attrs.field(default=None, kw_only=True)
 
     @property
     def classes_(self) -> Any:
@@ -230,17 +220,13 @@ class TransferClassifier(base.ClassifierMixin, TransferEstimator):  # type: igno
         return self._answer(Model.predict_proba, X)
 
 
+@attrs.define(eq=False, repr=False, slots=False)
 class TransferRegressor(base.RegressorMixin, TransferEstimator):  # type: ignore[misc]
     """As `TransferClassifier`, for one value or several."""
 
-    response, _role = "values", "solver:adapted"
+    _response, _role = "values", "solver:adapted"
 
-    def __init__(
-        self, solver: Any = None, random_state: Any = 0, *, transductive: bool = False
-    ) -> None:
-        self.solver = solver
-        self.random_state = random_state
-        self.transductive = transductive
+    transductive: bool = attrs.field(default=False, kw_only=True)
 
     def predict(self, X: Any) -> Any:
         return self._answer(Model.predict, X)
@@ -251,6 +237,7 @@ class TransferRegressor(base.RegressorMixin, TransferEstimator):  # type: ignore
         return self._answer(Model.predict_interval, X, level)
 
 
+@attrs.define(eq=False, repr=False, slots=False)
 class TransferTransformer(base.TransformerMixin, TransferEstimator):  # type: ignore[misc]
     """A solver's maps, which take both domains to one space, as a step in front of any estimator.
 
@@ -260,12 +247,7 @@ class TransferTransformer(base.TransformerMixin, TransferEstimator):  # type: ig
 
     _role = "solver:transformer"
 
-    def __init__(
-        self, solver: Any = None, random_state: Any = 0, *, response: str | None = None
-    ) -> None:
-        self.solver = solver
-        self.random_state = random_state
-        self.response = response
+    response: str | None = attrs.field(default=None, kw_only=True)
 
     def fit_transform(self, X: Any, y: Any = None, **given: Any) -> Any:
         """Fit, and give the source's rows. The arguments are those of `fit`."""

@@ -15,7 +15,7 @@ from tlkit.diagnosis.estimates import Observations, Predicted
 from tlkit.diagnosis.sampled import SampledTask, is_adapted, some_of, strata
 from tlkit.fitting.fit import fit_task
 from tlkit.fitting.model import AsItIs, Model
-from tlkit.fitting.task import NamedRows
+from tlkit.fitting.trained import NamedRows
 from tlkit.numerics import one_hot, rows_to_hold_out, sample_by_class
 from tlkit.parts import Chain
 from tlkit.registry import Registry

@@ -17,8 +17,7 @@ from tlkit.core.task import Labelled
 from tlkit.fitting import trained
 from tlkit.fitting.inputs import Inputs, read_inputs
 from tlkit.fitting.model import AsItIs, Model
-from tlkit.fitting.task import NamedRows
-from tlkit.fitting.trained import Adopted, StoredAnswers
+from tlkit.fitting.trained import Adopted, NamedRows, StoredAnswers
 from tlkit.parts import Regression
 from tlkit.tables.reading import is_pair, named_parts, needs_reading
 from tlkit.tables.schema import Schema
@@ -33,9 +32,7 @@ def adopt(fitted: Any, source: Any, **keywords: Any) -> Model:
     values, a list with one for each output, or those of probabilities by label, as in
     `{"ill": "risk"}` or `"ill=risk"`. `source` and the keywords give labelled rows, as for `fit`.
 
-    The result is a source for `fit`, `diagnose` and `suggest`. Your model always gets your own
-    frame. It is never changed, but a clone of a scikit-learn estimator is fitted once, as a model's
-    answers on its own training rows are too good to tell its accuracy.
+    The result is a source for `fit`, `diagnose` and `suggest`. Your model is never changed.
     """
     if isinstance(fitted, Model):
         return fitted

@@ -18,7 +18,7 @@ from tlkit.fitting.inputs import is_rows, read_inputs
 from tlkit.fitting.model import Model
 from tlkit.fitting.solvers import EstimatingSolver
 from tlkit.fitting.task import without_missing_codes
-from tlkit.parts.sites import Sites, source_model
+from tlkit.parts.heads import Sites, source_model
 from tlkit.registry import Registry, installed
 
 

@@ -15,10 +15,9 @@ from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Labels
 from tlkit.core.task import Pairs, Pretrained, Task
 from tlkit.fitting.model import Model
-from tlkit.fitting.starting import model_of_bare, pretrained_of, with_stand_ins
-from tlkit.fitting.task import NamedRows, joined, task_of
-from tlkit.fitting.trained import Originals, in_hand
-from tlkit.parts.sites import Sites
+from tlkit.fitting.task import joined, model_of_bare, pretrained_of, task_of, with_stand_ins
+from tlkit.fitting.trained import NamedRows, Originals, in_hand
+from tlkit.parts.heads import Sites
 from tlkit.registry import Registry
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, groups_of, report, split_task

@@ -13,25 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.adapt.familiarity import Familiarity
+from tlkit.core import predictor
 from tlkit.core.arrays import Array, Rng, as_matrix, dense, is_sparse
 from tlkit.core.columns import Columns, column_keys
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.predictor import (
-    Predictor,
-    predict_answers,
-    predict_bounds,
-    predict_probabilities,
-    predict_unfamiliar,
-)
 from tlkit.core.reader import Reader
 from tlkit.core.response import Classes, Labels, Response
 from tlkit.core.solver import Needs, Solver
 from tlkit.core.stored import FEWEST_ROWS
 from tlkit.core.task import Task
 from tlkit.fitting.saving import read_model, write_model
-from tlkit.fitting.task import NamedRows
-from tlkit.fitting.trained import Adopted, StartingPoint, Trained, is_named_frame
-from tlkit.parts.sites import Sites, source_model
+from tlkit.fitting.trained import Adopted, NamedRows, StartingPoint, Trained, is_named_frame
+from tlkit.parts.heads import Sites, source_model
 from tlkit.registry import Registry, installed
 from tlkit.tables.frames import is_frame
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions
@@ -49,7 +42,7 @@ class AsItIs(Solver):
     name = "adopted"
     needs = Needs(unlabelled="unused", responses=("classes", "values"), sparse=True, weights=True)
 
-    def fit(self, task: Task, rng: Rng) -> Predictor:
+    def fit(self, task: Task, rng: Rng) -> predictor.Predictor:
         raise InputError("An adopted model is fitted by its owner.")
 
 
@@ -142,19 +135,19 @@ class Model:
 
     def predict(self, X: Any) -> Labels:
         """A label or value for each target row; rows × outputs if there are several."""
-        return self.response.decode(self._ask(predict_answers, X, self.response))
+        return self.response.decode(self._ask(predictor.predict_answers, X, self.response))
 
     def predict_proba(self, X: Any) -> Array:
         """Rows × classes, with the columns in the order of `classes`."""
         self._require("predict_proba", "gives no probabilities", "classes")
-        return self._ask(predict_probabilities, X, self.response.size)
+        return self._ask(predictor.predict_probabilities, X, self.response.size)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """The low and the high ends of intervals that should hold this share of the true values."""
         self._require("predict_interval", "gives no intervals", "values")
         if not 0 < level < 1:
             raise InputError(f"The level must lie between 0 and 1, as 0.9 does, not be {level}.")
-        ends = self._ask(predict_bounds, X, self.response.size, level)
+        ends = self._ask(predictor.predict_bounds, X, self.response.size, level)
         return self.response.decode(ends[:, :, 0]), self.response.decode(ends[:, :, 1])
 
     def unfamiliar(self, X: Any) -> NDArray[np.bool_]:
@@ -162,7 +155,7 @@ class Model:
         rows = attrs.evolve(self._rows(X), sites=None)
         masks = [self.familiarity.unfamiliar(rows.X)] if self.familiarity else []
         if hasattr(self.fitted, "unfamiliar"):
-            masks.append(self._ask(predict_unfamiliar, rows))
+            masks.append(self._ask(predictor.predict_unfamiliar, rows))
         if not masks:
             raise InputError(
                 "This model keeps no summary of the rows that it was fitted on, so it cannot tell "

@@ -27,8 +27,7 @@ from tlkit.parts.estimators import Unfitted
 from tlkit.registry import Registry, installed
 from tlkit.store import estimators
 from tlkit.store.archive import read_archive, write_archive
-from tlkit.store.codec import Decoder, Encoder, Plugins
-from tlkit.store.lookup import package_of
+from tlkit.store.codec import Decoder, Encoder, Plugins, package_of
 
 FORMAT = 3
 M = TypeVar("M")

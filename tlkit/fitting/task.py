@@ -1,77 +1,32 @@
-"""From matrices and domains to a validated task."""
+"""From matrices, domains and trained models to a validated task."""
 
 import logging
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from tlkit.core.arrays import Array, as_matrix, dense, is_sparse, require_finite, stacked
+from tlkit.core.arrays import Array, as_matrix, dense, is_sparse, require_finite, rng_for, stacked
 from tlkit.core.columns import Columns, positions
 from tlkit.core.domain import Domain, same_columns
 from tlkit.core.errors import InputError, listing
-from tlkit.core.response import Classes, Labels
+from tlkit.core.response import Classes, Response, Values, response_of
 from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
-from tlkit.fitting.trained import Originals, in_hand
-from tlkit.tables.roles import View
+from tlkit.fitting import trained
+from tlkit.fitting.model import AsItIs, Model
+from tlkit.fitting.trained import NamedRows
+from tlkit.tables.features import schemas_for
+from tlkit.tables.options import FileOptions
+from tlkit.tables.reading import ViewReader, is_pair
 from tlkit.tables.schema import Schema
+from tlkit.tables.table import Column
 
 _log = logging.getLogger(__name__)
+_STAND_INS = 1000
 _FEWEST_VALUES = 8  # Fewer distinct values have no range to lie beyond.
-
-
-@attrs.frozen(eq=False)
-class NamedRows:
-    """Rows that a schema has already made a matrix of, with the names of its columns.
-
-    `sites` are each row's cell in the model's domain column, if the table has it. The `originals`
-    are what the user gave, for the user's own model. In the `empty` rows nothing was measured.
-    """
-
-    X: Array
-    names: Columns
-    sites: Labels | None = None
-    originals: Originals | None = None
-    empty: NDArray[np.bool_] | None = None
-
-    @classmethod
-    def of(
-        cls, X: Array, schema: Schema, views: Sequence[View], data: Sequence[Any] | None
-    ) -> Self:
-        """With originals, if the `data` is given from which each view was read."""
-        if data is None or is_sparse(X):
-            return cls(X, schema.columns)
-        frames = (
-            part.iloc[view.table.rows - 1] if hasattr(part, "iloc") else None
-            for view, part in zip(views, data, strict=True)
-        )
-        originals = Originals([*zip(views, frames, strict=True)], X := dense(X), np.arange(len(X)))
-        return cls(X, schema.columns, None, originals)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The batches of one file."""
-        if len(parts) == 1:
-            return parts[0]
-        X, first = stacked([part.X for part in parts]), parts[0]
-        sites = None if first.sites is None else np.hstack([np.asarray(p.sites) for p in parts])
-        originals = [each for part in parts if part.originals for each in part.originals.parts]
-        own = first.originals and Originals(originals, X, np.arange(len(X)))
-        return cls(X, first.names, sites, own, np.hstack([np.asarray(p.empty) for p in parts]))
-
-    def take(self, rows: Any) -> "NamedRows":
-        whole = self.originals
-        own = whole and attrs.evolve(whole, rows=np.asarray(whole.rows)[rows])
-        return NamedRows(self.X[rows], self.names, originals=own)
-
-    def ask(self, question: Callable[[Array], Any]) -> Any:
-        """Its answer for the matrix, with the originals in hand."""
-        with in_hand(self.originals):
-            return question(self.X)
 
 
 def joined(matrices: Sequence[Array]) -> Array:
@@ -208,3 +163,79 @@ def _require_alike(parts: dict[str, Unlabelled], domain: str = "target") -> None
                     f"The {first} have {rows.X.shape[1]} features and the {other} has "
                     f"{more.X.shape[1]}, but both must be rows of the {domain} domain."
                 )
+
+
+def model_of_bare(
+    estimator: Any, rows: Any, labelled: bool, kind: str | None, options: FileOptions
+) -> Model:
+    """The model of an estimator that came without its source, which other `rows` must describe."""
+    kind = trained.kind_of(estimator, "source") or kind
+    if rows is None:
+        raise InputError("Adapting a model needs --shots or --target.")
+    data, names = rows[0] if is_pair(rows) else rows, trained.names_of(estimator)
+    if is_sparse(data):
+        schema, known = Schema.of_numbers(None, data.shape[1]), NamedRows(data, None)
+    else:
+        options = attrs.evolve(options, ignore=(*options.ignore, *trained.unfit_columns(data)))
+        view = ViewReader(options).view(rows, "target", labelled=labelled)
+        if trained.takes_arrays(estimator) or not (names or view.table.named):
+            width = getattr(estimator, "n_features_in_", len(view.features))
+            schema = Schema.of_numbers(None, width).with_features()
+            view = attrs.evolve(view, features=[*map(Column.named, view.features, schema.features)])
+        else:
+            names = names or [n for n in view.table.names if n not in view.layout.labels]
+            view = trained.with_features(view, names)
+            schema = schemas_for({"": view}, [], options)[1]
+        if len(view.features) < len(schema.features):  # The target has features of its own.
+            known = NamedRows(np.ones((1, schema.width)), None)
+        else:
+            schema = schema.filled_from(X := schema.encode(view))
+            known = NamedRows.of(schema.filled(X, view), schema, [view], [data])
+    adopted = trained.Adopted.of(estimator, schema, data, names)
+    answers = known.ask(adopted.answers)
+    labels = np.array(np.asarray(getattr(estimator, "classes_", answers)).tolist())
+    if kind == "values":
+        response: Response = Values.numbered(answers.size // len(answers))
+    else:
+        response = response_of(labels, "source: the model's answers", kind)
+    adopted = known.take(slice(trained.PROBED)).ask(adopted.answering(response).with_codes_among)
+    sizes = schema.width, schema.columns
+    return Model(AsItIs(), response, *sizes, adopted, schema, schema, takes_originals=True)
+
+
+def pretrained_of(model: Model) -> Pretrained:
+    classes, known = getattr(model, "classes", None), model.familiarity
+    shares = known.source.shares if known and known.source and classes is not None else None
+    sizes = model.n_features, model.columns
+    return Pretrained(model.fitted, classes, *sizes, response=model.response, shares=shares)
+
+
+def with_stand_ins(task: Task, model: Model) -> Task:
+    """With the model to adapt, in the task's codes, and with rows that stand in for its source."""
+    given, response, rows = task.pretrained, task.response, task.source
+    assert given is not None
+    start = model.starts_for(len(task.shots or ()))[-1]
+    own, summary = start.model, start.summary
+    if summary:
+        drawn = summary.draw(min(summary.n_rows, _STAND_INS), rng := rng_for(0, "stand-ins"))
+        X = _with_one_category_each(drawn.X, model.input_schema, rng)
+        y = own.predict(X) if start.unlabelled else drawn.y
+        rows = Labelled(X, y, columns=given.columns)
+    if isinstance(response, Classes):
+        codes = response.encode(model.classes, "source")[0]
+        own = attrs.evolve(own, codes=codes, n_classes=response.size)
+        is_whole = len(np.unique(rows.y)) == len(codes)  # Every class has rows, or none has.
+        rows = attrs.evolve(rows, y=codes[rows.y]) if is_whole else task.source
+    n_rows = summary.n_rows if summary else 0
+    given = attrs.evolve(given, model=own, n_rows=n_rows, held_out=start.held_out)
+    return attrs.evolve(task, source=rows, pretrained=given)
+
+
+def _with_one_category_each(X: Array, schema: Schema, rng: np.random.Generator) -> Array:
+    """A row that was drawn may have none of a feature's categories, or several."""
+    X = np.array(X)
+    for name in schema.levels:
+        own = np.equal(schema.origins, name)
+        odds = X[:, own] + 1e-9 * X[:, own].mean(axis=0)
+        X[:, own] = np.eye(own.sum())[(odds / rng.exponential(size=odds.shape)).argmax(axis=1)]
+    return X

@@ -19,10 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.adapt.summary import SourceSummary
-from tlkit.core.arrays import Array, Codes, dense, is_sparse
-from tlkit.core.columns import column_keys, column_names, locate, positions, spell_name
+from tlkit.core.arrays import Array, Codes, dense, is_sparse, stacked
+from tlkit.core.columns import Columns, column_keys, column_names, locate, positions, spell_name
 from tlkit.core.errors import InputError, describe, listing, optional_import
-from tlkit.core.response import Classes, Response, Values
+from tlkit.core.response import Classes, Labels, Response, Values
 from tlkit.core.stored import stored
 from tlkit.numerics import equal_rows, one_hot
 from tlkit.parts import Chain, Map
@@ -51,6 +51,9 @@ class Originals:
     frames: dict["FrameForm | None", Any] = attrs.Factory(dict)  # Each is built once.
 
 
+_IN_HAND: ContextVar[Originals | None] = ContextVar("originals", default=None)
+
+
 def _originals_of(X: Array) -> Originals:
     """Those in hand, with the place of each row of a matrix: −1 for one that has no original."""
     known = _IN_HAND.get() or Originals([], np.full((1, X.shape[1]), np.nan))
@@ -62,9 +65,6 @@ def _originals_of(X: Array) -> Originals:
     return attrs.evolve(known, rows=rows, asked=X)
 
 
-_IN_HAND: ContextVar[Originals | None] = ContextVar("originals", default=None)
-
-
 @contextlib.contextmanager
 def in_hand(originals: Originals | None) -> Iterator[None]:
     token = _IN_HAND.set(originals)
@@ -72,6 +72,56 @@ def in_hand(originals: Originals | None) -> Iterator[None]:
         yield
     finally:
         _IN_HAND.reset(token)
+
+
+@attrs.frozen(eq=False)
+class NamedRows:
+    """Rows that a schema has already made a matrix of, with the names of its columns.
+
+    `sites` are each row's cell in the model's domain column, if the table has it. The `originals`
+    are what the user gave, for the user's own model. In the `empty` rows nothing was measured.
+    """
+
+    X: Array
+    names: Columns
+    sites: Labels | None = None
+    originals: Originals | None = None
+    empty: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def of(
+        cls, X: Array, schema: Schema, views: Sequence[View], data: Sequence[Any] | None
+    ) -> Self:
+        """With originals, if the `data` is given from which each view was read."""
+        if data is None or is_sparse(X):
+            return cls(X, schema.columns)
+        frames = (
+            part.iloc[view.table.rows - 1] if hasattr(part, "iloc") else None
+            for view, part in zip(views, data, strict=True)
+        )
+        originals = Originals([*zip(views, frames, strict=True)], X := dense(X), np.arange(len(X)))
+        return cls(X, schema.columns, None, originals)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The batches of one file."""
+        if len(parts) == 1:
+            return parts[0]
+        X, first = stacked([part.X for part in parts]), parts[0]
+        sites = None if first.sites is None else np.hstack([np.asarray(p.sites) for p in parts])
+        originals = [each for part in parts if part.originals for each in part.originals.parts]
+        own = first.originals and Originals(originals, X, np.arange(len(X)))
+        return cls(X, first.names, sites, own, np.hstack([np.asarray(p.empty) for p in parts]))
+
+    def take(self, rows: Any) -> "NamedRows":
+        whole = self.originals
+        own = whole and attrs.evolve(whole, rows=np.asarray(whole.rows)[rows])
+        return NamedRows(self.X[rows], self.names, originals=own)
+
+    def ask(self, question: Callable[[Array], Any]) -> Any:
+        """Its answer for the matrix, with the originals in hand."""
+        with in_hand(self.originals):
+            return question(self.X)
 
 
 @stored("frame-form")

@@ -1,10 +1,18 @@
-"""Turning the values that a model holds into JSON and arrays, and back."""
+"""Turning the values that a model holds into JSON and arrays, and back.
 
+A file cannot make tlkit import anything outside its own packages and those of solvers. It says in
+which module a class was, but only as the first place to look, so classes may move freely.
+"""
+
+import contextlib
 import functools
 import importlib
 import itertools
 import math
-from collections.abc import Callable, Collection, Mapping
+import pkgutil
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 import attrs
@@ -15,9 +23,75 @@ from tlkit.core.arrays import is_sparse, sealed
 from tlkit.core.errors import InputError
 from tlkit.core.stored import name_of
 from tlkit.store import estimators
-from tlkit.store.lookup import SHARED, Name, can_be_stored, scope_of
 
+Scope = tuple[str, ...]  # Modules and packages.
+_PACKAGES = "parts", "numerics", "core", "adapt", "tables", "preprocessing", "fitting"
+_SHARED = tuple(f"tlkit.{name}" for name in _PACKAGES)
 _MOST_OBJECTS = 100_000
+
+
+def package_of(cls: type) -> str:
+    return cls.__module__.partition(".")[0]
+
+
+def _can_be_stored(cls: object) -> bool:
+    return isinstance(cls, type) and (attrs.has(cls) or hasattr(cls, "from_stored"))
+
+
+def _scope_of(solver: type) -> Scope:
+    """The solver's module and package, and those of the solvers that it extends."""
+    packages = [p for p in map(package_of, solver.__mro__) if p not in ("tlkit", "abc", "builtins")]
+    return tuple(dict.fromkeys([solver.__module__, *packages]))
+
+
+@attrs.frozen
+class Name:
+    """What a file calls a class: its tag and version, or else its name; and its module's place."""
+
+    word: str
+    version: int | None
+    place: str
+
+    def find(self, scope: Scope, thoroughly: bool = False) -> type | None:
+        """In the module at `place`, in those that are loaded, and if `thoroughly` in the rest."""
+        inside, namesake = tuple(f"{root}." for root in scope), None
+        hints = {f"{root.partition('.')[0]}.{self.place}" for root in scope}
+        names = (name for name in (*hints, *scope, *sys.modules) if f"{name}.".startswith(inside))
+        for module in _imported(names, below=thoroughly):
+            for cls in self.among(module, scope):
+                if self.version or not self.place or cls.__module__.endswith(f".{self.place}"):
+                    return cls
+                namesake = namesake or cls
+        return namesake if thoroughly else None
+
+    def among(self, module: ModuleType, scope: Scope) -> Iterator[type]:
+        for cls in filter(_can_be_stored, list(vars(module).values())):
+            word, version = name_of(cls) if self.version else (cls.__name__, None)
+            is_in_scope = (scope == _SHARED) == (package_of(cls) == "tlkit")
+            if is_in_scope and word == self.word and bool(version) == bool(self.version):
+                yield cls
+
+    def upgrade(self, scope: Scope) -> Any:
+        """What builds today's object from the fields of a class that has changed or gone, if any.
+
+        Each package lists these in `upgrades.UPGRADES`, by "tag@version" or by class name.
+        """
+        key = f"{self.word}@{self.version}" if self.version else self.word
+        tables = (getattr(m, "UPGRADES", {}) for m in _imported(f"{r}.upgrades" for r in scope))
+        return next((table[key] for table in tables if key in table), None)
+
+
+def _imported(names: Iterable[str], below: bool = False) -> Iterator[ModuleType]:
+    """Those that are no program or test, and need no extra that is not installed."""
+    for name in names:
+        inner = name.split(".")[1:]
+        is_program = any(part.startswith(("__", "test", "conftest", "setup")) for part in inner)
+        if sys.modules.get(name) or (all(map(str.isidentifier, inner)) and not is_program):
+            with contextlib.suppress(ImportError):
+                yield (module := importlib.import_module(name))
+                if below:
+                    found = pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}.")
+                    yield from _imported((each.name for each in found), below)
 
 
 @attrs.frozen
@@ -72,7 +146,7 @@ class Encoder:
         if type(value) is np.ndarray and not value.dtype.hasobject:
             self.arrays[key := str(len(self.arrays))] = value
             return {"array": key}
-        if can_be_stored(type(value)):
+        if _can_be_stored(type(value)):
             self.revealed.append(getattr(value, "reveals", ""))
             converts = self._plugins.only_predicts(name := self._name(value.__class__))
             if name.get("tag") == "booster" and converts:
@@ -99,7 +173,7 @@ class Encoder:
         (word, version), (home, _, place) = name_of(cls), cls.__module__.partition(".")
         words = {"tag": word, "version": version} if version else {"class": word}
         solvers = self._plugins.solvers.items()
-        scopes = {"": SHARED} if home == "tlkit" else {name: scope_of(s) for name, s in solvers}
+        scopes = {"": _SHARED} if home == "tlkit" else {name: _scope_of(s) for name, s in solvers}
         for owner in sorted(scopes, key=lambda owner: home not in scopes[owner]):
             if Name(word, version, place).find(scopes[owner]) is cls:
                 return words | {"in": place} | ({"solver": owner} if owner else {})
@@ -177,10 +251,10 @@ class Decoder:
         owner = owner or (self.plugins.owner if self.format == 1 else None)
         if owner and owner not in self.plugins.solvers:
             raise LookupError(f"it holds a model of {owner}, which is not available")
-        scopes = [scope_of(self.plugins.solvers[owner]), SHARED] if owner else [SHARED]
+        scopes = [_scope_of(self.plugins.solvers[owner]), _SHARED] if owner else [_SHARED]
         if self.format == 1:  # It gave bare names, and the solver's module had first claim.
             is_own = any(name.among(importlib.import_module(scopes[0][0]), scopes[0]))
-            if upgrade := name.upgrade(scopes[0]) or (not is_own and name.upgrade(SHARED)):
+            if upgrade := name.upgrade(scopes[0]) or (not is_own and name.upgrade(_SHARED)):
                 return upgrade
         for scope in scopes:
             cls = name.find(scope)

@@ -15,9 +15,8 @@ from tlkit.core.component import Component
 from tlkit.core.errors import InputError, UnsuitableTask, describe
 from tlkit.core.solver import Solver
 from tlkit.registry import installed
-from tlkit.testing.components import BY_KIND
+from tlkit.testing.checks import BY_KIND, FOR_ANY_RESPONSE, FOR_CLASSES, FOR_OWN_DATA, FOR_VALUES
 from tlkit.testing.problems import Advice, Draw, Failed, Problem, blobs, slope
-from tlkit.testing.solvers import FOR_ANY_RESPONSE, FOR_CLASSES, FOR_OWN_DATA, FOR_VALUES
 
 __all__ = ["Check", "Finding", "Problem", "blobs", "checks_for", "parametrize_with_checks", "slope"]
 
