@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tlkit.core.arrays import is_sparse
+from tlkit.core.arrays import is_sparse, stacked
 from tlkit.core.columns import column_keys
 from tlkit.core.errors import InputError
 from tlkit.core.solver import Solver
@@ -78,8 +78,7 @@ class TransferEstimator(base.BaseEstimator):  # type: ignore[misc]
         `Pipeline`, list `X_target` and `X_shots` under `transform_input`, so that they pass through
         the earlier steps too. `pairs` and `shares` are as for `tlkit.fit`.
         """
-        domains = np.asarray(sample_domain)
-        if domains.dtype.kind in "if" and (is_target := domains < 0).any():
+        if (is_target := _negative(sample_domain)).any():
             if X_target is not None:
                 raise InputError("Give target rows as X_target or by a negative domain, not both.")
             X_target = _at(X, is_target)
@@ -156,6 +155,11 @@ class TransferEstimator(base.BaseEstimator):  # type: ignore[misc]
 def _has_names(X: Any) -> bool:
     """Files and frames go to tlkit as they are, which reads text and gaps, and matches names."""
     return isinstance(X, str | os.PathLike) or hasattr(X, "columns")
+
+
+def _negative(domains: Any) -> NDArray[np.bool_]:
+    codes = np.asarray(domains)
+    return codes < 0 if codes.dtype.kind in "if" else np.zeros(1, bool)
 
 
 def _at(part: Any, rows: NDArray[np.bool_]) -> Any:
@@ -250,8 +254,15 @@ class TransferTransformer(base.TransformerMixin, TransferEstimator):  # type: ig
     response: str | None = attrs.field(default=None, kw_only=True)
 
     def fit_transform(self, X: Any, y: Any = None, **given: Any) -> Any:
-        """Fit, and give the source's rows. The arguments are those of `fit`."""
-        return self.fit(X, y, **given).transform(X, domain="source")
+        """Fit, and give each row by the map of its domain. The arguments are those of `fit`."""
+        model, domains = self.fit(X, y, **given).model_, np.asarray(given.get("sample_domain"))
+        if not domains.ndim or isinstance(X, str | os.PathLike):
+            return model.transform(X, "source")
+        has_own_map = np.isin(domains.astype(str), [*getattr(model.fitted, "source_maps", ())])
+        names = np.where(has_own_map, domains.astype(str), "source")
+        names = np.where(_negative(domains), "target", names)
+        parts = [model.transform(_at(X, names == name), name) for name in np.unique(names).tolist()]
+        return stacked(parts)[names.argsort(kind="stable").argsort()]
 
     def transform(self, X: Any, domain: Literal["source", "target"] = "target") -> Any:
         check_is_fitted(self)

@@ -167,3 +167,21 @@ def test_continuous_labels_are_refused_with_a_frame_too():
     for X, y in (frame.drop(columns="a"), frame.a), (frame, "a"):
         with pytest.raises(ValueError, match="continuous"):
             TransferClassifier("source-only").fit(X, y)
+
+
+def test_the_transformer_maps_rows_of_a_negative_domain_as_the_targets():
+    rows, labels = np.vstack([PROBLEM.source[0], X]), np.r_[PROBLEM.source[1], np.full(len(X), -1)]
+    transformer = TransferTransformer("coral")
+    found = transformer.fit_transform(rows, labels, sample_domain=np.where(labels < 0, -2, 1))
+    expected = transformer.transform(PROBLEM.source[0], "source"), transformer.transform(X)
+    np.testing.assert_allclose(found, np.vstack(expected))
+
+
+def test_the_transformer_gives_each_of_several_sources_its_own_map():
+    order = np.random.default_rng(0).permutation(len(SITE))
+    rows, labels, sites = POOL[0][order], POOL[1][order], SITE[order]
+    transformer = TransferTransformer("combat")
+    found = transformer.fit_transform(rows, labels, X_target=X, sample_domain=sites)
+    for site in "abc":
+        expected = transformer.model_.transform(rows[sites == site], site)
+        np.testing.assert_allclose(found[sites == site], expected)
