@@ -178,6 +178,25 @@ def test_a_model_without_a_source_is_judged_by_labels_alone(adopted):
     assert holds(found.accuracy, np.mean(bare.predict(X) == y))
 
 
+def test_without_a_source_every_part_has_the_same_positive_class():
+    (X, y), bare = rows(200, 1, share=0.75), LogisticRegression().fit(*SOURCE)
+    found = tlkit.diagnose(bare, X, by=y)
+    assert [found.positive, *(part.positive for part in found.by.values())] == [0, 0, 0]
+    assert tlkit.diagnose(bare, X, shots=(X, y)).positive == 0
+
+
+def test_columns_of_several_files_are_those_of_their_labelled_rows(tmp_path):
+    (A, b), X = table(300, 0), table(100, 1)[0]
+    labelled, blank = A.assign(label=b), A[:50].assign(a=1e3, ward="morgue", label=None)
+    pd.concat([blank, labelled[:100]]).to_csv(first := tmp_path / "1.csv", index=False)
+    pd.concat([labelled[100:], blank]).to_csv(second := tmp_path / "2.csv", index=False)
+    found, expected = (
+        {feature.name: feature.source for feature in tlkit.diagnose(source, X).features}
+        for source in ([first, second], labelled)
+    )
+    assert found == expected
+
+
 def test_an_adapted_model_is_compared_with_its_source_and_is_not_fitted_again(monkeypatch):
     X = rows(300, 1, offset=2)[0]
     model = tlkit.fit("auto", SOURCE, X)

@@ -47,7 +47,7 @@ def diagnose(
     parts = {} if by is None else data.parts(by)
     panel = Panel.fit(data, registry)
     reliance = reliance_on_columns(data, panel.evaluated)
-    estimated = _for_values if data.task.response.kind == "values" else _for_classes
+    positive = _positive(data, panel)
 
     def assessed(data: SampledTask, by: dict[str, Diagnosis]) -> Diagnosis:
         """For the whole target, or for a part of it."""
@@ -57,6 +57,8 @@ def diagnose(
         rows = {side: len(at) for side, at in data.rows.items()}
         if data.summary:
             rows["source"] = data.summary.n_rows * rows["source"] // len(data.task.source)
+        is_values = data.task.response.kind == "values"
+        estimates = _for_values(data, seen) if is_values else _for_classes(data, seen, positive)
         return Diagnosis(
             model=panel.name,
             response=data.task.response,
@@ -71,7 +73,7 @@ def diagnose(
             from_summary=data.has_stand_ins,
             adapter=registry.role(ADAPTED)[0] if data.inputs.model is None else None,
             by=by,
-            **estimated(data, seen),
+            **estimates,
         )
 
     return assessed(data, {name: assessed(part, {}) for name, part in parts.items()})
@@ -84,18 +86,25 @@ def _for_values(data: SampledTask, seen: Observations) -> dict[str, Any]:
     return found | {"in_source": y[data.rows["source"]].mean(axis=0) if len(y) else None}
 
 
-def _for_classes(data: SampledTask, seen: Observations) -> dict[str, Any]:
-    y, classes, told, prior = data.task.source.y, data.task.response, data.task.shares, ClassPrior()
+def _positive(data: SampledTask, panel: Panel) -> int | None:
+    """The rarer of two classes in the source, or else in the answers for the whole target."""
+    if data.task.response.kind == "values" or data.task.n_classes != 2:
+        return None
+    if not len(y := data.task.source.y):
+        y = panel.evaluated.answers(data.inputs.rows("target").take(data.sampled["target"]))
+    return int(y.mean() <= 0.5)
+
+
+def _for_classes(data: SampledTask, seen: Observations, positive: int | None) -> dict[str, Any]:
+    y, classes = data.task.source.y[data.rows["source"]], data.task.response
     assert isinstance(classes, Classes)
-    counts = np.bincount(y if len(y) else seen.unknown.answers, minlength=classes.size)
-    positive = int(counts[1] <= counts[0]) if classes.size == 2 else None
+    told, prior = data.task.shares, ClassPrior()
     found: dict[str, Any] = prior.estimates(seen, None, positive, data.rng("draws"))
     if told is not None and data.by is None:  # A subgroup has shares of its own.
         free, slack = found["shares"], 2 * np.sqrt(told * (1 - told) / 100) + 0.02
         found |= prior.estimates(seen, told, positive, data.rng("draws"))
         found["contradicted"] = bool(np.any((told < free.low - slack) | (told > free.high + slack)))
-    own = y[data.rows["source"]]
-    found["in_source"] = np.bincount(own, minlength=classes.size) / len(own) if len(own) else None
+    found["in_source"] = np.bincount(y, minlength=classes.size) / len(y) if len(y) else None
     return found | {"positive": None if positive is None else classes.labels.tolist()[positive]}
 
 

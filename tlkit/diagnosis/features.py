@@ -118,10 +118,13 @@ def _comparisons(data: SampledTask, names: list[str]) -> Iterator[Comparison]:
 def _values(data: SampledTask, side: str, names: list[str]) -> Iterator[NDArray[Any]]:
     views, levels = data.inputs.views[side], data.inputs.schema.levels
     if views and all(view.features for view in views):
-        by_name = [{column.name: column for column in view.features} for view in views]
+        files = [
+            ({column.name: column for column in view.features}, rows)
+            for view, rows in zip(views, data.sampled_in_files(side), strict=True)
+            if rows.any()
+        ]
         for name in names:
-            cells = (_as_read(columns[name], data.inputs) for columns in by_name)
-            yield data.joined(side, cells)[data.sampled[side]]
+            yield np.concatenate([_as_read(own[name].take(at), data.inputs) for own, at in files])
         return
     X = getattr(data.sample, side).X
     numbers = dense(X[:, [data.features[name][0] for name in names]]).T.copy()

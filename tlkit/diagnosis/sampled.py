@@ -1,7 +1,7 @@
 """The user's data, with samples that bound the work on a large table."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -176,16 +176,23 @@ class SampledTask:
 
         return {name or "(empty)": part(name) for name in names}
 
-    def joined(self, side: str, cells: Iterable[NDArray[Any]]) -> NDArray[Any]:
-        """A column's cells in each file of one side, as one for each of the task's rows."""
-        used = (slice(None) if side == "target" else v.labelled for v in self.inputs.views[side])
-        return np.concatenate([part[rows] for part, rows in zip(cells, used, strict=True)])
+    def sampled_in_files(self, side: str) -> list[NDArray[np.bool_]]:
+        """For each file of the source or the target, a mask of its rows in the `sample`."""
+        used = self._used(side)
+        chosen = np.zeros(sum(map(len, used)), bool)
+        chosen[np.flatnonzero(np.concatenate(used))[self.sampled[side]]] = True
+        return np.split(chosen, np.cumsum([*map(len, used)])[:-1])
+
+    def _used(self, side: str) -> list[NDArray[np.bool_]]:
+        """The same for the task, which leaves out source rows and shots that have no label."""
+        return [view.labelled | (side == "target") for view in self.inputs.views[side]]
 
     def _cells(self, column: str | None, side: str) -> Any:
         """As texts, or None unless all files of the side have the column."""
         found = [view.table.find(column) for view in self.inputs.views[side]] if column else []
-        cells = [np.array(one.cells()) for one in found if one is not None]
-        return self.joined(side, cells) if len(cells) == len(found) > 0 else None
+        cells = [one.cells() for one in found if one is not None]
+        is_in_all = len(cells) == len(found) > 0
+        return np.concatenate(cells)[np.concatenate(self._used(side))] if is_in_all else None
 
 
 def is_adapted(model: Model) -> bool:
