@@ -65,8 +65,8 @@ class AutoValues(Recalibrating):
 
     Pairs standardise the target's rows. Source models are averaged by the error that each should
     have in the target: for spectra, ridge after the usual pretreatments; for a table, ridge, a
-    Gaussian process and extra trees. Unlabelled spectra set the level, and another Gaussian process
-    learns from the shots what is still wrong. Large sparse tables get PLS alone.
+    Gaussian process and extra trees. Unlabelled spectra set the level and the spread, and another
+    Gaussian process learns from the shots what is still wrong. Large sparse tables get PLS alone.
 
     Trees and one ridge draw on all rows. The other models see at most 10,000 (1,500 if there are
     more columns than that), and the correction 600 shots.
@@ -95,7 +95,7 @@ class AutoValues(Recalibrating):
         return mismatch and f"needs labelled target rows (shots) or pairs, because {mismatch}"
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_values.auto.fitting import fit_values
+        from tlkit_values.auto import fit_values
 
         return fit_values(task, rng, None if self.regressor is None else self.fit_regressor)
 
@@ -120,7 +120,7 @@ class GpCorrection(Recalibrating):
     needs = attrs.evolve(_WITH_SHOTS, unlabelled="optional", trained=True)
 
     def fit(self, task: tlkit.Task, rng: tlkit.Rng) -> tlkit.Predictor:
-        from tlkit_values.auto.fitting import fit_values
+        from tlkit_values.auto import fit_values
 
         return fit_values(task, rng, self.fit_regressor)
 

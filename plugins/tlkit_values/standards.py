@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -34,8 +34,7 @@ _FAR = 16  # In squared distance: four times as far apart as the median pair.
 _FILLING_RANK = 10
 
 
-@attrs.frozen(eq=False)
-class Standardised:
+class Standardised(NamedTuple):
     """The `steps` from target rows to the source's, and the pairs with held-out target rows.
 
     A single sample cannot be held out, so its target rows are left unmapped.

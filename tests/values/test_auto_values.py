@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import tlkit
 from recovery import recovered
-from tlkit_values.auto import fitting, members
+from tlkit_values import auto, members
 
 
 def curved(rows, seed=0, noise=0.1):
@@ -119,7 +119,7 @@ def test_rows_without_weight_are_ignored():
 
 
 def test_rows_beyond_the_sample_still_count(monkeypatch):
-    monkeypatch.setattr(fitting, "_SOURCE_ROWS", 30)
+    monkeypatch.setattr(auto, "_SOURCE_ROWS", 30)
     X = np.random.default_rng(0).normal(size=(700, 40))
     y = X.sum(axis=1)
     model = fit((X[:600], y[:600]))
@@ -171,9 +171,10 @@ def test_a_model_file_gives_no_row_away(kind, shots, lab, tmp_path):
 
 
 def test_landmarks_are_means_of_five_rows_or_more():
-    cells = members._cells(X := curved(333)[0], 5)
-    assert min(map(len, cells)) == 5
-    np.testing.assert_array_equal(np.sort(np.concatenate(cells), axis=0), np.sort(X, axis=0))
+    shares = members.landmarks(np.eye(333), np.random.default_rng(0))[: 333 // 5]
+    assert np.count_nonzero(shares, axis=1).min() == 5
+    assert (np.count_nonzero(shares, axis=0) == 1).all()
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
 
 
 def test_an_adopted_regressor_stays_as_it_is_and_gains_intervals_until_shots_come(tmp_path):
@@ -199,5 +200,20 @@ def test_an_adopted_calibration_is_freed_of_another_instruments_offset(lab, pair
 
 @pytest.mark.parametrize("rows", [1, 9, 1499, 1790, 4000])
 def test_any_number_of_rows_gives_at_most_300_landmarks(rows):
-    kernel = members.kernel_features(curved(rows)[0], 0.5, np.random.default_rng(0))
-    assert len(kernel.points) == min(rows, 300)
+    assert len(members.landmarks(curved(rows)[0], np.random.default_rng(0))) == min(rows, 300)
+
+
+def test_an_instruments_gain_is_undone_in_part_without_labels(lab):
+    old, new = lab.samples(60), lab.samples(100)
+    source = lab.old(old), old[:, 1] + lab.rng.normal(0, 0.03, 60)
+    X = 1.5 * lab.old(new) + lab.rng.normal(0, 0.05, (100, 80))
+    model = fit(source, X)
+    assert model.predict(X).std() < 0.95 * fit(source).predict(X).std()
+    assert "spread is multiplied by 0." in model.explanation
+
+
+def test_noisy_spectra_do_not_understate_a_shift_of_the_values(lab):
+    old, new = lab.samples(300), lab.samples(300) + np.array([0, 0.2, 0, 0, 0])
+    Xs, X = (lab.old(true + lab.rng.normal(0, 0.15, true.shape)) for true in (old, new))
+    plain, told = (fit((Xs, old[:, 1]), rows).predict(X).mean() for rows in (None, X))
+    assert abs(told - new[:, 1].mean()) < 0.6 * abs(plain - new[:, 1].mean())

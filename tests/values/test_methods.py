@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import tlkit
-from tlkit_values.auto.correction import Draws, weigh_draws
+from tlkit_values.correction import Draws, weigh_draws
 from tlkit_values.di_pls import invariant_coefficients
 from tlkit_values.with_shots import WeightedMedians
 
