@@ -296,3 +296,8 @@ def test_the_shell_checks_a_solver_on_files(tmp_path):
     np.savetxt(path, np.c_[X, y], delimiter=",", header="a,b,c,y", comments="")
     result = shell("check", "gp-correction", "--source", path, "--label", "y")
     assert "gp-correction: 7 passed, 1 skipped" in result.stdout
+
+
+def test_a_problem_of_your_own_keeps_its_response_when_its_rows_are_mapped():
+    problem = Problem.of(blobs().source, response="values").map_rows(np.negative)
+    assert problem.fit("source-only").response.kind == "values"

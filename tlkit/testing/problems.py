@@ -49,7 +49,7 @@ class Problem:
     def map_rows(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((function(X), y) for X, y in (self.source, self.shots, self.test))
         pairs = self.pairs and (function(self.pairs[0]), function(self.pairs[1]))
-        return type(self)(source, function(self.target), shots, test, pairs)
+        return type(self)(source, function(self.target), shots, test, pairs, keywords=self.keywords)
 
     def map_labels(self, function: Callable[[Any], Any]) -> Self:
         source, shots, test = ((X, function(y)) for X, y in (self.source, self.shots, self.test))
