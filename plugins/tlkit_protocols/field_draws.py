@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import attrs
 import numpy as np
@@ -78,7 +77,9 @@ def _drawn(source: Domain, target: Domain, number: int) -> tuple[Domain, Domain]
     """No group or sample is both pooled and scored. A paired source is the pool's twin."""
     rng = np.random.default_rng(number)
     ids = target.groups if target.samples is None else target.samples
-    units = np.arange(len(target.y)) if ids is None else _in_natural_order(ids)
+    units = np.arange(len(target.y)) if ids is None else ids
+    if np.char.isdigit(units.astype(str)).all():  # Samples are text, in which 10 comes before 2.
+        units = units.astype(int)
     shuffled = rng.permutation(np.unique(units))
     in_pool = np.isin(units, shuffled[: (len(shuffled) + 1) // 2])
     pool = rng.permutation(np.flatnonzero(in_pool))[:_MOST_SEEN]
@@ -92,11 +93,6 @@ def _drawn(source: Domain, target: Domain, number: int) -> tuple[Domain, Domain]
     parts = np.repeat([_POOL, _SCORED], [len(pool), len(scored)])
     whole = _one_output(target, np.r_[pool, scored], number).marked(origins=parts)
     return _one_output(source, kept, number), whole
-
-
-def _in_natural_order(ids: Any) -> Any:
-    """Samples are held as text, in which 10 would come before 2."""
-    return ids.astype(int) if np.char.isdigit(ids.astype(str)).all() else ids
 
 
 def _one_output(domain: Domain, rows: Codes, number: int) -> Domain:

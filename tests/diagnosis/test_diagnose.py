@@ -307,6 +307,14 @@ def test_several_sources_are_ranked():
     assert [shift.shifted for shift in found.sources.values()] == [False, True, True]
 
 
+def test_of_thousands_of_columns_those_that_moved_are_examined():
+    A, X = np.random.default_rng(0).normal(size=(2, 60, 6000))
+    X[:, -1] *= 1000
+    found = tlkit.diagnose((A, np.arange(60) % 2), X)
+    assert len(found.features) == 100
+    assert [(error.column, error.kind) for error in found.data_errors] == [("6000", "unit")]
+
+
 def test_wide_sparse_rows():
     def spread_out(X):
         placing = scipy.sparse.eye_array(2**18, format="csr")[np.arange(6) * 1000]

@@ -15,7 +15,7 @@ from tlkit.fitting.inputs import Inputs
 from tlkit.numerics import Scaler, row_blocks
 from tlkit.tables.table import Column
 
-_MOST_COLUMNS = 300  # Of a wide table, only those whose moments moved most are examined.
+_FEWEST_COLUMNS, _MOST_COLUMNS, _MOST_CELLS = 100, 300, 2**19  # That are examined.
 _LONGEST_TEXT = 80  # NumPy pads all texts to the longest.
 _PROBES = 4000  # Rows that the model is asked about, over all columns.
 _CLEAR = 1e-3  # A p-value, which is small since there are many columns.
@@ -88,11 +88,12 @@ def moment_change(source: Array, target: Array) -> Array:
 
 
 def _examined(data: SampledTask) -> list[str]:
-    origins = np.array(data.inputs.schema.origins)
-    if len(origins) > _MOST_COLUMNS:
-        change = moment_change(data.sample.source.X, data.sample.target.X)
-        origins = origins[np.argsort(-change, kind="stable")]
-    names = list(dict.fromkeys(origins.tolist()))[:_MOST_COLUMNS]
+    """Of a wide table, the columns whose moments moved most. Each costs some rows' predictions."""
+    origins, X = np.array(data.inputs.schema.origins), data.sample.target.X
+    most = np.clip(_MOST_CELLS // (X.size // X.shape[0] + 1), _FEWEST_COLUMNS, _MOST_COLUMNS)
+    if len(origins) > most:
+        origins = origins[np.argsort(-moment_change(data.sample.source.X, X), kind="stable")]
+    names = list(dict.fromkeys(origins.tolist()))[:most]
     views = [*data.inputs.views["source"], *data.inputs.views["target"]]
     if views and not data.has_stand_ins:  # A column that is mostly empty has become no feature.
         common = set.intersection(*({column.name for column in view.features} for view in views))
