@@ -37,7 +37,7 @@ class Arrow(_Imported):
 
     name = "arrow-reader"
     suffixes = ".parquet", ".pq", ".feather", ".arrow", ".ipc"
-    function = "binary:read_arrow"
+    function = "formats:read_arrow"
 
 
 class Json(_Imported):
@@ -45,7 +45,7 @@ class Json(_Imported):
 
     name = "json-reader"
     suffixes = ".jsonl", ".ndjson", ".json"
-    function = "text:read_json"
+    function = "formats:read_json"
 
 
 class Arff(_Imported):
@@ -53,7 +53,7 @@ class Arff(_Imported):
 
     name = "arff-reader"
     suffixes = (".arff",)
-    function = "text:read_arff"
+    function = "formats:read_arff"
 
 
 class Svmlight(_Imported):
@@ -61,7 +61,7 @@ class Svmlight(_Imported):
 
     name = "svmlight-reader"
     suffixes = ".svm", ".svmlight", ".libsvm"
-    function = "text:read_svmlight"
+    function = "formats:read_svmlight"
 
 
 class Numpy(_Imported):
@@ -70,7 +70,7 @@ class Numpy(_Imported):
     name = "numpy-reader"
     suffixes = ".npz", ".npy"
     parts = "arrays"
-    function = "binary:read_numpy"
+    function = "formats:read_numpy"
 
 
 class Matlab(_Imported):
@@ -89,7 +89,7 @@ class AnnData(_Imported):
     name = "anndata-reader"
     suffixes = (".h5ad",)
     parts = "arrays"
-    function = "binary:read_anndata"
+    function = "formats:read_anndata"
 
 
 class R(_Imported):
@@ -99,7 +99,7 @@ class R(_Imported):
     suffixes = ".rds", ".rdata", ".rda"
     parts = "arrays"
     first_class = 1
-    function = "binary:read_r"
+    function = "formats:read_r"
 
 
 @tlkit.hookimpl

@@ -10,9 +10,9 @@ import pytest
 
 import tlkit
 from tlkit.tables.cells import Notation
-from tlkit.tables.features import kind_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.roles import Layout, names_the_rows, view_of
+from tlkit.tables.schema import kind_of
 from tlkit.tables.table import Table
 
 SQUARES = [n * n for n in range(12, 0, -1)]

@@ -301,6 +301,13 @@ def test_large_whole_numbers_stay_distinct_beside_a_null(library):
     assert labels.tolist() == [str(2**60), str(2**60 + 1)]
 
 
+def test_a_key_that_holds_a_record_in_only_some_rows():
+    rows = [{"m": {"a": 0.5}}, {"m": "none"}, {"m": {"a": 2.5}}, {"m": {"a": 1.5}}] * 3
+    task = tlkit.make_task((rows, [0, 1] * 6), files={"keep": "m"})
+    assert task.source.columns == ("m.a", "m=none")
+    assert task.source.X[:3].tolist() == [[0.5, 0], [1.5, 1], [2.5, 0]]
+
+
 def test_the_cells_of_json_columns_belong_together_by_their_keys():
     columns = {"a": {"p": 1, "q": 2, "r": 4}, "label": {"r": "z", "p": "x"}}
     Path("a.json").write_text(json.dumps(columns))

@@ -21,12 +21,11 @@ from tlkit.parts.heads import Sites
 from tlkit.registry import Registry
 from tlkit.tables.cells import names_in
 from tlkit.tables.domains import domain_of, groups_of, report, split_task
-from tlkit.tables.features import schemas_for
 from tlkit.tables.labels import labels_of, require_plain_marks
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, file_options
 from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
 from tlkit.tables.roles import View
-from tlkit.tables.schema import Schema
+from tlkit.tables.schema import Schema, schemas_for
 
 _log = logging.getLogger(__name__)
 

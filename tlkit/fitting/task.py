@@ -18,10 +18,9 @@ from tlkit.core.task import Labelled, Pairs, Pretrained, Task, Unlabelled
 from tlkit.fitting import trained
 from tlkit.fitting.model import AsItIs, Model
 from tlkit.fitting.trained import NamedRows
-from tlkit.tables.features import schemas_for
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader, is_pair
-from tlkit.tables.schema import Schema
+from tlkit.tables.schema import Schema, schemas_for
 from tlkit.tables.table import Column
 
 _log = logging.getLogger(__name__)

@@ -78,7 +78,7 @@ def slips_among(counts: Mapping[str, int]) -> list[str]:
 
 
 class _Words:
-    """A column's distinct cells, with the `numbers` that they are under either mark.
+    """A column's distinct cells, with the `numbers` that they are with a point and with a comma.
 
     The marks in `evidence` are those without which some cell is no number. Words show none.
     """
@@ -92,7 +92,7 @@ class _Words:
             comma[marked] = [as_number(texts[n], "comma") for n in marked]
         if all(text.lower() in _TRUTHS or text in MISSING for text in texts):
             point = comma = np.array([_TRUTHS.get(text.lower(), np.nan) for text in texts])
-        self.texts, self.numbers = np.array(texts, object), {"point": point, "comma": comma}
+        self.texts, self.numbers = np.array(texts, object), (point, comma)
         either = ~np.isnan(np.fmin(point, comma))
         needed = {"point": np.isnan(comma[either]).any(), "comma": np.isnan(point[either]).any()}
         are_words = 2 * either.sum() < sum(text not in MISSING for text in texts)
@@ -133,8 +133,7 @@ class Notation:
     def _column(self, words: _Words) -> Column:
         hints = words.evidence, {self.given} - {None}, self.seen
         mark = next((next(iter(hint)) for hint in hints if len(hint) == 1), None)
-        first = words.numbers[mark or "point"]
-        second = words.numbers["point" if mark == "comma" else "comma"]
+        first, second = words.numbers[::-1] if mark == "comma" else words.numbers
         values = np.where(np.isnan(first), second, first)
         style: Style = "plain"
         if mark is None and (either := np.abs(first - second) > 0).any():

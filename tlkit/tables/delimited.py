@@ -19,6 +19,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from tlkit.core.columns import locate
 from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.tables.cells import Mark, Notation, is_number
 from tlkit.tables.grid import HEAD_ROWS, Hints, Row, assemble, find_start
@@ -154,12 +155,11 @@ class _Parser:
         rows = [row for row, _ in found[start:]]
         self.header, self.span = _used_span(header, rows)
         self.width = max(Counter(map(len, rows)).most_common(1)[0][0], self.span.stop)
-        names, used = self.header or [""] * len(range(self.width)[self.span]), range(self.width)
+        names = self.header or [""] * (self.span.stop - self.span.start)
         given = *options.labels, *options.keys, *options.categorical, *hints.verbatim
-        spelled = {
-            n for name in (*given, *LABEL_NAMES, *GROUP_NAMES) for n in referred_to(name, names)
-        }
-        self.may_be_numbers = {at for n, at in enumerate(used[self.span]) if n not in spelled}
+        spelled = {n for reference in given for n in referred_to(reference, names)}
+        spelled.update(locate([*LABEL_NAMES, *GROUP_NAMES], names).values())
+        self.may_be_numbers = [self.span.start + n for n in range(len(names)) if n not in spelled]
         self.notation = Notation(options.decimal, semicolons=self.delimiter == ";")
         self.where, self.notes = where, list[str]()
 
@@ -225,11 +225,8 @@ class _Parser:
         if any(_shows_decimals(cells[n]) for n in plain):
             self.notation.seen.add(mark)
         is_sure = self.notation.seen == {mark} and self.notation.given in (None, mark)
-        return (
-            mark,
-            [n in plain and (is_sure or "." not in c) for n, c in enumerate(cells)],
-            is_sure,
-        )
+        numeric = [n in plain and (is_sure or "." not in text) for n, text in enumerate(cells)]
+        return mark, numeric, is_sure
 
 
 def _used_span(header: Row | None, rows: Sequence[Row]) -> tuple[Row | None, slice]:

@@ -16,14 +16,13 @@ from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.interfaces import Suite
 from tlkit.core.response import Labels
 from tlkit.tables.cells import names_in
-from tlkit.tables.features import beside_wavelengths, schemas_for
 from tlkit.tables.files import reader_for
 from tlkit.tables.labels import labels_of
 from tlkit.tables.locations import is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.reading import ViewReader, is_pair, named_parts, needs_reading
 from tlkit.tables.roles import View
-from tlkit.tables.schema import Schema, medians
+from tlkit.tables.schema import Schema, beside_wavelengths, medians, schemas_for
 
 _log = logging.getLogger(__name__)
 _IDENTIFIES = re.compile(r"(?i)subject#?|patient|participant|session|domain|site|.*[ _.]id")

@@ -115,7 +115,7 @@ def _table_of_arrays(file: File, found: Mapping[str, Any], hints: Hints, first_c
     for key, array in arrays.items():
         if X.shape[0] in array.shape and (array.ndim == 1 or key in labels):
             values = np.asarray(array if array.shape[0] == X.shape[0] else array.T)
-            columns += (own := columns_of([(key, values, None)], notation))
+            columns += (own := columns_of(str(file), [(key, values, None)], notation))
             names += [column.name for column in own if key in labels]
     return table_of_contents(str(file), X, notation).beside(columns, names)
 
@@ -128,9 +128,8 @@ def _chosen(file: File, arrays: Mapping[str, Any], hints: Hints) -> str:
     if not (names := [name for name in arrays if name.startswith(scope)]):
         problem = unknown("array", file.part, arrays) if file.part else "there are no data rows."
         raise InputError(f"{file.path}: {problem}")
-    usual = (
-        LABEL_NAMES if hints.as_labels else [*(f"X{e}" for e in _ENDINGS[hints.role]), *_FEATURES]
-    )
+    of_role = [f"X{ending}" for ending in _ENDINGS[hints.role]]
+    usual = LABEL_NAMES if hints.as_labels else [*of_role, *_FEATURES]
     matrices = [name for name in names if not _is_vector(arrays[name])]
     features = [name for name in matrices if not _is_one_hot(arrays[name])]
     for choices in _among(usual, names, scope)[:1], names, matrices, features:

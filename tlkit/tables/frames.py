@@ -34,22 +34,41 @@ def is_frame(data: Any) -> bool:
 
 def table_of_contents(where: str, data: Any, notation: Notation) -> Table:
     """For a matrix or whatever `is_frame`, alone or in `Contents`."""
-    if isinstance(data, Contents):
-        return _as_declared(table_of_contents(where, data.table, notation), data, notation)
-    if not is_frame(data):
-        return _table_of_matrix(where, data, notation)
-    if isinstance(data, list):
-        return Table(where, columns_of(_fields(where, data), notation), named=True)
     if hasattr(type(data), "var_names"):
         obs = data.obs if "id" in data.obs else data.obs.assign(id=data.obs_names)
-        return table_of_contents(where, Contents(data.X, [*data.var_names], beside=obs), notation)
-    if hasattr(type(data), "coords"):
-        data = data.to_pandas()
-    if hasattr(type(data), "iloc"):
-        return _table_of_typed(where, _pandas_columns(data), notation)
-    from tlkit.tables.arrow import arrow_columns
+        data = Contents(data.X, [*data.var_names], beside=obs)
+    if isinstance(data, Contents):
+        return _as_declared(table_of_contents(where, data.table, notation), data, notation)
+    if is_sparse(data):
+        if max(data.shape) > _MOST_SPARSE_INDEX:
+            raise InputError(f"{where} has an index over tlkit's limit of {_MOST_SPARSE_INDEX:,}.")
+        require_table_size(data.shape[0], where)
+        return Table(where, [], named=False, sparse=sealed(data))
+    typed = _typed_columns(where, data)
+    keys = [key for key, _, _ in typed]  # Columns whose keys are 0, 1, 2, … have no names.
+    named = not all(type(key) is int for key in keys) or sorted(keys) != list(range(len(keys)))
+    typed = typed if named else sorted(typed, key=lambda column: column[0])
+    renamed = ((tidy(spell_name(k if named else k + 1)), cells, kind) for k, cells, kind in typed)
+    return Table(where, columns_of(where, renamed, notation), named)
 
-    return _table_of_typed(where, list(arrow_columns(where, data)), notation)
+
+def _typed_columns(where: str, data: Any) -> list[Typed]:
+    if isinstance(data, list):
+        if others := [row for row in data if row and not isinstance(row, Mapping)]:
+            raise InputError(f"{where}: expected a record for each row, not {others[0]!r:.40}.")
+        return list(_fields(where, [row or {} for row in data]))
+    if is_frame(data):
+        data = data.to_pandas() if hasattr(type(data), "coords") else data
+        if hasattr(type(data), "iloc"):
+            return _pandas_columns(data)
+        from tlkit.tables.arrow import arrow_columns
+
+        return list(arrow_columns(where, data))
+    if data.dtype.names:
+        return [(name, data[name], None) for name in data.dtype.names]
+    if data.ndim != 2 or data.dtype.kind in "cmMV":
+        raise InputError(f"{where}: expected real rows × features, not {data.dtype} {data.shape}.")
+    return [(n, values, None) for n, values in enumerate(data.T)]
 
 
 def _as_declared(table: Table, contents: Contents, notation: Notation) -> Table:
@@ -64,28 +83,6 @@ def _as_declared(table: Table, contents: Contents, notation: Notation) -> Table:
     table = attrs.evolve(table, columns=columns, open_ended=contents.open_ended)
     more = [] if beside is None else table_of_contents("", beside, notation).columns
     return table.beside(more, [contents.label] if contents.label else [])
-
-
-def _table_of_matrix(where: str, X: Any, notation: Notation) -> Table:
-    if is_sparse(X):
-        if max(X.shape) > _MOST_SPARSE_INDEX:
-            raise InputError(f"{where} has an index over tlkit's limit of {_MOST_SPARSE_INDEX:,}.")
-        require_table_size(X.shape[0], where)
-        return Table(where, [], named=False, sparse=sealed(X))
-    if X.dtype.names:
-        return _table_of_typed(where, [(name, X[name], None) for name in X.dtype.names], notation)
-    if X.ndim != 2 or X.dtype.kind in "cmMV":
-        raise InputError(f"{where}: expected real rows × features, not {X.dtype} {X.shape}.")
-    return _table_of_typed(where, [(n, values, None) for n, values in enumerate(X.T)], notation)
-
-
-def _table_of_typed(where: str, typed: Sequence[Typed], notation: Notation) -> Table:
-    """Columns whose keys are 0, 1, 2, … have no names."""
-    keys = [key for key, _, _ in typed]
-    named = not all(type(key) is int for key in keys) or sorted(keys) != list(range(len(keys)))
-    typed = typed if named else sorted(typed, key=lambda column: column[0])
-    renamed = ((tidy(spell_name(k if named else k + 1)), cells, kind) for k, cells, kind in typed)
-    return Table(where, columns_of(renamed, notation), named)
 
 
 def _pandas_columns(frame: Any) -> list[Typed]:
@@ -110,44 +107,32 @@ def _plain(series: Any) -> NDArray[Any]:
     return np.where(series.isna(), None, values) if values.dtype == object else values  # type: ignore[call-overload]
 
 
-def _fields(where: str, records: Iterable[Any]) -> Iterator[Typed]:
-    """The keys of a record within a record become `outer.inner`."""
-    file = File(Path(where))
-    flat = [_flat(file, record or {}, 1) for record in records]
-    names = dict.fromkeys(itertools.chain.from_iterable(flat))
-    require_table_size(len(flat) * len(names), where)
-    outer = {str(name).rpartition(".")[0] for name in names}  # Where one is null, its fields are.
-    for name in names:
-        cells = np.fromiter([record.get(name) for record in flat], object, len(flat))
-        if name not in outer or any(cell is not None for cell in cells):
-            yield tidy(str(name)), cells, None
+def _fields(where: str, records: Sequence[Mapping[Any, Any]], prefix: str = "") -> Iterator[Typed]:
+    keys = dict.fromkeys(itertools.chain.from_iterable(records))
+    require_table_size(len(records) * len(keys), where)
+    for key in keys:
+        yield tidy(f"{prefix}{key}"), np.fromiter([r.get(key) for r in records], object), None
 
 
-def _flat(file: File, record: Any, depth: int) -> Mapping[Any, Any]:
-    file.require_depth(depth)
-    if not isinstance(record, Mapping):
-        raise InputError(f"{file}: expected a record for each row, not {record!r:.40}.")
-    if dict not in map(type, record.values()):
-        return record
-    flat: dict[Any, Any] = {}
-    for key, value in record.items():
-        inner = _flat(file, value, depth + 1) if isinstance(value, dict) else None
-        flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
-    return flat
-
-
-def columns_of(typed: Iterable[Typed], notation: Notation) -> list[Column]:
-    """A column of vectors becomes `name[0]`, `name[1]`, …, and one of structs `name.field`."""
+def columns_of(
+    where: str, typed: Iterable[Typed], notation: Notation, depth: int = 1
+) -> list[Column]:
+    """A column of vectors becomes `name[0]`, `name[1]`, …, and one of records `name.field`."""
+    File(Path(where)).require_depth(depth)
     columns = []
     for name, values, declared in typed:
+        if values.dtype.hasobject and dict in map(type, values):
+            records = [cell if type(cell) is dict else {} for cell in values]
+            columns += columns_of(where, _fields(where, records, f"{name}."), notation, depth + 1)
+            values = np.fromiter((None if type(cell) is dict else cell for cell in values), object)
+            if all(cell is None for cell in values):
+                continue
         first = next((c for c in values if c is not None), None) if values.dtype.hasobject else None
         if isinstance(first, list | np.ndarray):
             values = _stacked(values)
-        if isinstance(first, dict):
-            columns += columns_of(_fields(name, ({name: cell} for cell in values)), notation)
-        elif values.ndim == 2:
+        if values.ndim == 2:
             parts = ((f"{name}[{n}]", part, None) for n, part in enumerate(values.T))
-            columns += columns_of(parts, notation)
+            columns += columns_of(where, parts, notation, depth)
         else:
             column = _column(name, values, notation)
             columns.append(attrs.evolve(column, declared=declared) if declared else column)

@@ -11,10 +11,9 @@ from tlkit.core.domain import Domain
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Labels
 from tlkit.tables.cells import MOST_DOSES, Notation, as_amount, as_name, as_number, slips_among
-from tlkit.tables.features import unclear_mark
 from tlkit.tables.options import FileOptions, setting
 from tlkit.tables.roles import View
-from tlkit.tables.schema import not_a_number
+from tlkit.tables.schema import not_a_number, unclear_mark
 from tlkit.tables.table import Column, number_text
 
 _CODE = re.compile(r"[-+]?0\d|.*[\s%]|\d+[eE]\d+$")  # Numbers that are not plain: 007, 1E5.

@@ -78,13 +78,9 @@ def require_replaceable(
         raise InputError(f"Cannot write {out}: it is not a regular file.")
     if any(out.samefile(file) for path in inputs if path for file in files_of(path)):
         raise InputError(f"--out would overwrite the data in {out}.")
-    if out.stat().st_size and not (signature and signature in _ends(out)):
-        remedy = "Choose another name, or delete it first."
-        raise InputError(f"--out would overwrite {out}, which may be your own work. {remedy}")
-
-
-def _ends(path: Path) -> bytes:
-    with path.open("rb") as file:
-        start = file.read(_END_BYTES)
-        file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - _END_BYTES))
-        return start + file.read()
+    with out.open("rb") as file:
+        ends = file.read(_END_BYTES)
+        file.seek(max(file.tell(), out.stat().st_size - _END_BYTES))
+        if ends and not (signature and signature in ends + file.read()):
+            remedy = "Choose another name, or delete it first."
+            raise InputError(f"--out would overwrite {out}, which may be your own work. {remedy}")

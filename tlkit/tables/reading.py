@@ -16,14 +16,13 @@ from tlkit.core.errors import InputError, listing
 from tlkit.core.reader import File
 from tlkit.core.response import Labels
 from tlkit.tables.cells import Notation, as_name, is_number, names_in
-from tlkit.tables.features import require_agreement
 from tlkit.tables.files import read_batches, read_whole
 from tlkit.tables.frames import is_frame, table_of_contents
 from tlkit.tables.grid import Hints
 from tlkit.tables.locations import files_in, is_path, locations_of
 from tlkit.tables.options import FileOptions
 from tlkit.tables.roles import TRANSPOSE, Layout, View, view_of
-from tlkit.tables.schema import Schema
+from tlkit.tables.schema import Schema, require_agreement
 from tlkit.tables.table import MISSING, Column, Mask, Table
 
 _log = logging.getLogger(__name__)

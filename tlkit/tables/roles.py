@@ -220,9 +220,9 @@ def _features(
     features = [column for column in others if is_feature.get(column, True)]
     if not features and table.sparse is None:
         raise InputError(f"{table.where}: there are no feature columns.")
-    for column in (c for c in features if not c.name and c is not table.columns[0]):
+    if nameless := [c for c in features if not c.name and c is not table.columns[0]]:
         raise InputError(
-            f"{table.where}: column {table.columns.index(column) + 1} has cells but no name. "
+            f"{table.where}: column {table.columns.index(nameless[0]) + 1} has cells but no name. "
             "Name it, --ignore it by that number, or look for a row with too many separators."
         )
     return features, tuple(column.name for column in unused if column.name not in old)

@@ -1,26 +1,33 @@
-"""How a view's feature columns become a matrix. A model keeps the schema it was fitted with."""
+"""How feature columns become a matrix. A model keeps the schema that it was fitted with.
+
+The schemas of several domains are chosen together, and files that disagree are refused.
+"""
 
 import contextlib
 import datetime
 import functools
+import itertools
+import logging
 import re
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, Self
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.core.arrays import Array, is_sparse
-from tlkit.core.columns import Columns, positions
+from tlkit.core.columns import Columns, is_channel, positions
 from tlkit.core.errors import InputError, listing, require_table_size
 from tlkit.core.stored import stored
-from tlkit.tables.cells import as_number, cell_text
+from tlkit.tables.cells import MOST_DOSES, as_amount, as_number, cell_text, names_in, slips_among
 from tlkit.tables.options import DEFAULT_OPTIONS, FileOptions, setting
 from tlkit.tables.roles import NO_LAYOUT, Layout, View
 from tlkit.tables.table import Column, Mask, Table, number_text, numbered
 
+_log = logging.getLogger(__name__)
 _REMEMBERED = (
     *("missing", "not_missing", "categorical", "positive_from"),
     *("decimal", "unit_rows", "comment", "censored", "skip_rows", "transpose"),
@@ -28,6 +35,13 @@ _REMEMBERED = (
 _TOP_ROWS = 2
 _BLOCK_ROWS = 2048
 _ROWS_FOR_MEDIANS = 20_000
+_MOST_LEVELS = 50
+_COLUMN_AND_CODE = re.compile(r"([^\W\d][^:]*):-?[\d.]+")
+_FEW_ROWS = 10  # Fewer may all have a gap or a new category by chance.
+_LARGE = 100  # A column with whole numbers this large may well reach the thousands.
+_PERCENT_GAP = 20  # Medians so many times apart show 12 beside 0.12, and no mere shift.
+_MOST_WORDS_IN_SPECTRUM = 0.2  # A share of the names.
+_GIVE_DECIMAL = "Give --set files.decimal=comma or files.decimal=point."
 
 
 @stored("schema")
@@ -118,10 +132,10 @@ class Schema:
     def encode(self, view: View) -> Array:
         """Rows × outputs, with NaN for missing numbers."""
         table = view.table
+        if self.matrix and table.sparse is not None:
+            return self._sparse(table)  # type: ignore[no-any-return]
         if self.matrix:
-            return (
-                self.with_features().encode(view) if table.sparse is None else self._sparse(table)
-            )
+            return self.with_features().encode(view)
         columns = {column.name: column for column in view.features}
         if not table.named and len(columns) != (expected := len(self.layout.features)):
             raise InputError(
@@ -238,3 +252,252 @@ def medians(X: Array, otherwise: float = 0.0) -> Array:
     counts, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(X.shape[1])
     middle = ordered[(counts - 1) // 2, columns] / 2 + ordered[counts // 2, columns] / 2
     return np.where(counts, middle, otherwise).astype(np.float64)
+
+
+def schemas_for(
+    pool: Mapping[str, View],
+    later: Sequence[View],
+    options: FileOptions,
+    earlier: Schema | None = None,
+    lenient: bool = False,
+) -> tuple[dict[str, Schema], Schema]:
+    """A schema for each domain that came as a source, and one for the `later` rows of the target.
+
+    Categories come from all of the `pool`, whichever of its domains a task takes, so that a model
+    has the features that were compared. An `earlier` model's features stay as they are.
+    """
+    sources, views = list(pool.values()), [*pool.values(), *later]
+    coded = [m[1] for m in map(_COLUMN_AND_CODE.fullmatch, options.missing) if m and not earlier]
+    for reference in (*options.ignore, *options.keep, *options.keys, *coded):
+        if not any(view.table.find(reference) for view in views):
+            views[0].table.get(reference)  # It raises, with the nearest name.
+    dropped = _not_shared(views) if options.shared_columns and not earlier else set()
+    if views[0].table.sparse is not None:
+        first = earlier or _sparse_schema(views[0], sources, dropped).remembering(options)
+        own = [_sparse_schema(view, sources, dropped, first) for view in views]
+        own[0] = own[0] if earlier else first
+        return dict(zip(pool, own, strict=False)), own[-1]
+    domains = [*([view] for view in sources), later]
+    dropped |= _mostly_missing(domains, options, earlier.features if earlier else ())
+    first = earlier or _schema(sources, options, dropped)
+    others = {name: _schema([pool[name]], options, dropped, first) for name in list(pool)[1:]}
+    pairs = [(first, view) for view in later]
+    if len(pool) > 1 and not options.domain:  # Those of one file share its spelling.
+        alone = _schema(sources[:1], options, dropped, bounded=False)
+        pairs = [(alone, view) for view in sources[1:]] + pairs
+    for view in later if pool and not (earlier or lenient) else ():
+        _require_same_extras(sources[0], first, view.table, options)
+    for schema, view in pairs:
+        if _is_related(view, schema) and not lenient:
+            require_agreement(schema, view, options, set(), sources[0] if pool else None)
+    last = _schema(later, options, dropped, first) if later else first
+    return dict.fromkeys(pool, first) | others, last
+
+
+def _sparse_schema(
+    view: View, sources: Sequence[View], dropped: set[str], first: Schema | None = None
+) -> Schema:
+    """That of the `first` source serves all that can have its columns."""
+    table = view.table
+    names = tuple(name for name in table.sparse_names if name not in dropped)
+    if first and (table.open_ended or (names and set(names) == set(first.features))):
+        return first
+    if names:
+        return Schema(view.layout, names, matrix=len(names))
+    if not table.open_ended:
+        return Schema(matrix=table.sparse.shape[1])
+    used = np.unique(np.concatenate([source.table.sparse.indices for source in sources]))
+    return Schema(matrix=len(used), indices=used)
+
+
+def _mostly_missing(
+    domains: Sequence[Sequence[View]], options: FileOptions, kept: Sequence[str]
+) -> set[str]:
+    """The columns that are over half missing in some domain, which is one or more views."""
+    sizes = [sum(len(view.table.rows) for view in views) for views in domains]
+    names = set[str]()
+    for views, size in zip(domains, sizes, strict=True):
+        if size >= _FEW_ROWS or max(sizes) < _FEW_ROWS:
+            gaps = sum((Counter({c.name: c.n_blank for c in v.features}) for v in views), Counter())
+            names |= {name for name, count in gaps.items() if 2 * count > size}
+    wanted = (view.table.names_of(options.keep) for view in itertools.chain(*domains))
+    if names := names.difference(kept, *wanted):
+        found = listing(map(repr, sorted(names)), most=30)
+        _log.warning(
+            "Left out, as mostly missing: %s. The option files.keep keeps a column.", found
+        )
+    return names
+
+
+def _not_shared(views: Sequence[View]) -> set[str]:
+    names = [set(view.layout.features) for view in views]
+    shared, every = set.intersection(*names), set.union(*names)
+    _log.warning("Using the %d columns that all tables share, of %d.", len(shared), len(every))
+    return every - shared
+
+
+def _is_related(view: View, source: Schema) -> bool:
+    return view.table.named or len(view.features) == len(source.layout.features)
+
+
+def _schema(
+    views: Sequence[View],
+    options: FileOptions,
+    dropped: set[str],
+    source: Schema | None = None,
+    bounded: bool = True,
+) -> Schema:
+    """For the first view's columns. A feature that the `source` has is encoded as there."""
+    table, by_name = views[0].table, [{c.name: c for c in view.features} for view in views]
+    source = source if source and _is_related(views[0], source) else Schema()
+    declared = table.names_of(options.categorical) | {*options.categorical}
+    columns, theirs = by_name[0], dict.fromkeys(source.features)
+    dropped = dropped | (set(source.layout.features) - set(theirs))
+    if theirs and theirs.keys() <= columns.keys():  # Remarks beside those are no features.
+        dropped |= {n for n in columns.keys() - theirs if _has_only_words(columns[n])} - declared
+    if not (features := tuple(n for n in theirs | columns if n in columns and n not in dropped)):
+        raise InputError(f"{table.where}: no feature column is left.")
+    levels = {name: source.levels[name] for name in features if name in source.levels}
+    styles = defaultdict(tuple, source.styles)
+    for name, column in ((name, columns[name]) for name in features if name not in theirs):
+        is_plain = column.texts is None and column.has_fractions and not column.declared
+        if is_plain and name not in declared:  # Such columns fill most wide tables.
+            continue
+        parts = [found[name] for found in by_name if name in found]
+        filled = next((part for part in parts if not part.blank.all()), column)
+        if kind := "categories" if name in declared else kind_of(filled):
+            levels[name] = _levels(table, parts, kind if bounded and name not in declared else None)
+        elif column.style == "likely-thousands":
+            raise unclear_mark(table, column)
+        elif (style := _style_of(column)) != "plain":
+            styles[style] += (name,)
+    layout = views[0].layout.after(source.layout)
+    return Schema(layout, features, levels, styles=dict(styles)).remembering(options)
+
+
+def kind_of(column: Column) -> Literal["categories", "words", "amounts"] | None:
+    """None for a column of numbers, in which a cell that is none is refused."""
+    if column.declared == "categories":
+        return "categories"
+    words = set() if column.texts is None else set(column.words)
+    if any(word[0] == "0" and word.isdecimal() and word.lstrip("0") in words for word in words):
+        return "words"  # As numbers, 07 and 7 would be one.
+    if not _has_only_words(column):
+        return None
+    # Unlike the few in 1st, 2nd and 3rd, so many are measurements in several units.
+    amounts = sum(1 for word in words if " " in word and as_amount(word))
+    return "amounts" if 2 * amounts > len(words) > MOST_DOSES else "words"
+
+
+def _has_only_words(column: Column) -> bool:
+    return column.texts is not None and not np.isfinite(column.numbers).any() and any(column.words)
+
+
+def _levels(table: Table, parts: Sequence[Column], kind: str | None) -> tuple[str, ...]:
+    """Of many words, or of very many categories, each probably names a row. No `kind`, no bound."""
+    levels = Counter(filter(None, np.concatenate(list(map(names_in, parts))).tolist()))
+    most = (min if kind == "words" else max)(_MOST_LEVELS, levels.total() / 2)
+    if kind == "amounts" or (kind and len(levels) > most):
+        remedy = "write its amounts in one unit. If they are names, " * (kind == "amounts")
+        problem = (
+            f", one of {len(levels)} different texts. Leave the column out with --ignore (ignore= "
+            f"in Python), or {remedy}keep it with {setting('categorical', parts[0].name)}."
+        )
+        raise table.refusal(parts[0], ~parts[0].blank, problem)
+    if kind == "words" and (alike := slips_among(levels)):
+        _log.warning("%s: %s are taken for different categories.", table.where, alike)
+    return tuple(sorted(levels)) or ("",)
+
+
+def _style_of(column: Column) -> str:
+    """Its unit or its style, or `whole` for large whole numbers, which may be written as 4.200."""
+    if column.unit:
+        return f"in {column.unit}"
+    if column.style != "plain" or column.has_fractions:
+        return column.style
+    return "whole" if np.fmax.reduce(np.abs(column.numbers)) >= _LARGE else column.style
+
+
+def require_agreement(
+    schema: Schema, view: View, options: FileOptions, noted: set[str], source: View | None = None
+) -> None:
+    """Refuse a column that seems to mean something else than in the source.
+
+    New categories are mentioned unless their column has been `noted`, which it then is. The
+    `source` shows the size of its numbers, if the schema has no fills yet.
+    """
+    table, used, declared = view.table, {*schema.features}, view.table.names_of(options.categorical)
+    styles = {name: style for style, names in schema.styles.items() for name in names}
+    for column in (column for column in view.features if column.name in used):
+        style = styles.get(column.name, "plain")
+        if column.name in schema.levels:
+            _require_known_levels(schema, table, column, column.name in declared, noted)
+        elif style != "plain" or column.texts is not None:
+            _require_same_notation(table, column, style, options)
+            if (style == "percent") != (column.style == "percent"):
+                _require_same_size(table, column, schema, source)
+
+
+def _require_same_notation(table: Table, column: Column, style: str, options: FileOptions) -> None:
+    """As the source's, whose column had this `style`."""
+    if column.unit and style != f"in {column.unit}":
+        theirs = style if style.startswith("in ") else "plain numbers"
+        problem = f", but the source's cells there are {theirs}. Write both in one way."
+        raise table.refusal(column, column.mapped(lambda cell: column.unit in cell, bool), problem)
+    if column.style.endswith("thousands"):
+        if style == "whole" or any("," in word for word in column.words):
+            raise unclear_mark(table, column)
+    elif style == "maybe-thousands" and _style_of(column) == "whole" and not options.decimal:
+        problem = f", but the source's numbers there are written like 4.200. {_GIVE_DECIMAL}"
+        raise table.refusal(column, np.abs(column.numbers) >= _LARGE, problem)
+
+
+def _require_same_size(table: Table, column: Column, schema: Schema, source: View | None) -> None:
+    fills = medians(schema.encode(source)) if source else schema.fills
+    ours = 0 if fills is None else abs(fills[schema.origins.index(column.name)])
+    theirs = abs(medians(column.numbers[:, None], np.nan)[0])
+    fraction, other = (theirs, ours) if column.style == "percent" else (ours, theirs)
+    if other > _PERCENT_GAP * fraction > 0:
+        problem = ", but only one of the files has percent signs there, and 12% is 0.12."
+        raise table.refusal(column, ~column.blank, problem)
+
+
+def beside_wavelengths(features: Sequence[str]) -> list[str]:
+    """The few features that have a word as their name, where the rest are a spectrum."""
+    words = [name for name in features if not is_channel(name)]
+    return words if len(words) <= _MOST_WORDS_IN_SPECTRUM * len(features) else []
+
+
+def _require_same_extras(source: View, schema: Schema, target: Table, options: FileOptions) -> None:
+    """Instruments may differ in their wavelengths, so a reference value could pass for one."""
+    for name in beside_wavelengths(schema.features) if target.named else ():
+        if name not in source.table.names_of(options.keep) and name not in target.names:
+            raise InputError(
+                f"{source.table.where}: {name!r} is not a wavelength, and {target.where} "
+                f"lacks it. Leave it out with --ignore {shlex.quote(name)}, predict it too with "
+                "--label, or make it a feature with files.keep."
+            )
+
+
+def _require_known_levels(
+    schema: Schema, table: Table, column: Column, is_open: bool, noted: set[str]
+) -> None:
+    new, count = (schema.codes(column) < 0) & ~column.blank, (~column.blank).sum()
+    if not is_open and count >= _FEW_ROWS and 2 * new.sum() > count:
+        problem = (
+            ", and most rows have such a category, which the source never had. It has "
+            f"{listing(map(repr, schema.levels[column.name]))}. Spell them alike, or fit with "
+            f"--ignore. If they are truly new, give {setting('categorical', column.name)}."
+        )
+        raise table.refusal(column, new, problem)
+    if new.any() and column.name not in noted:
+        noted.add(column.name)
+        words = listing(map(repr, column.take(new).words))
+        _log.info("%s: new categories in %r count as missing: %s", table.where, column.name, words)
+
+
+def unclear_mark(table: Table, column: Column) -> InputError:
+    problem = (
+        f", and the file leaves open whether that marks decimals or thousands. {_GIVE_DECIMAL}"
+    )
+    return table.refusal(column, column.mapped(re.compile("[,.]").search, bool), problem)
