@@ -165,7 +165,7 @@ def _own_models(task: Task, rows: Labelled, is_spectral: bool, rng: Rng) -> list
     """The task's source is the first of all `rows`."""
     models: list[SourceModel] = []
     if is_spectral:
-        models += members.models_of_spectra(task)
+        models += members.models_of_spectra(task, rng)
     elif not is_sparse(rows.X):
         models += members.models_of_tables(task, rows, rng)
     if models and task.shots and len(task.sources) > 1:  # The shots can pick the sources that fit.

@@ -23,6 +23,7 @@ _CHANNELS = 160  # Spectra are filtered at about so many places.
 # The filters' widths, as shares of the spectrum. A derivative needs more smoothing.
 _SMOOTHING = {"spectra": 0.003, "first derivatives": 0.006, "second derivatives": 0.009}
 _WITHIN_TARGET = 0.1  # Spectra are taken to vary in the target by this share of their mean's shift.
+_SPECTRAL_RATE = 0.3  # Of the kernel, for rows whose total variance is 1.
 _TREES, _IN_BAG, _LEAST_TRIED = 48, 0.7, 30
 _ROWS_PER_TREE, _LEAVES_PER_TREE = 20_000, 2500  # They bound the time and the model's size.
 _LANDMARKS, _MOST_AXES = 300, 50  # As many rows as landmarks choose the kernel's lengths.
@@ -223,8 +224,11 @@ def isotropic(features: Representation, variance: float) -> LowRank:
     return LowRank(np.empty((len(features.centre), 0)), np.empty(0), variance / total)
 
 
-def models_of_spectra(task: Task) -> Iterator[SourceModel]:
-    """Ridge on each pretreatment, and on its thirds and sevenths, which overlap by half."""
+def models_of_spectra(task: Task, rng: Rng) -> Iterator[SourceModel]:
+    """Ridge on each pretreatment, and on its thirds and sevenths, which overlap by half.
+
+    First derivatives also get a broad kernel, for a response that is not quite linear.
+    """
     for name, features in _pretreatments(task):
         width = len(features.centre)
         bands = [
@@ -237,6 +241,9 @@ def models_of_spectra(task: Task) -> Iterator[SourceModel]:
         yield [
             _mean_of(f"ridge on bands of {name}", *same) for same in zip(whole, *bands, strict=True)
         ]
+        if name.endswith("first derivatives"):
+            curved = features.with_kernel(_SPECTRAL_RATE, 1.0, rng)
+            yield bayesian_ridge(f"kernel ridge on {name}", curved, within_target=_WITHIN_TARGET)
 
 
 def _mean_of(name: str, like: Member, *members: Member) -> Member:
