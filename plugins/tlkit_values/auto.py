@@ -25,6 +25,7 @@ _GRAM_SIDE = 1500  # Ridge decomposes a square matrix of the rows or of the colu
 _SHOTS_FOR_THEIR_OWN_MODEL = 40  # Fewer cannot both fit a model and tell what it is worth.
 _MOST_SOURCES, _LEAST_ROWS_OF_A_SOURCE = 12, 20
 _TRAINED_MODEL_VARIANCE = 0.03  # Of its error in the target, as a share of the values' variance.
+_NEGLIGIBLE = 1e-6  # A model leaves out features whose coefficients are this share of the largest.
 _NOTABLE = 0.2  # A change of the predictions, as a share of the RMSE.
 _UNSHARED = "The domains have different columns and no pairs, so the shots serve as the source."
 _UNCHANGED = "The trained model stays as it is. A few labelled target rows would correct it."
@@ -230,7 +231,9 @@ def _combine(
             found.append(average.uncorrected())
         for features, coefficients in found[-1].terms:
             matrix = matrices.setdefault(features, np.zeros((len(coefficients), len(averages))))
-            matrix[:, output] += values.scale[output] * coefficients
+            matrix[:, output] += coefficients
+    least = _NEGLIGIBLE * max(np.abs(matrix).max() for matrix in matrices.values())
+    matrices = {f: M * values.scale for f, M in matrices.items() if np.abs(M).max() >= least}
     offset = values.inverse()(np.array([each.intercept for each in found])) / len(matrices)
     function = Sum([features.function(matrix, offset) for features, matrix in matrices.items()])
     errors = np.column_stack([each.errors for each in found]) * values.scale
