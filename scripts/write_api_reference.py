@@ -47,15 +47,16 @@ These are the public names, and all other modules are internal. `help()` says mo
 # Only tlkit makes these, so their constructors are not shown.
 _RETURNED = {"Model", "Diagnosis", "Results", "Check", "Finding", "Problem", "File"}
 # Records behind the tables of docs/statistics.md. Their fields and first paragraph are shown.
-_RECORDS = {
+_RECORDS = {"Condition", "Contrast", "Summary", "TaskResult", "Trial"}
+# Types that few programs name. They are only listed.
+_MINOR = {
     "CloseUp",
-    "Condition",
-    "Contrast",
     "Details",
     "Entry",
-    "Summary",
-    "TaskResult",
-    "Trial",
+    "Metric",
+    "PredictedValues",
+    "Parameter",
+    "ScikitEstimator",
 }
 # Arguments of `compare` that docs/cli.md describes.
 _AS_IN_THE_SHELL = {
@@ -89,10 +90,11 @@ def _top_level(shown: set[Any]) -> Iterator[str]:
         own = {}
         for prefix in prefixes:
             for name, value in list(names.items()):
-                if _is_described(value) and value.__module__.startswith(f"tlkit.{prefix}"):
+                is_shown = _is_described(value) and name not in _MINOR
+                if is_shown and value.__module__.startswith(f"tlkit.{prefix}"):
                     own[name] = names.pop(name)
         yield from _section(title, own, shown)
-    yield textwrap.fill(f"Types and markers: {_listed(names)}.", _WIDTH)
+    yield textwrap.fill(f"Other types and markers: {_listed(names)}.", _WIDTH)
 
 
 def _subpackages(shown: set[Any]) -> Iterator[str]:

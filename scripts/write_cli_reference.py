@@ -23,40 +23,40 @@ exit status 2. `tlkit --install-completion` makes your shell complete commands a
 def reference() -> str:
     group: Any = typer.main.get_command(app)
     options = [option for command in group.commands.values() for option in _options(command)]
-    counts = Counter((option.opts[0], _row(option)) for option in options)
+    counts = Counter((option.opts[0], _item(option)) for option in options)
     # Of the meanings that one flag has, the commonest comes last, and so is the shared one.
-    commonest = {flag: row for (flag, row), count in counts.most_common()[::-1] if count > 1}
+    commonest = {flag: item for (flag, item), count in counts.most_common()[::-1] if count > 1}
     shared = [commonest[flag] for flag in sorted(commonest)]
     sections = (_section(name, command, shared) for name, command in group.commands.items())
-    return "\n\n".join([_INTRODUCTION, _table(shared), *sections]) + "\n"
+    return "\n\n".join([_INTRODUCTION, "\n".join(shared), *sections]) + "\n"
 
 
 def _section(name: str, command: Any, shared: list[str]) -> str:
     arguments = [p for p in command.params if p.param_type_name == "argument"]
     sentences = [command.help]
     sentences += [f"`{_spelled(p)}`: {_meaning(p)}" for p in arguments if not p.required]
-    if taken := [f"`{p.opts[0]}`" for p in _options(command) if _row(p) in shared]:
+    if taken := [f"`{p.opts[0]}`" for p in _options(command) if _item(p) in shared]:
         sentences.append(f"Shared options: {', '.join(taken)}.")
-    words = " ".join(sentences).split()
     blocks = [
         " ".join(["## tlkit", name, *map(_spelled, arguments)]),
-        textwrap.fill(" ".join(words), 100, break_on_hyphens=False),
+        _filled(" ".join(sentences)),
     ]
-    own = [row for row in map(_row, _options(command)) if row not in shared]
-    return "\n\n".join([*blocks, _table(own)] if own else blocks)
+    own = [item for item in map(_item, _options(command)) if item not in shared]
+    return "\n\n".join([*blocks, "\n".join(own)] if own else blocks)
 
 
 def _options(command: Any) -> list[Any]:
     return [parameter for parameter in command.params if parameter.param_type_name == "option"]
 
 
-def _table(rows: list[str]) -> str:
-    return "\n".join(["| Option | Meaning |", "|---|---|", *rows])
+def _item(option: Any) -> str:
+    return _filled(f"- `{_spelled(option)}`: {_meaning(option)}", indent="  ")
 
 
-def _row(option: Any) -> str:
-    cells = f"`{_spelled(option)}`", _meaning(option).replace("|", r"\|")
-    return f"| {' | '.join(cells)} |"
+def _filled(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        " ".join(text.split()), 100, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def _spelled(parameter: Any) -> str:
