@@ -13,7 +13,7 @@ from typing import Any
 
 import typer.core
 
-from tlkit.cli import comparing, diagnosing, models, plugins
+from tlkit.cli import adapting, comparing, plugins
 from tlkit.cli.shared import load_registry, option, say
 from tlkit.core.errors import InputError
 
@@ -91,20 +91,20 @@ def main(
     logger.setLevel(logging.INFO)
 
 
-def _register(command: Callable[..., None], options: str = "") -> None:
-    """Add a command with some of the `_OPTIONS`, which it gets as `registry` and `settings`."""
-    own = inspect.signature(command, eval_str=True).parameters
+def _register(command: Callable[..., None], columns: str = "") -> None:
+    """Its `registry` comes from --plugin, and its `settings` from --set and the `columns`."""
+    own = inspect.signature(command).parameters
+    added = columns.split() + ["set"] * ("settings" in own) + ["plugin"] * ("registry" in own)
     parameters = [p for name, p in own.items() if name not in ("registry", "settings")]
-    for name in options.split():
+    for name in added:
         annotation, metavar, help = _OPTIONS[name]
         kind, default = inspect.Parameter.KEYWORD_ONLY, option(metavar, help)
         parameters.append(inspect.Parameter(name, kind, default=default, annotation=annotation))
 
     def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in options.split()}
-        files = given.pop("plugin", None) or ()
-        arguments |= {"registry": load_registry(files)} if "registry" in own else {}
-        arguments |= {"settings": _settings(given)} if "settings" in own else {}
+        given = {name: arguments.pop(name) for name in added}
+        arguments |= {"registry": load_registry(given.pop("plugin"))} if "plugin" in given else {}
+        arguments |= {"settings": _settings(given)} if "set" in given else {}
         command(**arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -124,15 +124,15 @@ def _settings(given: dict[str, Any]) -> dict[str, Any]:
     return settings | {f"files.{name}": value for name, value in given.items() if value}
 
 
-_register(diagnosing.diagnose, "label group ignore domain set plugin")
-_register(diagnosing.suggest, "label group ignore domain set plugin")
-_register(models.fit, "label group ignore domain pair_by set plugin")
-_register(models.predict, "label ignore set plugin")
-_register(models.transform, "label ignore set plugin")
-_register(models.export, "plugin")
-_register(comparing.compare, "label group ignore domain pair_by set plugin")
+_register(adapting.diagnose, "label group ignore domain")
+_register(adapting.suggest, "label group ignore domain")
+_register(adapting.fit, "label group ignore domain pair_by")
+_register(adapting.predict, "label ignore")
+_register(adapting.transform, "label ignore")
+_register(adapting.export)
+_register(comparing.compare, "label group ignore domain pair_by")
 _register(comparing.report)
-_register(plugins.list_installed, "plugin")
-_register(plugins.show, "plugin")
+_register(plugins.list_installed)
+_register(plugins.show)
 _register(plugins.new)
-_register(plugins.check, "label ignore pair_by set plugin")
+_register(plugins.check, "label ignore pair_by")

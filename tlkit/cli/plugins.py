@@ -150,7 +150,6 @@ def _indented(text: str, depth: int) -> list[str]:
 
 
 def new(
-    registry: Registry,
     name: str = argument("Such as my-method. Also the new folder's name."),
     kind: str = option(
         None, "solver, dataset, protocol, evaluator, scorer or estimator.", default="solver"
@@ -160,7 +159,7 @@ def new(
     """Write an installable plugin package that works as it is."""
     from tlkit.scaffold import write_plugin
 
-    if name in registry.components or name == DEFAULT_OPTIONS.name:
+    if name in shared.load_registry().components or name == DEFAULT_OPTIONS.name:
         raise InputError(f"The name {name!r} is taken. Choose another.")
     write_plugin(Path(name), name, kind, response)
     typer.echo(f"Wrote ./{name}. Next: pip install -e ./{name} && tlkit check {name}")

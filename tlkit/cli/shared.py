@@ -34,9 +34,8 @@ def argument(help: str, default: Any = ..., names: str = "") -> Any:
 
 
 def option(metavar: Any, help: str, *flags: str, default: Any = None, names: str = "") -> Any:
-    return typer.Option(
-        default, *flags, metavar=metavar, help=help, autocompletion=_completer(names)
-    )
+    complete = _completer(names)
+    return typer.Option(default, *flags, metavar=metavar, help=help, autocompletion=complete)
 
 
 FORMAT = option("table|json", "How to print the result.", "--format", default="table")
@@ -71,7 +70,7 @@ def output_to_stderr() -> Iterator[None]:
 
 @contextlib.contextmanager
 def warnings_said() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, output_to_stderr():
         yield
     for warning in caught:
         say(f"Warning: {warning.message}")
@@ -83,12 +82,12 @@ def configure(settings: Mapping[str, Any], *parts: Component) -> list[Any]:
     return [part.configured(grouped.get(part.name, {})) for part in (*parts, DEFAULT_OPTIONS)]
 
 
-def load_registry(files: Sequence[Path] = ()) -> Registry:
+def load_registry(files: Sequence[Path] | None = None) -> Registry:
     with output_to_stderr():
         registry = Registry.discover()
         for plugin in registry.plugins:
             for problem in plugin.problems:
                 say(f"Plugin {plugin}: {problem}")
-        for file in files:
+        for file in files or ():
             registry.add_file(file)
     return registry

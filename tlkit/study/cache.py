@@ -90,7 +90,7 @@ class Cache:
         arrays: dict[str, Any] = {}
         if isinstance(response, Values):
             arrays["outputs"] = np.array(response.names)
-        elif split.classes is not None:
+        else:
             arrays["classes"] = split.classes[split.codes]
         if split.scored is not None:
             arrays["truth"] = split.scored.y
@@ -212,11 +212,9 @@ def _chunks(value: Any, code: Callable[[Any], str] | None) -> Iterator[Any]:
 
 
 def _pickled(value: Any) -> bytes:
-    """What cannot be pickled equals nothing."""
-    try:
+    with contextlib.suppress(Exception):
         return bytes(cloudpickle.dumps(value))
-    except Exception:
-        return os.urandom(16)
+    return os.urandom(16)  # What cannot be pickled equals nothing.
 
 
 def versions(registry: Registry) -> dict[str, str]:

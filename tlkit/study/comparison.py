@@ -4,27 +4,25 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from tlkit.core.errors import InputError, optional_import, unknown
 from tlkit.core.parameters import plain, spell
 from tlkit.preprocessing import name_of
 from tlkit.registry import Registry
 from tlkit.study.cache import data_hashes, versions
-from tlkit.study.engines import Engine, Local, Progress, Run
+from tlkit.study.engines import Progress, Run
 from tlkit.study.folder import REPORT, Folder
-from tlkit.study.merging import with_published
 from tlkit.study.plan import Plan
 from tlkit.study.ranking import summarised
 from tlkit.study.records import ALL, Condition, Entry, Findings, Metric
 from tlkit.study.request import FROM_PYTHON, Configured, Study
-from tlkit.study.results import Results
+from tlkit.study.results import Results, with_published
 from tlkit.study.scoring import Collector
 from tlkit.study.tasks import FolderOfDomains
-from tlkit.study.workers import Setup
 from tlkit.tables.locations import is_path
 
 _log = logging.getLogger(__name__)
@@ -104,63 +102,29 @@ def compare(
     """
     given = {key: value for key, value in locals().items() if key not in ("registry", "progress")}
     plan = Plan(study := Study.of(**given), registry)
-    runner, hashes = _engine(plan), data_hashes(plan.transfers)
+    run, hashes = Run(plan, progress), data_hashes(plan.transfers)
     for key in (key for key, found in hashes.items() if study.hashes.get(key, found) != found):
         _log.warning("The data of %s has changed since this study was recorded.", key)
     if plan.folder is None:
-        return _results(plan, Run(plan, runner, progress).finish(), hashes)
+        return _results(plan, run.finish(), hashes)
     folder = Folder(plan.folder)
     folders = [data.path for data in plan.data.datasets if isinstance(data, FolderOfDomains)]
     with folder.opened([*study.files, *folders]):
         folder.begin(_resolved_study(plan, hashes, folder.path))
-        results = _results(plan, collector := Run(plan, runner, progress).finish(), hashes)
-        folder.finish(results, collector.noise())
+        results = _results(plan, run.finish(), hashes)
+        folder.finish(results, run.collector.noise())
         results.write_report(folder.path / REPORT)
     return results
 
 
-def _engine(plan: Plan) -> Engine:
-    study, registry = plan.study, plan.registry
-    kind = study.engine or ("dask" if study.scheduler else "local")
-    if kind not in ("local", "dask"):
-        raise unknown("engine", kind, ("local", "dask"))
-    if study.scheduler and kind == "local":
-        raise InputError("--scheduler needs --engine dask.")
-    if not (study.timeout is None or 0 < study.timeout < 1e9):
-        raise InputError("timeout must be a number of seconds above 0.")
-    jobs = _jobs(study)
-    running = [type(c.component) for c in (*plan.of_kind("solver"), *plan.of_kind("scorer"))]
-    setup = Setup(study.timeout, tuple(registry.files), tuple(cls.__module__ for cls in running))
-    if kind == "local":
-        return Local(jobs, setup) if jobs else Engine()
-    with optional_import('"dask[distributed]"', "use --engine dask"):
-        from tlkit.study.cluster import Cluster
-    names = [cls.name for cls in running if registry.components.get(cls.name) is cls]
-    plugins = {n: str(origin) for n in names if (origin := registry.origin(n)).distribution}
-    return Cluster(study.scheduler, max(jobs, 1), setup, plugins)
-
-
-def _jobs(study: Study) -> int:
-    """As asked; else $TLKIT_JOBS; else one for each core that a container or scheduler allows."""
-    jobs = os.environ.get("TLKIT_JOBS", "") if study.jobs is None else str(study.jobs)
-    if not jobs:
-        import joblib  # scikit-learn brings it.
-
-        return int(joblib.cpu_count())
-    if not jobs.isdecimal():
-        raise InputError(f"jobs must be a whole number from 0 up, not {jobs}.")
-    return max(int(jobs), study.timeout is not None)  # Only a worker can be stopped.
-
-
 def _results(plan: Plan, collector: Collector, hashes: dict[str, str]) -> Results:
-    study, usual = plan.study, plan.registry.claimants(f"evaluator:{plan.response}")
-    metrics = [
-        Metric(e.name, e.higher_is_better, e.percentage, e.has_units) for e in plan.evaluators
-    ]
+    traits = attrgetter(*attrs.fields_dict(Metric))
+    metrics = [Metric(*traits(evaluator)) for evaluator in plan.evaluators]
+    usual = plan.registry.claimants(f"evaluator:{plan.response}")
     names = [transfer.dataset for transfer in plan.transfers if transfer.dataset]
     if plan.data.collections:
         names = [benchmark.label for benchmark in plan.of_kind("dataset")]
-    names += [path.name for path in study.files]
+    names += [path.name for path in plan.study.files]
     settings = {  # With a list where values were swept or searched.
         label: _plain({**c.component.settings(), **c.swept, **_searched(plan, label)})
         for label, c in plan.resolved.items()
@@ -188,8 +152,8 @@ def _results(plan: Plan, collector: Collector, hashes: dict[str, str]) -> Result
         details=collector.figure_data.details(),
     )
     findings, noise = with_published(findings, plan.published), collector.noise()
-    if study.against in (ALL, *findings.by_method()):  # A published one may have other splits.
-        findings = attrs.evolve(findings, against=study.against)
+    if (against := plan.study.against) in (ALL, *findings.by_method()):
+        findings = attrs.evolve(findings, against=against)  # A published one may not have joined.
     results = Results.of(findings, folder=plan.folder, noise=noise, plan=plan)
     return summarised(results, noise, collector.trivial)
 

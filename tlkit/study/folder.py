@@ -42,16 +42,16 @@ class Folder:
         """Made if need be, and locked: a second run waits, and then reuses the first's trials."""
         import filelock
 
-        lock = filelock.FileLock(self.path / ".lock")
-        try:
+        with contextlib.ExitStack() as held:
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
                 self._refuse_others_files(inputs)
+                lock = filelock.FileLock(self.path / ".lock")
                 try:
-                    lock.acquire(timeout=0)
+                    held.enter_context(lock.acquire(timeout=0))
                 except filelock.Timeout:
                     _log.warning("Waiting for another run in %s", self.path)
-                    lock.acquire()
+                    held.enter_context(lock)
                 if (self.path / _MARKER).exists():
                     self._check_format()
                 write_text(self.path / _MARKER, json.dumps({"format": FORMAT}))
@@ -60,8 +60,6 @@ class Folder:
             except OSError as error:
                 raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
             yield
-        finally:
-            lock.release()
 
     @property
     def study(self) -> Path:
@@ -78,9 +76,8 @@ class Folder:
                 try:
                     path.replace(self._previous(path.name))
                 except OSError as error:  # Windows renames no file that is open.
-                    raise InputError(
-                        f"Cannot replace {path}: {error.strerror}. If it is open, close it."
-                    ) from None
+                    remedy = "If it is open, close it."
+                    raise InputError(f"Cannot replace {path}: {error.strerror}. {remedy}") from None
             if _is_unedited(self._previous(STUDY)) and self.study.exists():
                 self._previous(STUDY).write_bytes(self.study.read_bytes())
         _write_unless_edited(self.path / STUDY, tomli_w.dumps(study), "#")
@@ -149,25 +146,22 @@ class Folder:
         try:
             version = int(json.loads((self.path / _MARKER).read_bytes())["format"])
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(
-                f"{self.path} is not a results folder: it has no readable {_MARKER}."
-            ) from None
+            cause = f"it has no readable {_MARKER}"
+            raise InputError(f"{self.path} is not a results folder: {cause}.") from None
         refuse_newer(version, self.path)
 
 
 def _write_unless_edited(path: Path, text: str, comment: str) -> Path:
     """A first line holds the checksum of the rest. Beside an edited file goes `NAME-as-run`."""
-    stamped, beside = f"{comment} {_stamp(text.encode())}\n{text}", _as_run(path)
-    if _is_unedited(path):
-        write_text(path, stamped)
-        if _is_unedited(beside):
-            beside.unlink(missing_ok=True)
-        return path
-    if not _is_unedited(beside):
+    beside = _as_run(path)
+    if (target := next(filter(_is_unedited, (path, beside)), None)) is None:
         raise InputError(f"{path} and {beside.name} were both edited. Move one of them away.")
-    write_text(beside, stamped)
-    _log.info("%s is yours, so this run's is %s", path, beside.name)
-    return beside
+    write_text(target, f"{comment} {_stamp(text.encode())}\n{text}")
+    if target == beside:
+        _log.info("%s is yours, so this run's is %s", path, beside.name)
+    elif _is_unedited(beside):
+        beside.unlink(missing_ok=True)
+    return target
 
 
 def _is_unedited(path: Path) -> bool:

@@ -18,17 +18,16 @@ from tlkit.core.component import Paper
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.parameters import spell
 from tlkit.store.atomic import write_text
-from tlkit.study import tables, wording
-from tlkit.study.records import Findings, unique
-from tlkit.study.tables import TextTable
-from tlkit.study.wording import heading, messages, slug
+from tlkit.study import tables
+from tlkit.study.records import Findings, grouped, unique
+from tlkit.study.tables import TextTable, heading, messages, slug
 from tlkit.tables.text import columns, printable, render_page, spreadsheet_cell
 
 _LINE_WIDTH = 100
 _KINDS = "trials", "tasks", "datasets", "summary", "contrasts"
 _TEX_WIDTH, _TEX_LINES = 88, 40  # Characters and lines that fit a page, in the size of tables.
 _GAP, _RULES = 1.5, 2  # Characters between columns, and lines for a header and its rules.
-_SYMBOLS = (
+_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -37,7 +36,6 @@ _SYMBOLS = (
     | {c: f"$\\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθικμνξπρστυφχψω"}
     | {"λ": r"$\lambda$"}  # Unicode calls it lamda.
 )
-_ESCAPES = str.maketrans(_SYMBOLS)
 _UNSAFE = re.compile(r"[{}\\\s]")
 _CONFERENCE = re.compile(
     r"\b(AAAI|ICML|ICLR|ICCV|ECCV|CVPR|ICDM|N(eur)?IPS|IJCAI|ACL|KDD|AISTATS"
@@ -119,8 +117,7 @@ def _caption(results: Findings, table: TextTable) -> str:
 
 def _pages(table: TextTable) -> Iterator[list[str]]:
     """The tabulars of each float. Columns that do not fit beside the others go beneath them."""
-    blocks: list[str] = []
-    lines = 0
+    blocks, lines = list[str](), 0
     for group in _column_groups(table):
         filled = [n for n, row in enumerate(table.rows) if n and any(row[c] for c in group[1:])]
         for start in range(0, len(filled), _TEX_LINES - _RULES):
@@ -167,14 +164,11 @@ def _cell(text: str, is_bold: bool) -> str:
 
 def as_bibtex(results: Findings) -> str:
     """A comment above each entry says what it is cited for."""
-    users: dict[Paper, dict[str, None]] = {}
-    for entry in results.entries:
-        for paper in entry.papers:
-            users.setdefault(paper, {})[entry.family] = None
+    cited = ((paper, entry.family) for entry in results.entries for paper in entry.papers)
     entries, uses = [], Counter[str]()
-    for paper, labels in users.items():
+    for paper, pairs in grouped(dict.fromkeys(cited), lambda pair: pair[0]).items():
         kind, fields = fields_of(paper)
-        lines = [f"% {printable(', '.join(labels)).replace('@', ' at ')}"]
+        lines = [f"% {printable(', '.join(label for _, label in pairs)).replace('@', ' at ')}"]
         lines += [f"@{kind}{{{unique(_key(fields), uses)},"]
         lines += [f"  {name} = {{{value}}}," for name, value in fields.items()]
         entries.append("\n".join([*lines, "}"]))
@@ -234,8 +228,7 @@ def write_report(results: Findings, path: Path) -> None:
 
 
 def as_html(results: Findings, template: str, **values: Any) -> str:
-    values |= {"results": results, "tables": tables, "wording": wording}
-    return render_page(__package__, template, **values)
+    return render_page(__package__, template, results=results, tables=tables, **values)
 
 
 def records(results: Findings, kind: str) -> list[dict[str, Any]]:

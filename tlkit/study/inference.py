@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -51,40 +52,31 @@ def margin_over_units(values: Array) -> float | None:
     return _quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
 
 
-@attrs.frozen(eq=False)
-class Term:
-    """One task's part in a mean: its `weight`, and for each method its `noise`, its scores in the
-    `repeats`, and the `slope` of the averaged quantity in the score."""
-
-    weight: float
-    noise: Sequence[RowNoise | None]
-    repeats: Array
-    slopes: Array
-
-
 class SamplingError:
     """The covariances of the methods' weighted means, had other rows and seeds been drawn.
 
-    `targets` holds the terms of each target. Those of one target share their rows, and different
-    targets are independent. Degrees of freedom are Satterthwaite's.
+    Each target has a term for each of its tasks: its weight; and by method the slope of the
+    averaged quantity in the score, the noise, and the scores in the repeats. A target's tasks share
+    their rows, and different targets are independent. Degrees of freedom are Satterthwaite's.
     """
 
-    def __init__(self, targets: Sequence[Sequence[Term]]) -> None:
+    def __init__(self, targets: Iterable[Sequence[tuple[float, Array, Any, Array]]]) -> None:
         # Each target is two sources of variance: its rows, and then its repeats.
         covariances, freedoms, row_weights = [], [], []
         self._best = self._span = math.nan
+        unknown = np.full(MOST_UNITS, np.nan)
         for terms in targets:
-            factors = [term.weight * term.slopes[:, None] for term in terms]
-            influence = np.multiply(factors, [_influences(term.noise) for term in terms]).sum(0)
-            repeats = np.multiply(factors, [term.repeats for term in terms]).sum(0)
+            weights, slopes, noises, repeats = (np.array(part) for part in zip(*terms, strict=True))
+            factors = (weights[:, None] * slopes)[:, :, None]  # Tasks × methods × 1.
+            influences = [[n.influence if n else unknown for n in noise] for noise in noises]
+            influence, repeats = (factors * influences).sum(0), (factors * repeats).sum(0)
             repeats, count = repeats - repeats.mean(axis=1, keepdims=True), repeats.shape[1]
             covariances += [influence @ influence.T, repeats @ repeats.T / max(count**2 - count, 1)]
-            known = [noise for term in terms for noise in term.noise if noise]
+            known = [noise for noise in noises.flat if noise]
             sizes = [(noise.units, noise.rows, noise.groups) for noise in known]
             units, rows, groups = np.min(sizes or [(1, 1, 1)], axis=0)
             freedoms += [max(units - 1, 1), max(count - 1, 1)]
-            weight = sum(term.weight for term in terms)
-            row_weights += [(weight**2 / rows, weight**2 / groups), (0, 0)]
+            row_weights += [(weights.sum() ** 2 / rows, weights.sum() ** 2 / groups), (0, 0)]
             if known:
                 self._best, self._span = known[0].best, known[0].span
         self._covariances, self._freedoms = np.array(covariances), np.array(freedoms)
@@ -138,11 +130,6 @@ class SamplingError:
     def _freedom(self, variances: Array) -> float:
         shares = variances / variances.sum()
         return float(1 / (shares**2 / self._freedoms).sum())
-
-
-def _influences(noise: Sequence[RowNoise | None]) -> Array:
-    unknown = np.full(MOST_UNITS, np.nan)
-    return np.array([found.influence if found else unknown for found in noise], float)
 
 
 def _clopper_pearson(share: float, count: float) -> tuple[float, float]:

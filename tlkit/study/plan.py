@@ -19,8 +19,7 @@ from tlkit.core.interfaces import Evaluator, Protocol, Scorer
 from tlkit.core.solver import Solver
 from tlkit.fitting.fit import ORACLE, scorer_named, search_space
 from tlkit.registry import Registry, installed
-from tlkit.study.merging import read_published
-from tlkit.study.records import ALL
+from tlkit.study.records import ALL, read_published
 from tlkit.study.request import Configured, Resolver, Study, as_table
 from tlkit.study.tasks import PlannedSplit, SkippedSplit, StudyData, Transfer, splits_of
 from tlkit.study.trial import Job, Method, SplitId
@@ -215,7 +214,7 @@ def _response(transfers: Sequence[Transfer]) -> ResponseKind:
 
 def _warn_of_unseen_labels(split: PlannedSplit) -> None:
     transfer = split.transfer
-    if split.classes is None or split.codes is None or split.scored is None:
+    if split.scored is None or not len(split.classes):
         return
     codes = np.unique(split.codes[split.scored.y])
     if len(unseen := split.classes[codes[codes >= transfer.response.size]]):

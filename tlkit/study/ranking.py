@@ -1,6 +1,5 @@
 """From the trials to each method's summary, and to the differences between methods."""
 
-import functools
 import itertools
 import math
 import statistics
@@ -15,7 +14,7 @@ import numpy as np
 from tlkit.core.arrays import Array
 from tlkit.core.errors import unknown
 from tlkit.study import inference
-from tlkit.study.inference import Noise, SamplingError, Term, around, margin_over_units
+from tlkit.study.inference import Noise, SamplingError, around, margin_over_units
 from tlkit.study.records import (
     ALL,
     Condition,
@@ -67,9 +66,10 @@ class ScoreTable:
     def __init__(self, findings: Findings, condition: str, noise: Noise) -> None:
         self.condition, self.metric = condition, findings.metrics[0]
         self._metrics, self._noise = findings.metrics, noise
-        by_method = grouped(_with_fallback(findings, condition), attrgetter("method"))
-        self.trials = {m: grouped(trials, attrgetter("task")) for m, trials in by_method.items()}
-        self.with_shots = {m for m, trials in by_method.items() if any(t.shots for t in trials)}
+        trials = _with_fallback(findings, condition)
+        self.by_method = grouped(trials, attrgetter("method"))
+        self.trials = {m: grouped(own, attrgetter("task")) for m, own in self.by_method.items()}
+        self.with_shots = with_shots = {trial.method for trial in trials if trial.shots}
         self.methods = methods = list(self.trials)
         self.all_tasks: list[TaskName] = list(self.trials[methods[0]])
         self.position = {method: position for position, method in enumerate(methods)}
@@ -90,9 +90,7 @@ class ScoreTable:
         self.reference = None
         if len(self.tasks) > 1 and any(metric.has_units for metric in self._metrics):
             usual = [findings.baseline] if findings.baseline in complete else []
-            usual += sorted(
-                self.baselines, key=lambda m: (m in self.with_shots, solvers[m].name != m)
-            )
+            usual += sorted(self.baselines, key=lambda m: (m in with_shots, solvers[m].name != m))
             self.reference = next(iter(usual or complete or methods))
         self.in_ratios = bool(self.reference) and self.metric.has_units
         weights = self._unit_weights(self.tasks)
@@ -122,24 +120,23 @@ class ScoreTable:
     def deviation(self, method: str, tasks: Sequence[TaskName], raw: bool = False) -> float | None:
         """Over seeds and repeats, of the first metric's mean on some tasks."""
         table = np.array([self._repeats[task][self.position[method]] for task in tasks])
-        if table.shape[1] < 2 or np.isnan(table).any():
-            return None
+        means = self._weights(tasks) @ table
         if self.reference and self.in_ratios and not raw:
             theirs = [self._repeats[task][self.position[self.reference]] for task in tasks]
             means = np.exp(self._weights(tasks) @ _log_ratio(table, np.array(theirs)))
-            return None if np.isnan(means).any() else float(means.std(ddof=1).round(12))
-        return float((self._weights(tasks) @ table).std(ddof=1).round(12))
+        is_known = len(means) > 1 and not np.isnan(means).any()
+        return float(means.std(ddof=1).round(12)) if is_known else None
 
     def sampling_error(self, tasks: Sequence[TaskName], raw: bool = False) -> SamplingError:
         """Of the mean over some tasks, which is of logarithms if `in_ratios` and not `raw`."""
-        targets: dict[Hashable, list[Term]] = defaultdict(list)
+        targets: dict[Hashable, list[Any]] = defaultdict(list)
         for task, weight in zip(tasks, self._weights(tasks), strict=True):
             noise = [self._noise.get((self.condition, task, m)) for m in self.methods]
             repeats, slopes = self._repeats[task], np.ones(len(self.methods))
             if self.in_ratios and not raw:
                 slopes = 1 / np.where(repeats.any(axis=1), repeats.mean(axis=1), np.inf)
-            targets[self.families[task[0]], task[2]].append(Term(weight, noise, repeats, slopes))
-        return SamplingError(list(targets.values()))
+            targets[self.families[task[0]], task[2]].append((weight, slopes, noise, repeats))
+        return SamplingError(targets.values())
 
     def by_fold(self, method: str) -> Array:
         """Its score on each fold of each task, as the mean over seeds and repeats."""
@@ -193,15 +190,14 @@ class Ranking(ScoreTable):
         self._merits = {method: self._sign * values for method, values in self.by_unit.items()}
         # Best first. Methods that did not finish come last, in the order given.
         self._order = sorted(self.methods, key=lambda m: -np.mean(self._merits.get(m, -math.inf)))
+        self._error = self.sampling_error(self.tasks or self.all_tasks)
         against = findings.against if findings.against in self.position else findings.baseline
         self._baseline = {method: self._baseline_of(method, against) for method in self.methods}
 
     def completed(self, condition: Condition, trivial: Mapping[Any, list[Scores]]) -> Condition:
         """With its counts and tests."""
         merits, tested = np.array(list(self._merits.values())), self._tested
-        constant = {
-            t: _mean_scores(rows) for (c, t), rows in trivial.items() if c == self.condition
-        }
+        constant = {t: _mean_scores(s) for (c, t), s in trivial.items() if c == condition.name}
         reach = inference.critical_difference(len(merits), self.units) if tested else None
         return attrs.evolve(
             condition,
@@ -232,7 +228,7 @@ class Ranking(ScoreTable):
                 figures |= {"baseline": gain.other, "harmed": gain.losses, "p": gain.p}
                 figures |= {"gain": gain.gain, "gain_interval": gain.gain_interval}
                 figures |= self._harm(method, gain.other)
-            trials = [trial for trials in self.trials[method].values() for trial in trials]
+            trials = self.by_method[method]
             done = [trial for trial in trials if trial.status == "ok"]
             seconds = [trial.fit_seconds for trial in done if trial.fit_seconds is not None]
             yield Summary(
@@ -253,7 +249,7 @@ class Ranking(ScoreTable):
                 **figures,
             )
 
-    def all_pairs(self) -> list[Contrast]:
+    def all_pairs(self) -> Iterator[Contrast]:
         return self._contrasts(list(itertools.combinations(self._order[: len(self.complete)], 2)))
 
     def task_results(self) -> Iterator[TaskResult]:
@@ -288,14 +284,12 @@ class Ranking(ScoreTable):
                 deviation=self.deviation(method, tasks) if complete else None,
             )
 
-    def _contrasts(self, rivals: list[tuple[str, str]]) -> list[Contrast]:
+    def _contrasts(self, rivals: list[tuple[str, str]]) -> Iterator[Contrast]:
         gains = [(self._merits[a] - self._merits[b]).round(12) for a, b in rivals]
-        tested = self._tested and rivals
-        p_values = inference.holm(list(map(inference.wilcoxon, gains))) if tested else None
-        contrasts = []
+        p_values = inference.holm(list(map(inference.wilcoxon, gains))) if self._tested else None
         for number, ((method, other), gain) in enumerate(zip(rivals, gains, strict=True)):
             ends = around(float(gain.mean()), self._margin(gain, {method: 1, other: -1}))
-            contrast = Contrast(
+            yield Contrast(
                 method=method,
                 other=other,
                 condition=self.condition,
@@ -305,8 +299,6 @@ class Ranking(ScoreTable):
                 losses=int((gain < 0).sum()),
                 p=p_values[number] if p_values else None,
             )
-            contrasts.append(contrast)
-        return contrasts
 
     def _harm(self, method: str, baseline: str) -> dict[str, Any]:
         """The shares of tasks that lose much, and the dataset that gains least."""
@@ -343,10 +335,6 @@ class Ranking(ScoreTable):
         if self._tested and (margin := margin_over_units(by_unit)):
             return margin
         return self._error.margin({self.position[m]: factor for m, factor in factors.items()})
-
-    @functools.cached_property
-    def _error(self) -> SamplingError:
-        return self.sampling_error(self.tasks)
 
     def _around_mean(self, method: str, margin: float | None) -> Interval | None:
         ends = around(float(self.by_unit[method].mean()), margin)

@@ -1,5 +1,7 @@
 """A finished comparison as plain data. Its fields are the keys of the JSON output."""
 
+import gzip
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from operator import attrgetter
@@ -9,7 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import attrs
 
 from tlkit.core.component import Paper, ResponseKind
-from tlkit.core.errors import InputError
+from tlkit.core.errors import InputError, describe
 
 Status: TypeAlias = Literal["ok", "skipped", "error", "timeout", "crashed"]
 Scores: TypeAlias = dict[str, float | None]
@@ -329,6 +331,21 @@ class Findings:
     def entries_of(self, kind: str) -> dict[str, Entry]:
         """Those of one kind, such as `solver` or `dataset`, by label."""
         return {entry.label: entry for entry in self.entries if entry.kind == kind}
+
+
+def read_published(path: Path) -> Findings:
+    import cattrs  # Workers need not.
+
+    try:
+        document = json.loads(gzip.decompress(path.read_bytes()))
+        refuse_newer(document["format"], path)
+        return cattrs.structure(document, Findings)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is neither a results folder nor published scores ({describe(error)})."
+        ) from None
 
 
 def refuse_newer(version: int, path: Path) -> None:

@@ -150,9 +150,8 @@ class Jackknife:
             units: Any = self._units[split.positions]
             self._scored_rows[split.positions] = True
         else:
-            units = (
-                np.arange(rows) if groups is None else np.unique_inverse(groups)[1]
-            ) % MOST_UNITS
+            own = np.arange(rows) if groups is None else np.unique_inverse(groups)[1]
+            units = own % MOST_UNITS
             self._most_rows = max(self._most_rows, rows)
         influence, present, is_mean = judge.influence(answer, score, units)
         self._sums[method] += influence
@@ -207,7 +206,9 @@ class Collector:
         if isinstance(split, PlannedSplit):
             if split.scored is None:
                 scores = {m: {self._plan.ranker.name: outcomes[m].estimate} for m in answers}
-                self._note_agreement(answers)
+                for a, b in itertools.product(answers if len(split.classes) else (), answers):
+                    alike = answers[a].prediction == answers[b].prediction
+                    self._agreements[a][b].append(alike.mean())
             else:
                 scores, answers = self._scored(split, outcomes)
             self.figure_data.add(split, answers)
@@ -222,10 +223,6 @@ class Collector:
             found |= {"files": ran.files.get(label, ()), "split": ran.fingerprint}
             found |= {"method": label, "tuning": methods[label].tuning}
             self.trials[split.id].append(Trial(**attrs.asdict(split.id), **found))
-
-    def _note_agreement(self, answers: Mapping[str, Answer]) -> None:
-        for a, b in itertools.product(answers if self._plan.response == "classes" else (), answers):
-            self._agreements[a][b].append(np.mean(answers[a].prediction == answers[b].prediction))
 
     def _scored(
         self, split: PlannedSplit, outcomes: dict[str, Outcome]
@@ -308,7 +305,7 @@ class FigureData:
         return Details(traces=self._traces, reliability=reliability, values=values[:_MOST_SCATTERS])
 
     def _count(self, split: PlannedSplit, answers: Mapping[str, Answer]) -> None:
-        if split.scored is None or split.classes is None or split.codes is None:
+        if split.scored is None:
             return
         truth, codes, size = split.scored.y, split.codes, len(split.classes)
         for method, answer in answers.items():
@@ -323,8 +320,6 @@ class FigureData:
 
 
 def _embeddings(split: PlannedSplit, answers: Mapping[str, Answer]) -> dict[str, Any]:
-    assert split.classes is not None
-    assert split.codes is not None
     inputs, scored, codes = split.inputs.prepared(), split.scored, split.codes
     source, rows = inputs.task.source, inputs.rows
     before = plane(stacked([sample(X) for X in (rows, source.X) if X.shape[1] == rows.shape[1]]))

@@ -71,7 +71,7 @@ class StudyData:
         elif study.source is None:
             raise InputError("Give both a source and a target.")
         else:
-            self._read("", _without_copy(study.source), _without_copy(study.target))
+            self._read("", borrowed(study.source), borrowed(study.target))
 
     def declared(self, what: str) -> Any:
         """The `baseline` or the `protocols` of the datasets, if they agree."""
@@ -131,11 +131,6 @@ class StudyData:
             options = resolver.once(FileOptions()).read_by(resolver.registry.readers.values())
         found = read_domains(source, target, options, resolver.study.response)
         self.suites[label], self.schemas[label] = found
-
-
-def _without_copy(data: Any) -> Any:
-    is_pair = isinstance(data, tuple) and len(data) > 1
-    return (borrowed(data[0]), *data[1:]) if is_pair else borrowed(data)
 
 
 def _with_folder(entry: Any, resolver: Resolver) -> Any:
@@ -212,7 +207,7 @@ class PlannedSplit:
     `scored` is None if the target has no labels. `positions` says where the rows to predict are
     among the target's labelled rows and then its spare ones, unless the protocol lost track.
     `classes` holds the source's labels and then those that only the target has, and `codes` gives
-    the position there of each of the split's own codes. Values have neither.
+    the position there of each of the split's own codes. Values leave both empty.
     """
 
     id: SplitId
@@ -220,8 +215,8 @@ class PlannedSplit:
     inputs: SplitInputs
     scored: Labelled | None
     positions: Codes | None
-    classes: Labels | None
-    codes: Codes | None
+    classes: Labels
+    codes: Codes
 
 
 @attrs.frozen
@@ -276,7 +271,7 @@ class _Splitter:
 
     def planned(self, proposed: Split | None, split_id: SplitId) -> PlannedSplit:
         transfer, (source, target, classes) = self._transfer, self._encoded
-        rng, codes = split_id.rng("shuffle"), None if classes is None else np.arange(len(classes))
+        rng, codes = split_id.rng("shuffle"), np.arange(len(classes))
         if proposed is None:
             X = spare.X if (spare := transfer.target.spare) else transfer.target.X[:0]
             whole = Unlabelled(X, transfer.target.columns, positions=np.arange(X.shape[0]))
@@ -290,7 +285,7 @@ class _Splitter:
         return PlannedSplit(split_id, transfer, inputs, scored, rows.positions, classes, codes)
 
     @functools.cached_property
-    def _encoded(self) -> tuple[Labelled, Labelled, Labels | None]:
+    def _encoded(self) -> tuple[Labelled, Labelled, Labels]:
         transfer = self._transfer
         for name, domain in transfer.sources.items():
             if len(transfer.target.y) and _same_rows(domain.X, transfer.target.X):
@@ -306,7 +301,7 @@ class _Splitter:
         if joint and source.X.shape[1] != target.X.shape[1]:
             raise InputError(f"Preprocessing ({joint[0]}) needs the same features in both domains.")
         if not isinstance(response, Classes):
-            return source, target, None
+            return source, target, np.empty(0)
         if len(target) and (target.y >= response.size).all():
             raise InputError(
                 f"No label of {transfer.target.name} ({listing(map(repr, unseen))}) occurs in "
@@ -323,7 +318,7 @@ class _Splitter:
         """With the task's response, which a protocol need not pass on, and no stale positions."""
         task, (source, target, classes) = split.task, self._encoded
         response = self._transfer.response
-        if classes is not None:
+        if isinstance(response, Classes):
             labels = classes if split.codes is None else classes[split.codes]
             response = Classes(sealed(labels[: task.n_classes]))  # A view would show the others.
         rows = {"source": None, "target": None, "shots": target}

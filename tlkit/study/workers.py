@@ -312,7 +312,9 @@ def return_unused_memory() -> None:
 
 
 def borrowed(X: Any) -> Any:
-    """A user's large array as a read-only view, which `sealed` does not copy."""
+    """A user's large array, or `(X, y)`, as a read-only view, which `sealed` does not copy."""
+    if isinstance(X, tuple) and len(X) > 1:
+        return borrowed(X[0]), *X[1:]
     if not (_is_large(X) and X.base is None and X.flags.c_contiguous):
         return X
     return np.frombuffer(X.data.toreadonly(), X.dtype).reshape(X.shape)
