@@ -5,8 +5,8 @@ were given the source's mean and spread. Self-trained: see `self_training`.
 """
 
 import copy
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any, Self
 
 import attrs
@@ -150,13 +150,13 @@ class Candidates:
 def by_evidence(candidates: Candidates) -> Choice:
     evidence, task = candidates.evidence, candidates.task
     weights = notable(evidence.votes, _LEAST_WEIGHT)
-    makers = {
+    unadapted, trained = (weights.get(name, 0.0) for name in ("unadapted", "self-trained"))
+    makers: dict[str, Callable[[], Any]] = {
         "unadapted": candidates.unadapted,
         "harmonised": candidates.harmonised,
-        "self-trained": lambda: candidates.self_trained(weights["self-trained"]),
+        "self-trained": partial(candidates.self_trained, trained),
     }
     vote = Vote({name: makers[name]() for name in weights}, weights)
-    unadapted, trained = (weights.get(name, 0.0) for name in ("unadapted", "self-trained"))
     if not candidates.source:
         lines = ["No adaptation of the features: the model has no summary. See `tlkit.adopt`."]
     elif not candidates.can_adapt:

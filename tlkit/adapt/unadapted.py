@@ -22,7 +22,7 @@ from tlkit.numerics import (
 )
 from tlkit.parts import Adapted, Affine, Chain, Clip, Scaler, Softmax, Trees, Vote
 
-_WEIGHTS = {"logistic": 3, "lda": 1, "forest": 2, "extra trees": 2}
+_WEIGHTS = {"logistic": 4, "lda": 1, "forest": 2, "extra trees": 2}
 _MANY_CLASSES = 50  # Beyond this, trees cost much and add nothing.
 _MOST_TREES = 32  # Of each kind.
 _ROWS_FOR_A_TREE, _ROWS_FOR_ALL_TREES = 5000, 100_000

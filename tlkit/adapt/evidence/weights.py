@@ -43,7 +43,7 @@ LOG_ODDS: Mapping[str, Mapping[str, float]] = {
 }
 _LEVEL = 0.01  # The p-value at which a change is as likely as none.
 _DOUBT = 0.04  # The weight that the four explanations share equally, as none is ever ruled out.
-_EM_STEPS = 10
+_EM_STEPS = 5  # Further steps mostly follow the errors of a model under a shift.
 _EM_PRIOR, _EM_ROWS = 0.02, 5  # The source's shares count as this part, and as so many more rows.
 _LEAST_ADAPTED = 0.2
 _SAME_SHARES = 0.12  # A change of about this size can come from a shifted model's errors alone.
