@@ -23,6 +23,7 @@ from tlkit import numerics
 from tlkit.core.arrays import Array
 from tlkit.core.errors import InputError, describe, optional_import, unknown
 from tlkit.registry import Registry
+from tlkit.study import workers
 from tlkit.study.cache import Cache, fingerprint
 from tlkit.study.plan import Plan
 from tlkit.study.request import Study
@@ -33,10 +34,6 @@ from tlkit.study.workers import (
     SentSplit,
     Setup,
     WorkerProcess,
-    in_file,
-    pickled,
-    return_unused_memory,
-    sent,
 )
 
 Progress = Callable[[int, int], object]
@@ -96,16 +93,17 @@ class Local(Engine):
     def stored(self, split: PlannedSplit) -> PlannedSplit:
         def on_source(X: Array) -> Array:
             if X is split.inputs.task.source.X and X is not self._source[0]:
-                self._source = X, in_file(X)
+                self._source = X, workers.in_file(X)
             return self._source[1] if X is self._source[0] else X
 
-        task, rows = split.inputs.task.map_rows(on_source, in_file), in_file(split.inputs.rows)
+        task = split.inputs.task.map_rows(on_source, workers.in_file)
+        rows = workers.in_file(split.inputs.rows)
         inputs = attrs.evolve(split.inputs, task=task, rows=rows)
         scored = split.scored and attrs.evolve(split.scored, X=rows)
         return attrs.evolve(split, inputs=inputs, scored=scored)
 
     def submit(self, job: Job, split: PlannedSplit) -> Future[Outcome]:
-        work = pickled(job), split.id, sent(split.inputs)
+        work = workers.pickled(job), split.id, workers.sent(split.inputs)
         return self._threads.submit(lambda: self._of_thread[threading.get_ident()].run(*work))
 
 
@@ -142,7 +140,7 @@ class Cluster(Engine):
 
     def submit(self, job: Job, split: PlannedSplit) -> Any:
         inputs = self._split(split)
-        arguments = self._run, self._setup, pickled(job), f"{inputs.key} inputs", inputs
+        arguments = self._run, self._setup, workers.pickled(job), f"{inputs.key} inputs", inputs
         return self._client.submit(_trial, *arguments, key=f"trial-{secrets.token_hex(8)}")
 
     def outcome(self, future: Any) -> Outcome:
@@ -194,7 +192,7 @@ class Cluster(Engine):
     def _send(self, split: PlannedSplit) -> Any:
         """As a task and not scattered, so that it survives the loss of the workers that hold it."""
         key = f"split-{secrets.token_hex(8)}"
-        return self._client.submit(pickle.loads, pickle.dumps(sent(split.inputs)), key=key)
+        return self._client.submit(pickle.loads, pickle.dumps(workers.sent(split.inputs)), key=key)
 
 
 def _origins() -> dict[str, str]:
@@ -275,7 +273,7 @@ class Run:
                     capacity = engine.workers + engine.waiting
                     if split.inputs.task.source.X.size + split.inputs.rows.size > _LARGE_SPLIT:
                         capacity = engine.workers
-                        return_unused_memory()
+                        workers.return_unused_memory()
                     self._wait(capacity)
             self._wait(1)
         if self._reused:

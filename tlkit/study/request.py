@@ -24,18 +24,16 @@ from tlkit.tables.options import FileOptions, file_options
 NAME_IN_FOLDER = "study.toml"
 FILE_SHORTCUTS = "label", "group", "domain", "ignore", "pair_by"
 FROM_PYTHON = "(given in Python)"  # Running a recorded study alone is then refused, naming this.
-_TEXTS = "target", "response", "against", "tasks", "preprocessing", "protocol", "evaluators", "tune"
-_KEYS: dict[str, tuple[str, tuple[type, ...]]] = {
-    **dict.fromkeys(("methods", "dataset", "source"), ("text in quotes or a table", (str, dict))),
-    **dict.fromkeys(
-        (*_TEXTS, *FILE_SHORTCUTS, "scorer", "plugins", "engine", "scheduler", "out"),
-        ("text in quotes", (str,)),
-    ),
-    **dict.fromkeys(("repeats", "seed", "jobs"), ("a whole number", (int,))),
-    **dict.fromkeys(("set", "defaults", "hashes"), ("a table", (dict,))),
-    "timeout": ("a number", (int, float)),
-    **dict.fromkeys(("baselines", "published"), ("true or false", (bool,))),
+_KINDS: dict[tuple[str, tuple[type, ...]], str] = {
+    ("text in quotes or a table", (str, dict)): "methods dataset source",
+    ("text in quotes", (str,)): "target response against tasks preprocessing protocol evaluators "
+    f"tune scorer plugins engine scheduler out {' '.join(FILE_SHORTCUTS)}",
+    ("a whole number", (int,)): "repeats seed jobs",
+    ("a number", (int, float)): "timeout",
+    ("true or false", (bool,)): "baselines published",
+    ("a table", (dict,)): "set defaults hashes",
 }
+_KEYS = {key: kind for kind, keys in _KINDS.items() for key in keys.split()}
 _LISTS = "methods", "dataset", "tasks", "preprocessing", "ignore", "evaluators", "plugins", "seed"
 _PLURALS = {"datasets": "dataset", "seeds": "seed", "sources": "source", "labels": "label"}
 

@@ -247,11 +247,10 @@ class Collector:
                 scores[label], answers[label] = found, answer
             except Exception as error:
                 outcomes[label] = Outcome("error", f"scoring failed: {describe(error)}")
-        try:
+        self.trivial[place].append(trivial := Scores())
+        with contextlib.suppress(Exception):  # The trials report a broken evaluator.
             constant = Answer(task.response.trivial(y))
-            self.trivial[place].append({name: j.score(constant) for name, j in judges.items()})
-        except Exception:  # The trials report a broken evaluator.
-            self.trivial[place].append({})
+            trivial |= {name: judge.score(constant) for name, judge in judges.items()}
         return scores, answers
 
 
@@ -275,11 +274,9 @@ class FigureData:
         if split_id.condition != first_splits[0].condition or not answers:
             return
         if split_id == first_splits[0]:
-            self._traces = {
-                method: {name: list(map(tuple, points)) for name, points in answer.trace.items()}
-                for method, answer in answers.items()
-                if answer.trace
-            }
+            for method, answer in answers.items():  # From the cache, points come as lists.
+                if trace := {name: [*map(tuple, points)] for name, points in answer.trace.items()}:
+                    self._traces[method] = trace
         if self._plan.embeds(split_id):
             self._embeddings = _embeddings(split, answers)
         if self._plan.response == "classes":
