@@ -26,7 +26,7 @@ from sklearn.pipeline import make_pipeline
 
 import tlkit
 from tlkit import Array, numerics
-from tlkit_values import standardisation, standards
+from tlkit_values import standards
 
 WITHOUT_LABELS = "auto", "di-pls"
 WITH_SHOTS = "auto", "gp-correction", "slope-bias", "tradaboost-r2", "feature-augmentation"
@@ -155,14 +155,14 @@ def speed() -> None:
         search.fit(Xs, ys)  # Its folds differ, so the choice is tlkit's.
         return PLSRegression(chosen, scale=False).fit(Xs, ys).predict(X)
 
-    sst = of_tlkit(standardisation.spectral_space, 5)
+    sst = of_tlkit(standards.spectral_space, 5)
     jobs = {
         "pycaltransfer's DS": (
-            of_tlkit(standardisation.direct, 10, False),
+            of_tlkit(standards.direct, 10, False),
             of_pycaltransfer(caltransfer.ds_pc_transfer_fit, 10),
         ),
         "chemotools' PDS": (
-            of_tlkit(standardisation.piecewise, 12, 2, False),
+            of_tlkit(standards.piecewise, 12, 2, False),
             of_chemotools(adaptation.PiecewiseDirectStandardization(12, 2, scale=False)),
         ),
         "chemotools' SST": (sst, of_chemotools(adaptation.SpectralSpaceTransform(5))),

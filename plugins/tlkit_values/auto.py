@@ -137,9 +137,8 @@ def _sample(task: Task, values: Scaler, rng: Rng) -> Task:
         rows = rows.take(np.arange(count)) if count < len(rows) else rows
         return attrs.evolve(rows, y=values(rows.y))
 
-    source = first(
-        task.source, _SOURCE_ROWS if task.source.X.shape[1] <= _GRAM_SIDE else _GRAM_SIDE
-    )
+    is_wide = task.source.X.shape[1] > _GRAM_SIDE
+    source = first(task.source, _GRAM_SIDE if is_wide else _SOURCE_ROWS)
     target = task.target.X[rng.permutation(len(task.target))[:_TARGET_ROWS]]
     if shots := task.shots:
         shots = first(shots, MOST_SHOTS)
@@ -247,9 +246,7 @@ def _explain(fit: Ensemble, task: Task) -> list[str]:
     sentences, rmse = [], np.sqrt(np.mean(fit.errors**2, axis=0))
     if len(names) > 1:
         first, second = (f"{names[at]} ({weights[at]:.0%})" for at in np.argsort(-weights)[:2])
-        sentences += [
-            f"The model averages {len(names)} source models, led by {first} and {second}."
-        ]
+        sentences = [f"The model averages {len(names)} source models, led by {first} and {second}."]
     if task.shots:
         rows = f"{len(task.shots)} labelled target row{'s' * (len(task.shots) > 1)}"
         corrected = f"A Gaussian process corrects {'them' if sentences else names[0]} from {rows}"

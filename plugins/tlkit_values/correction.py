@@ -78,10 +78,8 @@ class Average:
             # the larger the random error, the less of a change in spread is the values' own.
             loss, reliability = weights @ products @ weights, n_spectra / (n_spectra + _FEW_ROWS)
             level *= 1 + reliability**2 * min(loss, 1)
-            variance = weights @ [
-                np.var(m.features.task.target.X @ m.coefficients) for m in members
-            ]
-            growth = reliability * variance / max(1 - loss, 0.01) + 1 - reliability
+            variances = [np.var(m.features.task.target.X @ m.coefficients) for m in members]
+            growth = reliability * (weights @ variances) / max(1 - loss, 0.01) + 1 - reliability
             slope = growth ** (-0.4 * random / (random + 0.05))
         return cls(members, weights, level, slope, products, random)
 
@@ -116,20 +114,18 @@ class Draws(NamedTuple):
 def correct(average: Average, y: Array, zero: float | None, rng: Rng) -> Correction:
     """`y` are the shots' standardised values, and `zero` is where 0 lies, if none is below it."""
     members = average.members
-    answers = (
-        average.slope * np.array([m.features.centred_shots() @ m.coefficients for m in members]).T
-    )
+    answers = np.column_stack([m.features.centred_shots @ m.coefficients for m in members])
+    answers *= average.slope
     # Each line is a + b · the average. A gain turns about zero, and a slope about the mean.
     gain = (1, 0) if zero is None else (average.level - zero, 1)
     forms = unit_rows(np.array([(1.0, 0), gain, (0, 1)]))
     lines = forms @ [np.ones(len(y)), answers @ average.weights]
     # Each other term is X C Xᵀ, for the shots' features X and a covariance C. This holds X C.
-    linear = [(m.uncertain_in, m.covariance(m.uncertain_in.centred_shots())) for m in members]
-    linear += [
-        (m.uncertain_in, m.covariance.rest * m.uncertain_in.centred_shots()) for m in members
-    ]
+    doubts = [(member.uncertain_in, member.covariance) for member in members]
+    linear = [(features, C(features.centred_shots)) for features, C in doubts]
+    linear += [(features, C.rest * features.centred_shots) for features, C in doubts]
     kernels = np.array(
-        [np.outer(line, line) for line in lines] + [XC @ f.centred_shots().T for f, XC in linear]
+        [np.outer(line, line) for line in lines] + [XC @ f.centred_shots.T for f, XC in linear]
     )
     draws, weights = _prior_draws(average, y, rng), np.ones(_ROUNDS[0][1])
     for count, kept in _ROUNDS:

@@ -10,6 +10,7 @@ from tlkit import Array, Codes, Task, spectral_axis
 from tlkit.numerics import unit_rows
 from tlkit.parts import Banded, Chain, Map
 
+BANDS = 60  # Slopes over so many parts tell samples apart, whatever the baseline and the noise.
 _LEAST_COVERED = 0.5  # The share of the source's channels that must lie in the target's range.
 _LEAST_LIKENESS = 0.5  # The correlation of slopes: about 0.9 on the right axis, and 0 on others.
 
@@ -36,14 +37,9 @@ def savitzky_golay(width: int, centres: Array, sigma: float) -> list[Banded]:
     return [Banded(starts, filters[:, order].copy(), np.zeros(len(centres))) for order in range(3)]
 
 
-def derivatives(width: int) -> list[Banded]:
-    """The slope and the curvature at every channel, lightly smoothed."""
-    return savitzky_golay(width, np.arange(width, dtype=float), max(width / 400, 1.0))[1:]
-
-
-def broad_slope(width: int) -> Banded:
-    """The slope of whole bands, which tells samples apart whatever the baseline and the noise."""
-    return savitzky_golay(width, np.arange(width, dtype=float), max(width / 60, 1))[1]
+def derivatives(width: int, parts: int = 400) -> list[Banded]:
+    """The slope and the curvature at every channel, smoothed over one of so many `parts`."""
+    return savitzky_golay(width, np.arange(width, dtype=float), max(width / parts, 1.0))[1:]
 
 
 def resampling(positions: Array, wanted: Array) -> tuple[Map, ...]:
@@ -68,7 +64,7 @@ def onto_source_axis(task: Task) -> tuple[tuple[Map, ...], NDArray[np.bool_]] | 
         reached = (theirs.min() - slack <= ours) & (ours <= theirs.max() + slack)
         if reached.mean() < _LEAST_COVERED:
             continue
-        steps, slope = resampling(theirs, ours), broad_slope(int(reached.sum()))
+        steps, slope = resampling(theirs, ours), derivatives(int(reached.sum()), BANDS)[0]
         sides = task.pairs.source, Chain(steps)(task.pairs.target)
         one, other = unit_rows(np.array([slope(X[:, reached]).ravel() for X in sides]))
         if (likeness := abs(one @ other)) > best:

@@ -41,8 +41,9 @@ class Representation:
     @functools.cached_property
     def centre(self) -> Array:
         """The features' mean in the target."""
-        return self.task.target.X.mean(axis=0)
+        return np.asarray(self.task.target.X.mean(axis=0))
 
+    @functools.cached_property
     def centred_shots(self) -> Array:
         assert self.task.shots is not None
         return self.task.shots.X - self.centre
@@ -154,14 +155,11 @@ def bayesian_ridge(
     coefficients, levels = ridge.coefficients(source.y, path.penalties), ridge.level(source.y)
     shifts, shift = _mean_squares((centre - ridge.centre)[None], ridge.axes)
     spreads, spread = _mean_squares(target - centre, ridge.axes)
-    risks = (
-        pair_losses / 2 if pairs else np.tensordot(within_target**2 * shifts, coefficients**2, 1)
-    )
-    for output, best in enumerate(np.argmin(path.losses + risks, axis=0)):
-        errors, penalty = (
-            np.resize(path.errors[:, best, output], len(task.source)),
-            path.penalties[best],
-        )
+    drift_losses = np.tensordot(within_target**2 * shifts, coefficients**2, 1)
+    losses = path.losses + (pair_losses / 2 if pairs else drift_losses)
+    for output, best in enumerate(losses.argmin(axis=0)):
+        errors = np.resize(path.errors[:, best, output], len(task.source))
+        penalty = path.penalties[best]
         learned = ridge.variances / (ridge.variances + penalty)
         noise = np.mean(errors**2) * max(1 - learned.sum() / len(X), 0.05)
         prior = noise / penalty / len(X)
@@ -183,7 +181,7 @@ def _mean_squares(rows: Array, axes: Array) -> tuple[Array, float]:
 
 
 def _contrasts(rows: Array) -> Array:
-    """Helmert's: one row fewer, independent of each other and of the mean. SciPy's are square."""
+    """Helmert's: one row fewer, independent of each other and of the mean."""
     counts = np.arange(1, len(rows))[:, None]
     gaps: Array = rows[1:] - rows.cumsum(axis=0)[:-1] / counts
     return gaps * np.sqrt(counts / (counts + 1))
@@ -199,22 +197,15 @@ def fitted_elsewhere(
     one_row = task.source.take(np.arange(1))  # Estimators refuse an empty table.
     features, members = Representation(attrs.evolve(task, source=one_row)).then(function), []
     for output, unit in enumerate(np.eye(len(features.centre))):
-        mean, own = features.centre[output], errors[:, output]
-        member = Member(name, features, unit, mean, own, features, isotropic(features, 0.0))
+        mean, doubt = features.centre[output], (features, isotropic(features, 0.0))
+        variances = 0.0, 0.0
         if like:
-            member = attrs.evolve(
-                like[output], name=name, features=features, coefficients=unit, mean=mean, errors=own
-            )
+            doubt = like[output].uncertain_in, like[output].covariance
+            variances = like[output].random_variance, like[output].bias_variance
         if pairs := features.task.pairs:
             gaps = (pairs.target - pairs.source)[:, output]
-            variance = gaps.var(ddof=1)
-            member = attrs.evolve(
-                member,
-                mean=mean - gaps.mean(),
-                random_variance=variance,
-                bias_variance=variance / len(gaps),
-            )
-        members.append(member)
+            mean, variances = mean - gaps.mean(), gaps.var(ddof=1) / np.array([1, len(gaps)])
+        members.append(Member(name, features, unit, mean, errors[:, output], *doubt, *variances))
     return members
 
 
@@ -237,10 +228,9 @@ def models_of_spectra(task: Task, rng: Rng) -> Iterator[SourceModel]:
             for start in np.linspace(0, width - width // count, 2 * count - 1).astype(int)
         ]
         whole = bayesian_ridge(f"ridge on whole {name}", features, within_target=_WITHIN_TARGET)
+        by_output = zip(whole, *bands, strict=True)
         yield whole
-        yield [
-            _mean_of(f"ridge on bands of {name}", *same) for same in zip(whole, *bands, strict=True)
-        ]
+        yield [_mean_of(f"ridge on bands of {name}", *members) for members in by_output]
         if name.endswith("first derivatives"):
             curved = features.with_kernel(_SPECTRAL_RATE, 1.0, rng)
             yield bayesian_ridge(f"kernel ridge on {name}", curved, within_target=_WITHIN_TARGET)

@@ -7,17 +7,8 @@ import attrs
 import numpy as np
 
 import tlkit
-from tlkit import Array, EstimatingSolver, Labelled, RegressingSolver, Rng, Task
+from tlkit import Array, EstimatingSolver, Labelled, RegressingSolver, Rng, Task, numerics
 from tlkit.adapt.pooling import pooled
-from tlkit.numerics import (
-    MOST_FOR_RIDGE,
-    LinearRidge,
-    fit_regressor,
-    fit_ridge,
-    regression_scaler,
-    single_threaded,
-    with_scaler_folded_in,
-)
 from tlkit.parts import Adapted, Affine, Banded, Chain, Map, Regression, Scaler
 
 Learner: TypeAlias = Callable[[Array, Array, int], Any]  # Values, weights and round → a model.
@@ -80,22 +71,22 @@ def _learner(solver: RegressingSolver, rows: Labelled, n: int, rounds: int, rng:
     The built-in ridge chooses its penalty in the first round, and again in the first that votes.
     Chosen in every round, it follows the few rows that get most of the weight, and errs more.
     """
-    if solver.regressor != "ridge" or min(rows.X.shape) > MOST_FOR_RIDGE:
+    if solver.regressor != "ridge" or min(rows.X.shape) > numerics.MOST_FOR_RIDGE:
         is_shot = np.arange(len(rows)) >= n
         return lambda y, weights, round_: solver.fit_regressor(
             rows.X, y, rng, weights, rows.groups, is_shot, intervals=round_ == rounds - 1
         )
-    scaler = regression_scaler(rows.X, rows.weights)
+    scaler = numerics.regression_scaler(rows.X, rows.weights)
     X, penalty = scaler(rows.X), np.empty(1)
 
-    @single_threaded()
+    @numerics.single_threaded()
     def fit(y: Array, weights: Array, round_: int) -> Regression:
         if round_ in (0, rounds // 2):
-            penalty[:] = fit_ridge(X, y, weights, rows.groups).chosen
-        ridge = LinearRidge.of(X, weights)
+            penalty[:] = numerics.fit_ridge(X, y, weights, rows.groups).chosen
+        ridge = numerics.LinearRidge.of(X, weights)
         function = ridge.function(y, ridge.coefficients(y, penalty)[:, 0])
-        errors = ridge.left_out(y, penalty)[n:, 0]
-        return Regression.around(with_scaler_folded_in(scaler, function), errors, weights[n:])
+        function = numerics.with_scaler_folded_in(scaler, function)
+        return Regression.around(function, ridge.left_out(y, penalty)[n:, 0], weights[n:])
 
     return fit
 
@@ -134,7 +125,7 @@ class AugmentedRegression(Regression):
 def fit_augmented(solver: EstimatingSolver, task: Task, rng: Rng) -> tlkit.Predictor:
     """A source row x becomes (x, x, 0) and a target row (x, 0, x). A last column tells which."""
     rows, n, width = pooled(task), len(task.source), task.source.X.shape[1]
-    scaler = regression_scaler(task.source.X, task.source.weights)
+    scaler = numerics.regression_scaler(task.source.X, task.source.weights)
     X, is_shot = scaler(rows.X), np.arange(len(rows)) >= n
     ours, theirs = (scaler, _copies(width, False)), (scaler, _copies(width, True))
     is_built_in = not (solver.has_own_estimator("values") or solver.has_own_estimator("classes"))
@@ -145,7 +136,7 @@ def fit_augmented(solver: EstimatingSolver, task: Task, rng: Rng) -> tlkit.Predi
         )
         return Adapted(theirs, head, ours)
     function, errors = _fit_linear(X, rows, n, str(solver.regressor))
-    head = Regression.around(with_scaler_folded_in(scaler, function), errors)
+    head = Regression.around(numerics.with_scaler_folded_in(scaler, function), errors)
     return AugmentedRegression(head.function, head.spread, head.freedom, Chain(theirs), Chain(ours))
 
 
@@ -167,7 +158,7 @@ def _fit_linear(X: Array, rows: Labelled, n: int, regressor: str) -> tuple[Affin
     rotated[:n, :width] = X[:n] * np.sqrt(2)
     rotated[n:] = np.c_[X[n:] / np.sqrt(2), X[n:] @ span, np.full(len(X) - n, np.sqrt(width))]
     # Scaled again, the target's part would escape its penalty.
-    fit = fit_regressor(regressor, rotated, rows.y, rows.weights, rows.groups, scale=False)
+    fit = numerics.fit_regressor(regressor, rotated, rows.y, rows.weights, rows.groups, scale=False)
     function, errors = fit.function, fit.errors[n:]
     shared, own, domain = np.split(function.matrix, [width, -1])
     matrix = shared / np.sqrt(2) + span @ own

@@ -9,8 +9,14 @@ from sklearn.pipeline import make_pipeline
 import tlkit
 from tlkit.parts import Banded, Chain
 from tlkit_values.filters import resampling, savitzky_golay
-from tlkit_values.standardisation import direct, offset, piecewise, spectral_space
-from tlkit_values.standards import held_out, orthogonalisation
+from tlkit_values.standards import (
+    direct,
+    held_out,
+    offset,
+    orthogonalisation,
+    piecewise,
+    spectral_space,
+)
 
 STANDARDISING = ["ds", "pds", "sst", "auto-values"]
 

@@ -19,6 +19,11 @@ _SPARSE_FROM_CELLS = 2**23
 _SINGLE_FROM_CELLS = 50_000
 _FEWEST_ROWS = 256  # A model of a few shots will be asked about more rows than it was fitted on.
 
+# BLAS has one setting for a process, which the first user lowers and the last restores.
+_lock = threading.Lock()
+_users: list[None] = []  # An entry for each context that is open.
+_lowered: dict[Any, int] = {}  # The threads that each library had before.
+
 
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
     """Slices that cover the rows, sized for work that needs `width` numbers per row."""
@@ -45,39 +50,6 @@ def working_precision(cells: int) -> Any:
     return np.float32 if cells >= _SINGLE_FROM_CELLS else np.float64
 
 
-class _OneThread:
-    """BLAS has one setting for a process, which the first user lowers and the last restores."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-        self._lowered: list[tuple[Any, int]] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            for library in _blas().lib_controllers:  # SciPy's may have come since the first user.
-                if (threads := library.get_num_threads()) != 1:
-                    self._lowered.append((library, threads))
-                    library.set_num_threads(1)
-            self._users += 1
-
-    def allowed(self) -> int:
-        """How many threads BLAS has when it is not lowered here."""
-        with self._lock:
-            before = dict(self._lowered)
-            found = (before.get(lib) or lib.get_num_threads() for lib in _blas().lib_controllers)
-            return min(found, default=1)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            while self._lowered and not self._users:
-                library, threads = self._lowered.pop()
-                library.set_num_threads(threads)
-
-
-_one_thread = _OneThread()
-
-
 @contextlib.contextmanager
 def single_threaded(with_scipy: bool = True) -> Iterator[None]:
     """A context or decorator for loops of small matrix operations.
@@ -88,14 +60,29 @@ def single_threaded(with_scipy: bool = True) -> Iterator[None]:
     """
     if with_scipy and "scipy.linalg" not in sys.modules:
         importlib.import_module("scipy.linalg")  # Loads its BLAS, so that it is limited too.
-    with _one_thread:
+    with _lock:
+        _users.append(None)
+        for library in _blas():  # SciPy's may have come since the first user.
+            if (threads := library.get_num_threads()) != 1:
+                _lowered.setdefault(library, threads)
+                library.set_num_threads(1)
+    try:
         yield
+    finally:
+        with _lock:
+            _users.pop()
+            while _lowered and not _users:
+                library, threads = _lowered.popitem()
+                library.set_num_threads(threads)
 
 
 def for_each_block(work: Callable[[slice], None], blocks: Iterable[slice]) -> None:
     """Share blocks of rows among as many threads as BLAS may use, for more than products."""
     blocks = list(blocks)
-    if len(blocks) <= 1 or (threads := _one_thread.allowed()) == 1:
+    with _lock:  # One block is spared the search for the libraries.
+        libraries = _blas() if len(blocks) > 1 else []
+        threads = min((_lowered.get(lib) or lib.get_num_threads() for lib in libraries), default=1)
+    if threads == 1:
         for block in blocks:
             work(block)
         return
@@ -110,4 +97,4 @@ def _blas() -> Any:
 @functools.cache
 def _loaded_blas(with_scipy: bool) -> Any:
     """Finding the libraries takes milliseconds, so it is done again only once SciPy's is there."""
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers

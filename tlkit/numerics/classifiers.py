@@ -12,7 +12,7 @@ from tlkit.core.arrays import Array, Codes, dense, is_sparse
 from tlkit.numerics.blocks import row_blocks, single_threaded, stays_sparse, working_precision
 from tlkit.numerics.probabilities import class_means, one_hot
 from tlkit.numerics.projections import Affine, principal_axes
-from tlkit.numerics.scaling import Scaler, robust_moments, robust_moments_and_ranges
+from tlkit.numerics.scaling import Scaler, robust_moments, winsorised_with_moments
 from tlkit.parts import Chain, Clip, Map, NearestNeighbour, Softmax, SparseScaler
 
 # A feature that barely varies in training, such as a border pixel, can lie hundreds of standard
@@ -78,14 +78,13 @@ def column_scaler(X: Array, weights: Array | None = None, wideness: float = 0.0)
     word: its scale is deviation · (range / deviation)^(1.5 wideness). The mean variance stays 1,
     and no column's unit matters.
     """
-    if not wideness:
-        centre, spread = robust_moments(X, weights)
-        return Scaler(centre, np.where(spread > 0, spread, 1))
-    centre, spread, ranges = robust_moments_and_ranges(X, weights)
-    scale, varies = np.ones(len(centre)), spread > 0
-    if varies.any():
+    X, centre, spread = winsorised_with_moments(X, weights)
+    scale, varies = np.where(spread > 0, spread, 1), spread > 0
+    if wideness and varies.any():
+        ranges: Any = X.max(axis=0) - X.min(axis=0)
+        ranges = ranges.toarray() if is_sparse(X) else ranges
         rarity = (ranges[varies] / spread[varies]) ** (1.5 * wideness)
-        scale[varies] = spread[varies] * rarity * np.sqrt(np.mean(rarity**-2))
+        scale[varies] *= rarity * np.sqrt(np.mean(rarity**-2))
     return Scaler(centre, scale)
 
 

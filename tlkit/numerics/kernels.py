@@ -16,8 +16,6 @@ from tlkit.numerics.blocks import small_blocks
 from tlkit.numerics.neighbours import distance_factors
 from tlkit.numerics.probabilities import nearest_mixture, one_hot
 
-_CLEAR = 6.0  # Standard deviations. Fitting the shares explains some of any noise.
-
 
 def as_single(array: Array) -> Array:
     """In single precision, which is twice as fast, and enough where there is a ridge."""
@@ -93,14 +91,6 @@ class Discrepancy:
         spread = np.sqrt(2 * np.vdot(centred, centred) / centred.size)
         noise = float(spread * (1 / len(within) + shares**2 @ (1 / sizes)))
         return cls(shares, distance(sizes / sizes.sum()), distance(shares), max(noise, 1e-6))
-
-    @property
-    def is_clear(self) -> bool:
-        return self.total > _CLEAR * self.noise
-
-    def leaves_less_than(self, part: float) -> bool:
-        """Whether the domains clearly differ, and new shares leave under this part unexplained."""
-        return self.is_clear and self.left < part * self.total
 
 
 class ClassKernelMeans:

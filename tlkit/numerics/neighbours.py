@@ -36,20 +36,23 @@ def nearest(rows: Array, points: Array, count: int = 1) -> Codes:
     count = min(count, points.shape[0])
     centre = None if is_sparse(points) else points.mean(axis=0)
     points = points if centre is None else points - centre
-    columns = points.T.tocsr() if centre is None else points.T  # type: ignore[union-attr]
     half_lengths = (points * points).sum(axis=1) / 2
+    columns = points.T.tocsr() if centre is None else np.vstack([-points.T, half_lengths])  # type: ignore[union-attr]
     found = np.empty((rows.shape[0], count), dtype=np.intp)
 
     def search(block: slice) -> None:
-        centred = rows[block] if centre is None else _as_array(rows[block]) - centre
-        ranking = _as_array(centred @ columns)
-        np.subtract(half_lengths, ranking, out=ranking)
+        if centre is None:
+            ranking = half_lengths - _as_array(rows[block] @ columns)
+        else:  # ‖z‖² / 2 − x·z as one product.
+            ranking = np.insert(_as_array(rows[block]) - centre, len(centre), 1, axis=1) @ columns
         if count == 1:
             found[block, 0] = ranking.argmin(axis=1)
         else:
             found[block] = ranking.argpartition(count - 1, axis=1)[:, :count]
 
-    for_each_block(search, row_blocks(rows.shape[0], max(points.shape[0], rows.shape[1] // 8)))
+    # Partitioning makes a second table. In whole blocks, allocating the two takes half of the time.
+    width = points.shape[0] * (1 if count == 1 else 4)
+    for_each_block(search, row_blocks(rows.shape[0], max(width, rows.shape[1] // 8)))
     return found
 
 

@@ -110,26 +110,22 @@ def typical_length(rows: Array) -> float:
 
 def robust_moments(X: Array, weights: Array | None = None) -> tuple[Array, Array]:
     """Each column's mean and standard deviation, with wild values winsorised."""
-    return _robust_moments(X, weights)[:2]
+    return winsorised_with_moments(X, weights)[1:]
 
 
-def robust_moments_and_ranges(X: Array, weights: Array | None) -> tuple[Array, Array, Array]:
-    """The same, and each column's largest value less its smallest."""
-    mean, spread, columns, values = _robust_moments(X, weights)
-    ranges: Any = X.max(axis=0) - X.min(axis=0)
-    ranges = (ranges.toarray() if is_sparse(X) else ranges).astype(float)
+def winsorised_with_moments(X: Array, weights: Array | None) -> tuple[Array, Array, Array]:
+    mean, spread = Scaler.moments(X, weights)
+    columns, values = _wild_columns(X, spread)
     if len(columns):
-        ranges[columns] = np.ptp(values, axis=0)
-    return mean, spread, ranges
+        X = X.copy()
+        X[:, columns] = values
+        mean[columns], spread[columns] = Scaler.moments(values, weights)
+    return X, mean, spread
 
 
 def winsorised(X: Array) -> Array:
     """The rows with wild values held at the edge of the rest. Without any, they are not copied."""
-    columns, values = _wild_columns(X, Scaler.spread(X))
-    if len(columns):
-        X = X.copy()
-        X[:, columns] = values
-    return X
+    return winsorised_with_moments(X, None)[0]
 
 
 def outlier_rows_replaced(X: Array) -> Array:
@@ -143,14 +139,6 @@ def outlier_rows_replaced(X: Array) -> Array:
         return X
     is_wild = 2 * (X[:, columns] != values).sum(axis=1) > np.count_nonzero(spread)
     return np.where(is_wild[:, None], np.median(X, axis=0), X)
-
-
-def _robust_moments(X: Array, weights: Array | None) -> tuple[Array, Array, Codes, Array]:
-    mean, spread = Scaler.moments(X, weights)
-    columns, values = _wild_columns(X, spread)
-    if len(columns):
-        mean[columns], spread[columns] = Scaler.moments(values, weights)
-    return mean, spread, columns, values
 
 
 def _wild_columns(X: Array, spread: Array) -> tuple[Codes, Array]:
