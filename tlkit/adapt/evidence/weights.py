@@ -57,6 +57,7 @@ class Evidence:
 
     `adapting`, `clustering` and `resharing` are the three weights, each from 0 to 1. `changed` is
     the evidence that the domains differ at all, and `known` holds the shares that the user gave.
+    `same_shares` is how nearly a good model still finds the source's shares after a change.
     """
 
     changed: float
@@ -66,6 +67,7 @@ class Evidence:
     source_shares: Array
     signs: Signs
     known: Array | None = None
+    same_shares: float = 0.0
 
     @classmethod
     def of(
@@ -86,24 +88,19 @@ class Evidence:
 
     def informed(self, probabilities: Array) -> Self:
         """With shares estimated from a better unadapted model's probabilities of target rows."""
-        return attrs.evolve(self, signs=attrs.evolve(self.signs, probabilities=probabilities))
-
-    @property
-    def settled(self) -> float:
-        """1 if the shares are known, or else how nearly a model still finds the source's."""
-        if self.known is not None:
-            return 1.0
-        change = share_change(self.signs.probabilities.mean(axis=0), self.source_shares)
-        return float(self.changed * np.exp(-((change / _SAME_SHARES) ** 2)))
+        change = share_change(probabilities.mean(axis=0), self.source_shares)
+        same = self.changed * float(np.exp(-((change / _SAME_SHARES) ** 2)))
+        signs = attrs.evolve(self.signs, probabilities=probabilities)
+        return attrs.evolve(self, signs=signs, same_shares=same)
 
     @property
     def votes(self) -> dict[str, float]:
         """The weight of each kind of model.
 
-        Settled shares cannot be mistaken for an offset. So they halve the caution, and each
-        adapted model gets a least weight, which for self-training needs clear clusters.
+        Shares that are known or the same cannot be mistaken for an offset. So they halve the
+        caution, and each adapted model gets a least weight, which for self-training needs clusters.
         """
-        settled = self.settled
+        settled = self.same_shares if self.known is None else 1.0
         adapted = _with_odds(self.adapting, (CAUTION / 2) ** settled)
         trained = max(adapted * self.clustering, settled * self.clustering**3 / 2)
         adapted = max(adapted, trained, settled * self.changed * _LEAST_ADAPTED)
