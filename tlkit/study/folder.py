@@ -3,8 +3,6 @@
 import contextlib
 import json
 import logging
-import re
-import tomllib
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,9 +17,9 @@ from tlkit.store.archive import read_archive, write_archive
 from tlkit.store.atomic import write_text
 from tlkit.study import formats
 from tlkit.study.cache import FOLDERS
+from tlkit.study.format_1 import from_format_1
 from tlkit.study.inference import MOST_UNITS, Noise, RowNoise
-from tlkit.study.ranking import summarised
-from tlkit.study.records import FORMAT, Entry, Findings, refuse_newer
+from tlkit.study.records import FORMAT, Findings, refuse_newer
 from tlkit.study.request import NAME_IN_FOLDER
 from tlkit.tables.locations import files_of
 
@@ -108,7 +106,7 @@ class Folder:
         try:
             document = json.loads(file.read_bytes())
             if "entries" not in document:  # The marker may be of a later run, which was broken off.
-                return _from_format_1(document, self.path / STUDY)
+                return from_format_1(document, self.path / STUDY)
             return cattrs.structure(document, Findings)
         except Exception as error:
             raise InputError(f"{file} is damaged ({describe(error)}).") from None
@@ -178,45 +176,3 @@ def _stamp(content: bytes) -> str:
 
 def _as_run(path: Path) -> Path:
     return path.with_stem(f"{path.stem}-as-run")
-
-
-def _from_format_1(document: dict[str, Any], study: Path) -> Findings:
-    """All that it states is kept, and what it lacks is added."""
-    conditions = [condition | {"units": condition["tasks"]} for condition in document["conditions"]]
-    old = cattrs.structure(document | {"conditions": conditions, "entries": []}, Findings)
-    old = attrs.evolve(old, entries=list(_format_1_entries(old, study)))
-    new = summarised(old, {})
-    deviations = {(s.method, s.condition): s.deviation for s in new.summary}
-    summary = [attrs.evolve(s, deviation=deviations[s.method, s.condition]) for s in old.summary]
-    pairs = zip(old.tasks, new.tasks, strict=True)
-    tasks = [attrs.evolve(stored, deviation=found.deviation) for stored, found in pairs]
-    return attrs.evolve(new, conditions=old.conditions, summary=summary, tasks=tasks)
-
-
-def _format_1_entries(old: Findings, study: Path) -> Iterator[Entry]:
-    """A point of a grid was known only by its label, as in `rtl[rounds=1]`."""
-    names = {}  # The plugin's name behind each label, which only the study file has.
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        document = tomllib.loads(study.read_text("utf-8"))
-        listed = [*document["methods"], *document.get("dataset", ())]
-        names = {entry["label"]: entry["name"] for entry in listed if isinstance(entry, dict)}
-    labels = {trial.method: "solver" for trial in old.trials}
-    labels |= {trial.dataset: "dataset" for trial in old.trials if trial.dataset}
-    gained_over = {summary.baseline for summary in old.summary}
-    for label, kind in labels.items():
-        family = label if label in old.settings else label.rpartition("[")[0]
-        parameters = dict(old.settings.get(family, {}))
-        point = dict(re.findall(r"(\w+)=(.*?)(?=,\w+=|\]$)", label.removeprefix(family)))
-        for name, text in point.items():
-            spelled = {str(value).lower(): value for value in parameters[name]}
-            parameters[name] = spelled.get(text.lower().replace("auto", "none"), text)
-        name = names.get(family, family)
-        yield Entry(
-            label=label,
-            kind=kind,
-            name=name,
-            family=family,
-            parameters=parameters,
-            swept=list(point),
-            is_baseline=name in ("source-only", "target-only", "pooled") or label in gained_over,
-        )
