@@ -130,34 +130,12 @@ def print_ratios(rows: Iterable[tuple[str, str, float, float]]) -> None:
     )
 
 
-def print_scale(method: str, *shapes: tuple[int, int, int]) -> None:
-    """The time and memory to fit and predict, for each number of rows, features and classes."""
-
-    def row(size: int, width: int, classes: int) -> list[str]:
-        elapsed, peak = in_fresh_process(
-            f"source, (X, _) = gaussian_classes({width}, {classes}, {size}, {size})",
-            f"tlkit.fit({method!r}, source, X).predict(X)",
-        )
-        return [f"{size:,}", f"{width:,}", str(classes), f"{elapsed:.1f}", f"{peak:.2f}"]
-
-    header = "Rows per domain", "Features", "Classes", "Seconds", "GiB"
-    print_table(header, (row(*shape) for shape in shapes))
-
-
 def with_skada(estimator: Any, Xs: tlkit.Array, ys: tlkit.Codes, Xt: tlkit.Array) -> tlkit.Codes:
     """Fit one of skada's estimators, and predict the target."""
     domain = np.repeat([1, -1], [len(Xs), len(Xt)])
     labels = np.r_[ys, np.full(len(Xt), -1)]
     with warnings.catch_warnings(action="ignore"):
         return estimator.fit(np.vstack([Xs, Xt]), labels, sample_domain=domain).predict(Xt)
-
-
-def skada_tca_seconds(Xs: tlkit.Array, ys: tlkit.Codes, Xt: tlkit.Array) -> float:
-    from skada import TransferComponentAnalysis
-    from sklearn.neighbors import KNeighborsClassifier
-
-    model = TransferComponentAnalysis(KNeighborsClassifier(1), kernel="linear", n_components=30)
-    return seconds(lambda: with_skada(model, Xs, ys, Xt), 3)
 
 
 def main(*parts: Callable[[], None], tiny: Sequence[Callable[[], None]]) -> None:
