@@ -293,7 +293,10 @@ def _offers(module: object) -> tuple[list[tuple[str, Any]], list[tuple[str, Any]
     for name in names:
         if name not in known:
             raise unknown("hook", name, known)
-        offered = next(iter(getattr(manager.hook, name)()), None)
+        hook = getattr(manager.hook, name)
+        if wanted := [argument for each in hook.get_hookimpls() for argument in each.argnames]:
+            raise InputError(f"{name} must take no arguments, but it takes {listing(wanted)}.")
+        offered = next(iter(hook()), None)
         if not isinstance(offered, Iterable):
             raise InputError(f"{name} must return a list of classes, not {offered!r}.")
         if name in hooks.INTERFACES:

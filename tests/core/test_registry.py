@@ -56,6 +56,7 @@ def test_an_installed_plugin_is_found(install):
         ("raise SystemExit(3)", "SystemExit"),
         ("", "hookimpl"),
         (GOOD.replace("tlkit_solvers", "tlkit_solver"), "Did you mean 'tlkit_solvers'"),
+        (GOOD.replace("solvers()", "solvers(config)"), "tlkit_solvers must take no arguments"),
         (GOOD.replace("[Mine]", "Mine"), "list of classes"),
         (GOOD.replace("[Mine]", "[int]"), "not a subclass of tlkit.Solver"),
         (GOOD.replace("def fit", "def train"), "must define fit"),
