@@ -1,5 +1,6 @@
 """95% intervals, over tasks or over the scored rows, and tests over tasks (Demšar, JMLR 2006)."""
 
+import bisect
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -211,7 +212,15 @@ def critical_difference(methods: int, units: int) -> float | None:
     """Nemenyi's: mean ranks that are further apart differ at the 5% level."""
     if methods < 2:
         return None
-    widest = float(scipy.stats.studentized_range.ppf(0.95, methods, np.inf))
+    largest, step = np.linspace(-8, 8, 321, retstep=True)
+    weights, below = step * np.exp(-(largest**2) / 2) / math.sqrt(2 * math.pi), scipy.special.ndtr
+
+    def chance(billionths: int) -> Any:
+        """That so many normal draws span less. Importing scipy.stats for it takes 0.6 s."""
+        others = (below(largest) - below(largest - billionths / 1e9)) ** (methods - 1)
+        return methods * weights @ others
+
+    widest = bisect.bisect(range(16 * 10**9), 0.95, key=chance) / 1e9
     return widest * math.sqrt(methods * (methods + 1) / (12 * units))
 
 
