@@ -316,6 +316,12 @@ def test_accents_are_right_however_late_they_come(tmp_path, encoding, before):
     assert table_of(path, "", Hints()).get("label").cells()[-2:] == ["Crohn’s", "café – none"]
 
 
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_a_final_ctrl_z_makes_text_neither_binary_nor_windows_1252(tmp_path, repeats, caplog):
+    assert len(read(tmp_path, CLEAN + BODY * repeats + "\x1a").y) == 3 + 3 * repeats
+    assert "files.encoding" not in caplog.text
+
+
 def test_another_code_page_needs_the_option_that_a_warning_names(tmp_path, caplog):
     content = CLEAN.replace(",y", ",болен").encode("cp1251")
     assert read(tmp_path, content, encoding="cp1251").y[1] == "болен"

@@ -100,9 +100,10 @@ class File:
         with self.open_bytes() as stream:
             head = stream.read(_HEAD_BYTES)
         if b"tlkit-model.npy" in head[:64]:
-            raise InputError(f"{self.path} is a model. Give it by --from, --model or tlkit.load.")
+            raise InputError(f"{self.path} is a model. Give it by --from, or to tlkit.load.")
+        size = len(head.rstrip(b"\x1a")) or 1  # Old programs end a file with Ctrl-Z.
         found = chardet.detect(
-            head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, prefer_superset=False
+            head, max_bytes=size, include_encodings=_ENCODINGS, prefer_superset=False
         )
         if found["encoding"] is None:
             raise InputError(
