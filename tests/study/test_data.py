@@ -149,6 +149,16 @@ def test_sparse_rows_stay_sparse_for_the_methods_that_take_them():
     assert set(np.linalg.norm(widened[0][1], axis=1).round(9)) <= {0, 1}
 
 
+def test_without_a_mask_of_its_own_a_method_marks_the_rows_that_it_is_least_sure_of():
+    y, rng = np.arange(150) % 3, np.random.default_rng(0)
+    source, target = ((8 * np.eye(3)[y] + rng.normal(size=(150, 3)), y) for _ in "st")
+    results = compare(["source-only"], source=source, target=target, protocol="open-set", out="out")
+    for trial in results.trials:
+        assert trial.scores["h-score"] > 0.9
+        assert results.predictions(trial)["unfamiliar"].sum() == 50
+        assert "least sure third" in trial.message
+
+
 def test_an_open_set_evaluator_gets_the_mask_of_unfamiliar_rows():
     y = np.arange(90) % 3
     data = {"source": (y[:, None] + 0.0, y + 10), "target": (y[:, None] + 0.1, y + 10)}

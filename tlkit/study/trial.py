@@ -183,13 +183,15 @@ def answer_of(job: Job, solver: Solver, predictor: Any, task: Task, rows: Array)
     start = time.perf_counter()
     prediction, seconds = ask(predict_answers, task.response), time.perf_counter() - start
     has_probabilities = task.response.kind == "classes" and hasattr(predictor, "predict_proba")
-    has_mask = job.open_set and hasattr(predictor, "unfamiliar")
-    if job.open_set and not has_mask:
-        warnings.warn("It cannot mark rows as unfamiliar, so none counts as marked.", stacklevel=1)
+    probabilities = ask(predict_probabilities, task.response.size) if has_probabilities else None
+    mask = None
+    if job.open_set:
+        has_mask = hasattr(predictor, "unfamiliar")
+        mask = ask(predict_unfamiliar) if has_mask else _least_sure(probabilities)
     return Answer(
         prediction,
-        probabilities=ask(predict_probabilities, task.response.size) if has_probabilities else None,
-        unfamiliar=ask(predict_unfamiliar) if has_mask else None,
+        probabilities,
+        unfamiliar=mask,
         embedding=_embedding(predictor, task.source.X, rows) if job.embed else None,
         chosen={name: plain(getattr(solver, name)) for name in job.method.space},
         form=str(getattr(solver, "form", "")),
@@ -197,6 +199,20 @@ def answer_of(job: Job, solver: Solver, predictor: Any, task: Task, rows: Array)
         trace=_thinned(getattr(predictor, "trace", {})),
         predict_seconds=seconds,
     )
+
+
+def _least_sure(probabilities: Array | None) -> NDArray[np.bool_] | None:
+    """The rows that count as unfamiliar for a method that marks none itself.
+
+    `Model.unfamiliar` would not do. It asks what is new in a row, not whether its class is: it
+    knows every row of the target that it was fitted on, and without those, none of a shifted one.
+    """
+    marked = "no row" if probabilities is None else "the least sure third of the rows"
+    warnings.warn(f"It marks no unknown classes itself, so {marked} is marked.", stacklevel=1)
+    if probabilities is None:
+        return None
+    sureness = probabilities.max(axis=1)
+    return np.asarray(sureness < np.quantile(sureness, 1 / 3))
 
 
 def _thinned(trace: Any) -> dict[str, list[tuple[int, float]]]:
