@@ -72,6 +72,14 @@ def test_the_form_filled_in_is_the_same_rows_again(saved, settings, tmp_path, mo
     assert "only 3 that" in shell(*command, "--shots", "labels.csv").stderr
 
 
+@pytest.mark.parametrize("command", ["diagnose", "suggest"])
+def test_a_model_is_given_by_the_same_flag_as_to_fit(command, tmp_path):
+    table(1).drop(columns="label").to_csv(new := tmp_path / "new.csv", index=False)
+    tlkit.fit("source-only", table(0)).save(model := tmp_path / "m.tlkit")
+    first, second = (shell(command, flag, model, "--target", new) for flag in ("--model", "--from"))
+    assert (second.exit_code, second.stdout) == (0, first.stdout)
+
+
 def test_ids_are_copied_hidden_labels_are_not_and_a_form_is_never_replaced(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table(0).to_csv("old.csv", index=False)

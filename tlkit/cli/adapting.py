@@ -29,6 +29,7 @@ _MODEL_SIGNATURE = b"tlkit-model.npy"  # The name of a member of every model's a
 _CHECKED_ROWS = 300  # Of each batch, to tell whether most rows are unfamiliar.
 _MODEL = typer.Argument(metavar="MODEL", help="A saved model.")
 _ROWS = typer.Argument(metavar="FILE", help="The rows. Any --label column is passed over.")
+_FROM = "--model", "--from"  # The second is what `fit` calls the same file.
 _IDENTIFIER = option("COLUMN", "Copy this column to the output.", "--id")
 
 
@@ -37,7 +38,7 @@ def diagnose(
     settings: dict[str, Any],
     source: list[Path] | None = shared.SOURCE,
     target: Path | None = shared.TARGET,
-    model: Path | None = option("MODEL", "Evaluate this model. It needs no --source.", "--model"),
+    model: Path | None = option("MODEL", "Evaluate this model. It needs no --source.", *_FROM),
     predictions: str | None = option(
         "COLUMN", "Evaluate the answers that both files hold, not a model."
     ),
@@ -84,7 +85,7 @@ def suggest(
     settings: dict[str, Any],
     source: list[Path] | None = shared.SOURCE,
     target: Path | None = shared.TARGET,
-    model: Path | None = option("MODEL", "Choose for this model. It needs no --source.", "--model"),
+    model: Path | None = option("MODEL", "Choose for this model. It needs no --source.", *_FROM),
     count: int = option("N", "How many rows to choose.", "-n", default=10),
     shots: list[Path] | None = shared.SHOTS,
     out: Path | None = shared.OUT_CSV,
