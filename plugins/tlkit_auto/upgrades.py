@@ -1,6 +1,5 @@
 """Auto's classes in format-1 model files, as today's parts."""
 
-from collections.abc import Callable
 from typing import Any
 
 from tlkit import Array, Codes
@@ -44,7 +43,7 @@ def _view_map(
     return Chain((*standardise, Sphere(lift), projection, Sphere(last_lift), Scaler.times(radius)))
 
 
-UPGRADES: dict[str, Callable[..., Any]] = {
+UPGRADES = {
     "AutoModel": _auto_model,
     "KernelModel": _kernel_model,
     "Roots": _roots,

@@ -16,7 +16,6 @@ _ANY_ROWS = tlkit.Needs(
 )
 
 
-@attrs.frozen(kw_only=True)
 class _Baseline(tlkit.EstimatingSolver):
     is_baseline = True
 
@@ -25,7 +24,6 @@ class _Baseline(tlkit.EstimatingSolver):
         return cast("Predictor", self.fit_head(rows.X, rows.y, task.response, rng, **how))
 
 
-@attrs.frozen(kw_only=True)
 class SourceOnly(_Baseline):
     """No adaptation: a classifier or regressor trained on the source."""
 
@@ -52,7 +50,6 @@ class TargetOnly(_Baseline):
         return self._fit_on(task.shots, task, rng)
 
 
-@attrs.frozen(kw_only=True)
 class Pooled(_Baseline):
     """One model trained on the source and the shots, with the two domains weighing the same."""
 
@@ -75,7 +72,6 @@ class Pooled(_Baseline):
         return self._fit_on(rows, task, rng, weights=weights, judged_on=is_shot)
 
 
-@attrs.frozen(kw_only=True)
 class Reference(tlkit.Solver):
     """What a careful user does by hand, with scikit-learn. The field benchmark's baseline.
 
@@ -112,7 +108,6 @@ class _SimpleRemedy(tlkit.ClassifyingSolver):
         return self.fit_classifier(X, y, int(y.max()) + 1, rng=rng)
 
 
-@attrs.frozen(kw_only=True)
 class PriorEm(_SimpleRemedy):
     """Calibrate a classifier, and correct it to the target's class shares, which EM estimates.
 
@@ -144,7 +139,6 @@ class PriorEm(_SimpleRemedy):
         return corrected(lambda X, y: self._learn(X, y, rng), task, rng)
 
 
-@attrs.frozen(kw_only=True)
 class Standardise(_SimpleRemedy):
     """Standardise each domain by itself. It assumes equal class shares."""
 

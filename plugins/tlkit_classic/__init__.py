@@ -125,7 +125,6 @@ class _MatchingMoments(Transforming):
         return match_moments(domains, self.shrinkage, monge if self.moves_least else coral)
 
 
-@attrs.frozen(kw_only=True)
 class Coral(_MatchingMoments):
     """Correlation alignment: whiten the source, then give it the target's covariance.
 
@@ -137,7 +136,6 @@ class Coral(_MatchingMoments):
     papers = (cited.CORAL,)
 
 
-@attrs.frozen(kw_only=True)
 class LinearOt(_MatchingMoments):
     """Linear optimal transport: the least move that gives the source the target's covariance.
 

@@ -169,8 +169,7 @@ def evenly_mixed(axes: Array) -> Array:
         U, lengths, _ = np.linalg.svd(axes, full_matrices=False)
         return np.asarray(U * lengths @ U.T)
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    mixed: Array = scipy.fft.dct(axes * signs, type=4, axis=1, norm="ortho")
-    return mixed
+    return scipy.fft.dct(axes * signs, type=4, axis=1, norm="ortho")
 
 
 def _subspaces(domains: Domains, count: int, rng: Rng) -> tuple[Array, Array]:

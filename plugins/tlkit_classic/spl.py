@@ -98,8 +98,7 @@ def locality_preserving_axes(X: Array, y: Codes, ridge: float) -> Array:
     spread = weighted.T @ weighted
     alpha = ridge * np.trace(spread) / len(spread) or 1.0
     within = spread - sums.T @ sums + alpha * np.eye(X.shape[1])
-    axes: Array = scipy.linalg.eigh(spread, within, check_finite=False)[1][:, ::-1]
-    return axes
+    return scipy.linalg.eigh(spread, within, check_finite=False)[1][:, ::-1]
 
 
 def label_changes(history: list[Codes]) -> dict[str, Array]:

@@ -96,8 +96,7 @@ def _log_densities_in(mixture: Mixture, components: Codes, Z: Array) -> Array:
                 whitened[rows] = whitened[rows] @ factor
         squares[block] = np.vecdot(whitened, whitened)
     widths = 1 if mixture.widths is None else mixture.widths[components]
-    logs: Array = mixture.log_scales[components] - squares / (2 * widths)
-    return logs
+    return mixture.log_scales[components] - squares / (2 * widths)
 
 
 def m_step(
@@ -149,5 +148,4 @@ def m_step(
         rtol=tolerance,
         maxiter=2000,  # Every iterate improves on the start, so stopping early is safe for EM.
     )
-    D: Array = left.T @ solution.reshape(shared.shape) @ right
-    return D
+    return left.T @ solution.reshape(shared.shape) @ right

@@ -1,6 +1,5 @@
 """This family's classes in earlier model files, as today's."""
 
-from collections.abc import Callable
 from typing import Any
 
 from tlkit import Array, Codes
@@ -30,7 +29,7 @@ def _memory(X: Array, y: Codes, plan: MapPlan, **fields: Any) -> Memory:
     return Memory(shots=shots, plan=plan, **fields)
 
 
-UPGRADES: dict[str, Callable[..., Any]] = {
+UPGRADES = {
     "Coordinates": Coordinates,
     "Mixture": Mixture,
     "Prototypes": Prototypes,

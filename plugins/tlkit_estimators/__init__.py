@@ -8,12 +8,10 @@ import tlkit
 from tlkit import Paper
 
 
-@attrs.frozen(kw_only=True)
 class _ForBoth(tlkit.Estimator):
     responses = frozenset({"classes", "values"})
 
 
-@attrs.frozen(kw_only=True)
 class Forest(_ForBoth):
     """scikit-learn's random forest, with its defaults."""
 
@@ -29,7 +27,6 @@ class Forest(_ForBoth):
         return forest(random_state=seed)
 
 
-@attrs.frozen(kw_only=True)
 class Boosting(_ForBoth):
     """scikit-learn's histogram gradient boosting, with leaves small enough for a few shots."""
 
@@ -53,7 +50,6 @@ class Boosting(_ForBoth):
         return HistGradientBoostingRegressor(**settings)
 
 
-@attrs.frozen(kw_only=True)
 class Svm(_ForBoth):
     """scikit-learn's support vector machine with a Gaussian kernel, on standardised data.
 

@@ -14,7 +14,6 @@ import tlkit
 from tlkit_rtl.settings import Settings
 
 
-@attrs.frozen(kw_only=True)
 class Rtl(Settings):
     """Redirected transfer learning: a shared subspace with relaxed labels, without target labels.
 

@@ -336,8 +336,7 @@ def relative(gap: Array, whole: Array) -> float:
 def solve(positive_definite: Array, right_side: Array) -> Array:
     """By Cholesky's method, which reads the lower triangle and overwrites it."""
     factor = cho_factor(positive_definite, lower=True, overwrite_a=True, check_finite=False)
-    solution: Array = cho_solve(factor, right_side, check_finite=False)
-    return solution
+    return cho_solve(factor, right_side, check_finite=False)
 
 
 def svd_of_product(left: Array, right: Array) -> tuple[Array, Array, Array]:

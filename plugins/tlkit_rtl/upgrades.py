@@ -45,7 +45,7 @@ def _model(
     )
 
 
-UPGRADES: dict[str, Callable[..., Any]] = {
+UPGRADES = {
     "FeatureMap": _feature_map,
     "GraphClassifier": _graph_classifier,
     "RtlModel": _model,

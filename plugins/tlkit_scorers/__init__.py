@@ -23,7 +23,6 @@ class _Scorer(tlkit.Scorer):
         return float(getattr(scores, self.function)(solver, task, rng, **self.settings()))
 
 
-@attrs.frozen(kw_only=True)
 class Plausibility(_Scorer):
     """How plausible the predicted labels are, given the evidence of what changed.
 
@@ -38,7 +37,6 @@ class Plausibility(_Scorer):
     name = function = "plausibility"
 
 
-@attrs.frozen(kw_only=True)
 class Consistency(_Scorer):
     """How well the predicted labels suit both the target's neighbourhoods and the source's classes.
 
@@ -58,7 +56,6 @@ class _OnHeldOutSource(_Scorer):
     held_out: float = param(0.25, "Share of the source to score on.", gt(0), le(0.5))
 
 
-@attrs.frozen(kw_only=True)
 class Circular(_OnHeldOutSource):
     """Circular validation: transfer to the target and back, and score on held-out source rows.
 
@@ -77,7 +74,6 @@ class Circular(_OnHeldOutSource):
     )
 
 
-@attrs.frozen(kw_only=True)
 class ImportanceWeighted(_OnHeldOutSource):
     """Accuracy on held-out source rows, each weighted by how much it looks like the target.
 
@@ -101,7 +97,6 @@ class ImportanceWeighted(_OnHeldOutSource):
         return super().unmet(task)
 
 
-@attrs.frozen(kw_only=True)
 class Entropy(_Scorer):
     """How sure the solver is on the target: 1 less its mean entropy as a share of the greatest.
 

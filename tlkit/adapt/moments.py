@@ -17,8 +17,7 @@ def covariance(rows: Array, shrinkage: float = 0.0) -> Array:
 def matrix_power(matrix: Array, exponent: float, least: float = 0.0) -> Array:
     """Of a symmetric matrix whose eigenvalues, but for rounding, are at least `least`."""
     values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
-    power: Array = vectors * np.maximum(values, least) ** exponent @ vectors.T
-    return power
+    return vectors * np.maximum(values, least) ** exponent @ vectors.T
 
 
 def monge_matrix(Cs: Array, Ct: Array) -> Array:

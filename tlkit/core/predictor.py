@@ -61,10 +61,7 @@ def predict_unfamiliar(predictor: typing.Any, X: Array) -> NDArray[np.bool_]:
     return mask
 
 
-def predict_probabilities(predictor: Predictor, X: Array, n_classes: int) -> Array | None:
-    """Rows × classes, or None if the predictor has no probabilities."""
-    if not hasattr(predictor, "predict_proba"):
-        return None
+def predict_probabilities(predictor: typing.Any, X: Array, n_classes: int) -> Array:
     probabilities = np.asarray(predictor.predict_proba(X), dtype=np.float64)
     if probabilities.shape != (X.shape[0], n_classes):
         raise BrokenPredictor(

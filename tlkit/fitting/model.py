@@ -35,7 +35,6 @@ _log = logging.getLogger(__name__)
 _FEWEST_AT_HOME = 30  # Fewer rows describe a target worse than its source does.
 
 
-@attrs.frozen(kw_only=True)
 class AsItIs(Solver):
     """The user's own model, by `tlkit.adopt`."""
 

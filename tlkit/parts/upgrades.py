@@ -1,12 +1,9 @@
 """The shared classes of earlier model files, as today's. Format 1 did not store their constants."""
 
-from collections.abc import Callable
-from typing import Any
-
 from tlkit.numerics import Geometry, Graph
 from tlkit.parts import Affine, Chain, Clip, NearestNeighbour, Scaler, Softmax
 
-UPGRADES: dict[str, Callable[..., Any]] = {
+UPGRADES = {
     "Affine": Affine,
     "Geometry": lambda scaler, axes, lift: Geometry(scaler, len(axes) > 48, axes, lift),
     "Graph": lambda geometry, anchors, neighbours: Graph(geometry, anchors, neighbours, 5.0),

@@ -30,6 +30,7 @@ from tlkit.core.errors import InputError, describe
 from tlkit.core.response import Values
 from tlkit.registry import Registry
 from tlkit.store.archive import read_archive, write_archive
+from tlkit.store.codec import package_of
 from tlkit.study.records import Trial
 from tlkit.study.tasks import PlannedSplit, Transfer
 from tlkit.study.trial import Answer, Job, Outcome
@@ -236,7 +237,7 @@ class CodeDigests:
             for name, cls in classes
             if registry.origin(name).distribution or cls.__module__ in self._files
         }
-        own = {_top(c) for name, c in classes if registry.origin(name).distribution == "tlkit"}
+        own = {package_of(c) for n, c in classes if registry.origin(n).distribution == "tlkit"}
         self._shared = digest(
             [self._package(name)[0] for name in sorted({"tlkit", *own})],
             [importlib.metadata.version(name) for name in _LIBRARIES],
@@ -250,7 +251,7 @@ class CodeDigests:
             _log.info("%s is in no module of its own, so its trials run again.", code.__name__)
             return os.urandom(16).hex()
         bases = getattr(code, "__mro__", [code])
-        names = set(map(_top, bases))
+        names = set(map(package_of, bases))
         plugins = set(names) if Component in bases or hasattr(code, "description") else set()
         seen: dict[str, str] = {}
         while names:
@@ -273,10 +274,6 @@ class CodeDigests:
         # A file that changed since its package could have been imported may not be what runs.
         stale = any(IMPORTED_AT < file.stat().st_mtime <= time.time() for file in files)
         return digest(contents, IMPORTED_AT if stale else None), _imports(sources)
-
-
-def _top(cls: type) -> str:
-    return cls.__module__.partition(".")[0]
 
 
 def _imports(sources: list[bytes]) -> set[str]:

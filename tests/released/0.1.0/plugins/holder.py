@@ -2,7 +2,6 @@
 
 import attrs
 import numpy as np
-
 import tlkit
 from tlkit import numerics
 
