@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import attrs
-
 import tlkit
 from tlkit import Paper
 

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from typing import Literal
 
-import attrs
-
 import tlkit
 from tlkit_rtl.settings import Settings
 

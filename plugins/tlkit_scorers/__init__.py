@@ -20,6 +20,8 @@ class _Scorer(tlkit.Scorer):
     def score(self, solver: tlkit.Solver, task: tlkit.Task, rng: tlkit.Rng) -> float:
         from tlkit_scorers import scores
 
+        if reason := self.unmet(task):
+            raise tlkit.UnsuitableTask(f"The scorer {self.name} {reason}.")
         return float(getattr(scores, self.function)(solver, task, rng, **self.settings()))
 
 

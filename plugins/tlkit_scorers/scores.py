@@ -84,7 +84,8 @@ _latest: dict[bytes, Judge] = {}  # One judge serves all the solvers that are sc
 
 
 def _judge(task: Task, rng: Rng) -> Judge:
-    _require_target_rows(task, 2)
+    if len(task.target) < 2:
+        raise UnsuitableTask("This scorer needs 2 or more unlabelled target rows.")
     source = task.source.resampled()
     if len(source):
         source = source.take(numerics.sample_by_class(source.y, _MOST_ROWS, rng))
@@ -133,7 +134,6 @@ def neighbourhood_density(probabilities: Array, temperature: float) -> float:
 
 def circular(solver: Solver, task: Task, rng: Rng, held_out: float) -> float:
     """Label the target, let the solver carry those labels back, and score on the source."""
-    _require_target_rows(task, 1)
     kept, held = split_source(task, held_out, rng)
     forward = _predicted(solver, attrs.evolve(task, source=kept), task.target.X, rng)
     classes, codes = np.unique(forward, return_inverse=True)
@@ -154,9 +154,6 @@ def circular(solver: Solver, task: Task, rng: Rng, held_out: float) -> float:
 
 def importance_weighted(solver: Solver, task: Task, rng: Rng, held_out: float) -> float:
     """Σ w·[right] / Σ w over held-out source rows, where w = p_target(x) / p_source(x)."""
-    _require_target_rows(task, 1)
-    if mismatch := task.feature_mismatch():
-        raise UnsuitableTask(f"Importance weights need the same features, but {mismatch}.")
     kept, held = split_source(task, held_out, rng)
     found = _predicted(solver, attrs.evolve(task, source=kept), held.X, rng)
     # The cap of √n times the mean (Ionides 2008) keeps one row from deciding the score.
@@ -169,8 +166,7 @@ def importance_weighted(solver: Solver, task: Task, rng: Rng, held_out: float) -
 def shots_cv(solver: Solver, task: Task, rng: Rng, folds: int) -> float:
     """Each shot is predicted by a model that had neither its label nor its twin in the source."""
     shots = task.shots
-    if shots is None:
-        raise UnsuitableTask("Cross-validation needs labelled target rows (shots).")
+    assert shots is not None
     if shots.y.ndim == 1:
         parts = numerics.folds_by_class(shots.y, folds, rng)
     else:
@@ -219,7 +215,6 @@ def _predicted(solver: Solver, task: Task, X: Array, rng: Rng) -> Any:
 
 def _probabilities(solver: Solver, task: Task, rng: Rng) -> Array:
     """For a sample of the target. Bare labels are refused, since they would always win."""
-    _require_target_rows(task, 1)
     model = _fitted(solver, task, rng)
     if hasattr(model, "predict_proba"):
         X = task.target.X[_some_target_rows(task, rng)]
@@ -231,8 +226,3 @@ def _probabilities(solver: Solver, task: Task, rng: Rng) -> Array:
 
 def _some_target_rows(task: Task, rng: Rng) -> Codes:
     return rng.permutation(len(task.target))[:_MOST_ROWS]
-
-
-def _require_target_rows(task: Task, least: int) -> None:
-    if len(task.target) < least:
-        raise UnsuitableTask(f"This scorer needs {least} or more unlabelled target rows.")

@@ -1,8 +1,6 @@
 """The commands that take a user's files: from `tlkit diagnose` to `fit` and `export`."""
 
 import codecs
-import csv
-import io
 import shutil
 import sys
 import tempfile
@@ -22,7 +20,7 @@ from tlkit.core.solver import Solver
 from tlkit.registry import Registry
 from tlkit.store.atomic import replacing
 from tlkit.tables.locations import require_replaceable
-from tlkit.tables.text import spreadsheet_cell
+from tlkit.tables.text import csv_lines, spreadsheet_cell
 
 Output = Iterable[tuple[str, list[Any]]]
 _MODEL_SIGNATURE = b"tlkit-model.npy"  # The name of a member of every model's archive.
@@ -261,11 +259,9 @@ def _csv(
     for index, (rows, ids) in enumerate(batches):
         first = [] if ids is None else [(str(identifier), [*map(spreadsheet_cell, ids)])]
         names, values = zip(*first, *columns(rows), strict=True)
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
         if index == 0:
-            writer.writerow(map(spreadsheet_cell, names))
-        writer.writerows(zip(*values, strict=True))
-        yield text.getvalue().encode()
+            yield csv_lines([map(spreadsheet_cell, names)]).encode()
+        yield csv_lines(zip(*values, strict=True)).encode()
 
 
 def _write(chunks: Iterable[bytes], out: Path | None, rows: Path) -> None:

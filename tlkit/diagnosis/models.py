@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tlkit.adapt.scaling import harmoniser
-from tlkit.core.arrays import Array, Codes, is_sparse
+from tlkit.core.arrays import Array, Codes, is_sparse, rng_for
 from tlkit.core.errors import InputError, listing
 from tlkit.core.response import Classes, Response
 from tlkit.core.task import Labelled, RowMap, Task
 from tlkit.diagnosis.estimates import Observations, Predicted
 from tlkit.diagnosis.sampled import SampledTask, is_adapted, some_of, strata
-from tlkit.fitting.fit import fit_task
 from tlkit.fitting.model import AsItIs, Model
 from tlkit.fitting.trained import NamedRows
 from tlkit.numerics import one_hot, rows_to_hold_out, sample_by_class
@@ -50,7 +49,8 @@ class Asked:
             present, y = np.unique(source.y, return_inverse=True)
             known = Classes(response.labels[present])
             task = attrs.evolve(task, source=attrs.evolve(source, y=y), response=known)
-        return cls(fit_task(solver, task, seed), response)
+        fitted = solver.fit(solver.needs.visible(task), rng_for(seed, "fit"))
+        return cls(Model.of(solver, fitted, task), response)
 
     def answers(self, rows: NamedRows) -> NDArray[Any]:
         """Codes, or rows × outputs."""

@@ -4,8 +4,6 @@ They are the k-medoids of `tlkit.adapt.coverage`: typical rows that are unlike e
 shots are medoids that stay.
 """
 
-import csv
-import io
 import numbers
 from typing import Any
 
@@ -21,7 +19,7 @@ from tlkit.numerics import CLIP, column_scaler
 from tlkit.registry import Registry, installed
 from tlkit.tables.options import FileOptions
 from tlkit.tables.table import Column, number_text
-from tlkit.tables.text import spreadsheet_cell
+from tlkit.tables.text import csv_lines, spreadsheet_cell
 
 
 def suggest(
@@ -96,11 +94,9 @@ def label_file(inputs: Inputs, rows: Codes, options: FileOptions) -> bytes:
     lines += map(list, zip(*columns.values(), strict=True))
     # Only a comma or a semicolon opens in a spreadsheet, and keeps an empty last cell in sight.
     delimiter = options.separator or (";" if has_commas or table.delimiter == ";" else ",")
-    writer = csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n")
-    writer.writerows([spreadsheet_cell(cell) for cell in line] for line in lines)
+    text = csv_lines((map(spreadsheet_cell, line) for line in lines), delimiter)
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    encoding = options.encoding or ("utf-8" if text.getvalue().isascii() else "utf-8-sig")
-    return text.getvalue().encode(encoding)
+    return text.encode(options.encoding or ("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def _cells(column: Column, has_commas: bool) -> list[str]:

@@ -114,11 +114,6 @@ def _with_sites(model: Model, sites: Sites, task: Task, registry: Registry, seed
     return attrs.evolve(model, sites=sites)
 
 
-def fit_task(solver: Solver, task: Task, seed: int) -> Model:
-    """The model that `fit` would give for a task's matrices."""
-    return Model.of(solver, solver.fit(solver.needs.visible(task), rng_for(seed, "fit")), task)
-
-
 def _adopts(registry: Registry, name: str, trained: Any) -> bool:
     with contextlib.suppress(InputError):
         solver = registry.resolve(name, "solver")

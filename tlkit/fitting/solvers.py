@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import attrs
 
-from tlkit import numerics
+from tlkit import numerics, parts
 from tlkit.core.component import Component, ResponseKind
 from tlkit.core.errors import InputError, UnsuitableTask, unknown
 from tlkit.core.interfaces import Estimator
@@ -180,12 +180,11 @@ class RegressingSolver(_Choosing):
 
         Without `intervals`, the user's estimator is fitted once rather than for every fold too.
         """
-        from tlkit.core.task import Labelled
-        from tlkit.parts import Regression
-
         if not self.has_own_estimator("values"):
-            return Regression.fit(str(self.regressor), X, Y, weights, groups, judged_on=judged_on)
+            kind = str(self.regressor)
+            return parts.Regression.fit(kind, X, Y, weights, groups, judged_on=judged_on)
         from tlkit.adapt.estimators import fit_own_regressor, with_intervals
+        from tlkit.core.task import Labelled
 
         estimator = self._own_estimator("values", rng)
         if not intervals:
@@ -240,11 +239,9 @@ class TransductiveSolver(ClassifyingSolver):
         """A label code for each row of `task.target`, or rows × classes of probabilities."""
 
     def fit(self, task: Task, rng: Rng) -> Predictor:
-        from tlkit.parts import Remembered
-
         X, n_classes = task.target.X, task.n_classes
         learn = functools.partial(self.fit_classifier, X, n_classes=n_classes, rng=rng)
-        return Remembered.of(X, self.label(task, rng), n_classes, learn)
+        return parts.Remembered.of(X, self.label(task, rng), n_classes, learn)
 
 
 def _require_estimator(choice: Any, role: str) -> None:

@@ -92,8 +92,7 @@ class Mixture(ScoringModel):
             terms = top + np.log(np.add.reduceat(np.exp(terms - top[:, owners]), starts, axis=1))
         return terms / self.temperature
 
-    def __call__(self, X: Array) -> Array:
-        return self.scores(X)
+    __call__ = scores
 
     @functools.cached_property
     def _by_class(self) -> tuple[Codes, Array, Codes, Codes]:

@@ -30,11 +30,7 @@ from tlkit.study.request import Study
 from tlkit.study.scoring import Collector, SplitOutcomes
 from tlkit.study.tasks import PlannedSplit, SkippedSplit
 from tlkit.study.trial import Job, Outcome, SplitInputs, run_trial
-from tlkit.study.workers import (
-    SentSplit,
-    Setup,
-    WorkerProcess,
-)
+from tlkit.study.workers import SentSplit, Setup, WorkerProcess
 
 Progress = Callable[[int, int], object]
 _LARGE_SPLIT = 2**20  # Cells. Such trials are slow, so no job need wait for a worker.

@@ -1,8 +1,6 @@
 """Results as text, Markdown, LaTeX, BibTeX, HTML, JSON and flat rows. Users' text stays text."""
 
-import csv
 import functools
-import io
 import json
 import re
 import textwrap
@@ -21,7 +19,7 @@ from tlkit.store.atomic import write_text
 from tlkit.study import tables
 from tlkit.study.records import Findings, grouped, unique
 from tlkit.study.tables import TextTable, heading, messages, slug
-from tlkit.tables.text import columns, printable, render_page, spreadsheet_cell
+from tlkit.tables.text import columns, csv_lines, printable, render_page, spreadsheet_cell
 
 _LINE_WIDTH = 100
 _KINDS = "trials", "tasks", "datasets", "summary", "contrasts"
@@ -263,11 +261,9 @@ def records(results: Findings, kind: str) -> list[dict[str, Any]]:
 
 
 def as_csv(results: Findings, kind: str) -> str:
-    rows, text = records(results, kind), io.StringIO()
-    writer, as_text = csv.writer(text, lineterminator="\n"), functools.cache(spreadsheet_cell)
-    for cells in rows[0], *(row.values() for row in rows):
-        writer.writerow(as_text(c) if isinstance(c, str) else c for c in cells)
-    return text.getvalue()
+    rows, as_text = records(results, kind), functools.cache(spreadsheet_cell)
+    lines = rows[0], *(row.values() for row in rows)
+    return csv_lines([as_text(c) if isinstance(c, str) else c for c in line] for line in lines)
 
 
 FORMATS: dict[str, Callable[[Findings], str]] = {

@@ -1,7 +1,9 @@
 """Keeping users' text as text, in terminals, spreadsheets and pages."""
 
+import csv
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 
@@ -24,6 +26,12 @@ def spreadsheet_cell(text: str) -> str:
     is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text)
     is_formula = re.match(r"\s*([-+].|[=@])|[\t\r]", text, re.DOTALL)
     return f"'{text}" if is_formula and not is_number else text
+
+
+def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:
+    """Users' text must have been through `spreadsheet_cell`."""
+    csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def render_page(package: str, template: str, **values: Any) -> str:
