@@ -111,6 +111,7 @@ def test_a_far_cell_of_a_binary_workbook_that_is_only_formatted_does_no_harm():
 def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatch):
     for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
         monkeypatch.setenv(name, "1")
+    nested = [{n % 200: {n: 1}} for n in range(50_000)]  # No one level has many keys.
     files = {
         "packed.json.gz": (gzip.compress(b" " * 2**24) * 512, "300 times its size"),
         "line.csv": (b"a,label\n1," + b"x" * (2**26 + 2**24), "67,108,864 letters"),
@@ -118,6 +119,7 @@ def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(monkeypatc
         "deep.json": (b"[" * 100_000, "nested over 32 deep"),
         "deep.jsonl": (b'{"a":' * 40 + b"1" + b"}" * 40, "nested over 32 deep"),
         "keys.json": (json.dumps([{n: 1} for n in range(50_000)]).encode(), "2,000,000,000 cells"),
+        "inner.json": (json.dumps(nested).encode(), "2,000,000,000 cells"),
         "stray.ods": (open_document(), "mostly empty"),
         "stray.xlsb": (binary_workbook(stray=5), "1,048,576 × 16,384"),
         "hashed.svm": (b"0 1:1\n1 2000000000:1\n", "1,073,741,824"),

@@ -108,10 +108,20 @@ def _plain(series: Any) -> NDArray[Any]:
 
 
 def _fields(where: str, records: Sequence[Mapping[Any, Any]], prefix: str = "") -> Iterator[Typed]:
-    keys = dict.fromkeys(itertools.chain.from_iterable(records))
-    require_table_size(len(records) * len(keys), where)
-    for key in keys:
+    require_table_size(len(records) * _width(File(Path(where)), records), where)
+    for key in dict.fromkeys(itertools.chain.from_iterable(records)):
         yield tidy(f"{prefix}{key}"), np.fromiter([r.get(key) for r in records], object), None
+
+
+def _width(file: File, records: Sequence[Mapping[Any, Any]], depth: int = 1) -> int:
+    """How many keys they have at all depths, each of which is held as a column."""
+    file.require_depth(depth)
+    inner: dict[Any, list[Any]] = defaultdict(list)
+    for record in (record for record in records if dict in map(type, record.values())):
+        for key, value in record.items():
+            inner[key] += [value] if type(value) is dict else []
+    below = sum(_width(file, own, depth + 1) for own in inner.values() if own)
+    return len(set(itertools.chain.from_iterable(records))) + below
 
 
 def columns_of(
