@@ -1,5 +1,6 @@
 """Benchmarks of several collections, published scores, and merging results."""
 
+import gzip
 from pathlib import Path
 
 import attrs
@@ -189,6 +190,12 @@ def test_the_shell_merges_and_publishes(tmp_path, monkeypatch):
     assert "second (published)" in shell("report", "a", "scores.json.gz").stdout
     assert shell("report", "a", "b", "--out", "a").exit_code == 2
     assert Path("a/results.json").read_bytes() == before
+
+
+def test_published_scores_may_unpack_only_as_far_as_any_file(tmp_path):
+    (path := tmp_path / "scores.json.gz").write_bytes(gzip.compress(b" " * 2**24) * 5)
+    with pytest.raises(tlkit.InputError, match="300 times its size"):
+        tlkit.load_results(path)
 
 
 def test_publishing_replaces_no_other_file(published, tmp_path):

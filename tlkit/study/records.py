@@ -1,6 +1,5 @@
 """A finished comparison as plain data. Its fields are the keys of the JSON output."""
 
-import gzip
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,6 +11,7 @@ import attrs
 
 from tlkit.core.component import Paper, ResponseKind
 from tlkit.core.errors import InputError, describe
+from tlkit.core.reader import File
 
 Status: TypeAlias = Literal["ok", "skipped", "error", "timeout", "crashed"]
 Scores: TypeAlias = dict[str, float | None]
@@ -337,7 +337,8 @@ def read_published(path: Path) -> Findings:
     import cattrs  # Workers need not.
 
     try:
-        document = json.loads(gzip.decompress(path.read_bytes()))
+        with File(path).open_bytes() as stream:  # It limits how far a file may unpack.
+            document = json.load(stream)
         refuse_newer(document["format"], path)
         return cattrs.structure(document, Findings)
     except InputError:
