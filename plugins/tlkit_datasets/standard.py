@@ -133,14 +133,14 @@ def emg_shift(features: str, subjects: tuple[int, ...]) -> Suite:
 
 
 def _subject_folders() -> dict[int, Path]:
-    for place in places("emg-shift"):
+    for place in (searched := places("emg-shift")):
         paths = place.glob("ElectrodeShift/subject*")
         if found := {int(m[1]): p for p in paths if (m := re.fullmatch(r"subject(\d+)", p.name))}:
             return found
     repository, commit = CATALOGUE["emg-shift"].source.split("@")
     raise Unavailable(
         f"emg-shift: no recordings were found. Run `git clone https://github.com/{repository}`, "
-        f"check out {commit}, and move its ElectrodeShift folder into {place}, or into "
+        f"check out {commit}, and move its ElectrodeShift folder into {searched[-1]}, or into "
         "$TLKIT_DATA/emg-shift/."
     )
 

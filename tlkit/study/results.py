@@ -275,7 +275,8 @@ def _on_our_splits(ours: Findings, theirs: Findings) -> dict[str, list[Trial]]:
                 raise InputError(f"only one of them has the split of {task} with {which}")
             # Older folders have no fingerprints, but name a split's file by its rows and labels.
             is_old = any(trial.files and not trial.split for trial in (own, other))
-            if own.files[:1] != other.files[:1] if is_old else own.split != other.split:
+            is_same = own.files[:1] == other.files[:1] if is_old else own.split == other.split
+            if not is_same:
                 raise InputError(f"the split of {task} has other rows, labels or preprocessing")
             trials.append(attrs.evolve(other, condition=own.condition, files=()))
     return matched
