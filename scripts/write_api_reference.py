@@ -32,7 +32,7 @@ _SECTIONS = {
     "The registry": ("registry", "fitting.inputs"),
     "Writing a solver": (
         *("core.solver", "core.task", "core.predictor"),
-        *("core.response", "core.parameters", "core.component", "core.stored", "fitting"),
+        *("core.response", "core.component", "core.stored", "fitting"),
     ),
     "Writing other plugins": ("core.interfaces", "core.reader"),
     "Utilities": ("",),

@@ -13,7 +13,9 @@ from .core.arrays import is_sparse as is_sparse
 from .core.arrays import stacked as stacked
 from .core.columns import spectral_axis as spectral_axis
 from .core.component import Paper as Paper
+from .core.component import Parameter as Parameter
 from .core.component import ResponseKind as ResponseKind
+from .core.component import param as param
 from .core.domain import Domain as Domain
 from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import InputError as InputError
@@ -32,8 +34,6 @@ from .core.interfaces import Protocol as Protocol
 from .core.interfaces import Scorer as Scorer
 from .core.interfaces import Split as Split
 from .core.interfaces import Suite as Suite
-from .core.parameters import Parameter as Parameter
-from .core.parameters import param as param
 from .core.predictor import Predictor as Predictor
 from .core.reader import Contents as Contents
 from .core.reader import File as File

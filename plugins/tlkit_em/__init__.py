@@ -2,7 +2,7 @@
 
 This module and `settings` declare the solvers, and import no numerics. A `source` model comes from
 `mixtures`, `lvq` or `foreign`. `recalibration` decides what of an earlier calibration still holds.
-`transfer` then drives `selection`, `em`, `unlabelled` and `correction`, and returns a `model`.
+`transfer` then drives `em`, `unlabelled` and `correction`, and returns a `model`.
 """
 
 from __future__ import annotations

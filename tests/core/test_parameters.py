@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tlkit
 from support import MeanShift
-from tlkit.core.parameters import spell
+from tlkit.core.component import spell
 
 
 @attrs.frozen(kw_only=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tlkit.adapt.summary import Region
+from tlkit.adapt.familiarity import Region
 from tlkit.core.arrays import Array
 
 

@@ -13,9 +13,8 @@ import typer
 import tlkit
 from tlkit.cli import shared
 from tlkit.cli.shared import Format, argument, configure, option, output_to_stderr, say
-from tlkit.core.component import ResponseKind
+from tlkit.core.component import ResponseKind, spell
 from tlkit.core.errors import InputError
-from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry
 from tlkit.store.atomic import replacing

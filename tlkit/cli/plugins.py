@@ -13,11 +13,10 @@ import typer
 import tlkit
 from tlkit.cli import shared
 from tlkit.cli.shared import Format, argument, configure, option, output_to_stderr
-from tlkit.core.component import Component, ResponseKind
+from tlkit.core.component import Component, ResponseKind, spell
 from tlkit.core.errors import InputError, listing, unknown
 from tlkit.core.hooks import INTERFACES
 from tlkit.core.interfaces import Evaluator
-from tlkit.core.parameters import spell
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry
 from tlkit.tables.options import DEFAULT_OPTIONS

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 
-from tlkit.core.component import Component, ResponseKind
-from tlkit.core.parameters import param
+from tlkit.core.component import Component, ResponseKind, param
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from tlkit.adapt.familiarity import SourceSummary
 from tlkit.adapt.sparse import reduced
-from tlkit.adapt.summary import SourceSummary
 from tlkit.core.arrays import Array, Codes, Rng, dense, is_sparse, rng_for, row_hashes
 from tlkit.core.errors import InputError, unknown
 from tlkit.core.task import Labelled, Task

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import attrs
 
 from tlkit import numerics, parts
-from tlkit.core.component import Component, ResponseKind
+from tlkit.core.component import Component, ResponseKind, param
 from tlkit.core.errors import InputError, UnsuitableTask, unknown
 from tlkit.core.interfaces import Estimator
-from tlkit.core.parameters import param
 from tlkit.core.solver import Solver
 from tlkit.registry import installed
 

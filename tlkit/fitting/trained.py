@@ -18,7 +18,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from tlkit.adapt.summary import SourceSummary
+from tlkit.adapt.familiarity import SourceSummary
 from tlkit.core.arrays import Array, Codes, dense, is_sparse, stacked
 from tlkit.core.columns import Columns, column_keys, column_names, locate, positions, spell_name
 from tlkit.core.errors import InputError, describe, listing, optional_import

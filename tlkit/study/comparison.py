@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from tlkit.core.parameters import plain, spell
+from tlkit.core.component import plain, spell
 from tlkit.preprocessing import name_of
 from tlkit.registry import Registry
 from tlkit.study.cache import data_hashes, versions

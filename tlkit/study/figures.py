@@ -16,8 +16,8 @@ from typing import IO, Any
 import attrs
 import numpy as np
 
+from tlkit.core.component import spell
 from tlkit.core.errors import InputError, optional_import, unknown
-from tlkit.core.parameters import spell
 from tlkit.store.atomic import replacing
 from tlkit.study.records import Condition, Entry, Findings, Summary, grouped, unique
 from tlkit.study.tables import View, assignments, method_title, scale, slug

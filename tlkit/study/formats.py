@@ -12,9 +12,8 @@ from typing import Any
 
 import attrs
 
-from tlkit.core.component import Paper
+from tlkit.core.component import Paper, spell
 from tlkit.core.errors import InputError, unknown
-from tlkit.core.parameters import spell
 from tlkit.store.atomic import write_text
 from tlkit.study import tables
 from tlkit.study.records import Findings, grouped, unique

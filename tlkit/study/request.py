@@ -12,9 +12,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from tlkit.core.component import Component, ResponseKind, by_owner
+from tlkit.core.component import Component, ResponseKind, by_owner, parameters_of, spell
 from tlkit.core.errors import InputError, unknown
-from tlkit.core.parameters import parameters_of, spell
 from tlkit.core.solver import Solver
 from tlkit.registry import Registry
 from tlkit.study.records import unique

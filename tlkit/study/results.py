@@ -13,8 +13,8 @@ import attrs
 import numpy as np
 
 from tlkit import numerics
+from tlkit.core.component import plain
 from tlkit.core.errors import InputError, listing, unknown
-from tlkit.core.parameters import plain
 from tlkit.fitting.model import Model
 from tlkit.parts.maps import Chain
 from tlkit.preprocessing import Preprocessed, seen_of_target

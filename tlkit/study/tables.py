@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from tlkit.core.parameters import spell
+from tlkit.core.component import spell
 from tlkit.fitting.fit import ORACLE
 from tlkit.study.inference import ENOUGH_UNITS
 from tlkit.study.records import (

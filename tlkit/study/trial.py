@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from tlkit import numerics
 from tlkit.core.arrays import Array, Rng, dense, is_sparse, rng_for, sealed, stacked
+from tlkit.core.component import plain
 from tlkit.core.errors import UnsuitableTask, describe
 from tlkit.core.interfaces import Preprocessing, Scorer
-from tlkit.core.parameters import plain
 from tlkit.core.predictor import predict_answers, predict_probabilities, predict_unfamiliar
 from tlkit.core.solver import Solver
 from tlkit.core.task import RowMap, Task

@@ -7,9 +7,8 @@ from typing import Any, Literal, Self
 import attrs
 
 from tlkit.core.columns import spell_name
-from tlkit.core.component import Component
+from tlkit.core.component import Component, param
 from tlkit.core.errors import InputError
-from tlkit.core.parameters import param
 from tlkit.core.reader import Reader
 
 # As R, pandas, Excel, SPSS, SAS, Stata, databases and data loggers write them.
