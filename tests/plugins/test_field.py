@@ -241,3 +241,9 @@ def test_collections_are_shown_with_their_tier_and_not_listed():
     assert "heart-hospitals" not in printed("list") + printed("list", "plugins")
     assert "heart-hospitals" in printed("show", "field")
     assert "Janosi" in printed("show", "heart-hospitals")
+
+
+@needs_files
+def test_a_protocol_that_suits_no_task_is_named():
+    with pytest.raises(tlkit.InputError, match="suits the protocol field-shots"):
+        tlkit.compare("source-only", dataset="etch-runs", protocol="field-shots")

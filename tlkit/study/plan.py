@@ -62,6 +62,8 @@ class Plan(Resolver):
         self.conditions: dict[str, Protocol] = protocol.variants()
         if not study.tasks:
             data.suites = {label: self.protocol.arranged(s) for label, s in data.suites.items()}
+            if not any(suite.tasks for suite in data.suites.values()):
+                raise InputError(f"None of these tasks suits the protocol {self.protocol.name}.")
             self.transfers = data.transfers()
         self.evaluators = [] if self.ranker else self._evaluators()
         for part in [self.protocol, *self.evaluators]:
