@@ -97,6 +97,26 @@ def estimates():
     print_means("Estimate, in points", judged(observed(), ClassPrior()))
 
 
+def reported():
+    """The test tier, through the public functions. Run it only for a finished design."""
+    rows = {}
+    for collection, _, Xs, ys, Xt, yt in field.class_tasks(tier="field-test"):
+        model, order = (
+            tlkit.fit("auto", (Xs, ys), Xt),
+            np.random.default_rng(0).permutation(len(yt)),
+        )
+        truths = {"accuracy": np.mean(model.predict(Xt) == yt)}
+        truths["shares"] = np.bincount(yt, minlength=ys.max() + 1) / len(yt)
+        for labels in (0, 20)[: 1 + (len(yt) >= 80)]:
+            known = order[:labels]
+            shots = (Xt[known], yt[known]) if labels else None
+            found = tlkit.diagnose((Xs, ys), np.delete(Xt, known, axis=0), model=model, shots=shots)
+            for name, truth in truths.items():
+                figures = scored(getattr(found, name), truth)
+                rows.setdefault(f"{name}, {labels} labels", []).append((collection, figures))
+    print_means("Estimate, in points", rows)
+
+
 def calibrate():
     """The accuracy's and the shares' mean score with each constant of the prior changed.
 
@@ -192,4 +212,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(estimates, values, calibrate, alarms, unfamiliar, speed, tiny=[speed])
+    main(estimates, reported, values, calibrate, alarms, unfamiliar, speed, tiny=[speed])

@@ -1,4 +1,4 @@
-"""The field benchmark's development tasks as plain arrays, for what `tlkit compare` cannot measure.
+"""The field benchmark's tasks as plain arrays, for what `tlkit compare` cannot measure.
 
 The datasets, the protocols and the solver `reference` define them. This only unpacks those.
 """
@@ -59,8 +59,10 @@ def splits(
                 yield collection, ":".join(names), split
 
 
-def class_tasks(only: Collection[str] = (), most: int = 6) -> Iterator[ClassTask]:
-    for collection, name, split in splits("field", "field-unlabelled", only, most):
+def class_tasks(
+    only: Collection[str] = (), most: int = 6, tier: str = "field"
+) -> Iterator[ClassTask]:
+    for collection, name, split in splits(tier, "field-unlabelled", only, most):
         source, target = split.task.source, split.scored
         yield ClassTask(collection, name, source.X, source.y, target.X, target.y)
 

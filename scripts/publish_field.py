@@ -64,6 +64,8 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
     listed = {protocol: names.split() for protocol, names in METHODS[responses[given.tier]].items()}
+    if given.tier == "field-values-test":  # It has no paired samples.
+        del listed["field-pairs"]
     if given.protocol:
         listed = {given.protocol: given.methods or listed[given.protocol]}
     if unlisted := set(given.methods).difference(*listed.values()):
