@@ -245,5 +245,5 @@ def test_collections_are_shown_with_their_tier_and_not_listed():
 
 @needs_files
 def test_a_protocol_that_suits_no_task_is_named():
-    with pytest.raises(tlkit.InputError, match="suits the protocol field-shots"):
-        tlkit.compare("source-only", dataset="etch-runs", protocol="field-shots")
+    with pytest.raises(tlkit.InputError, match="suits the protocol field-pairs"):
+        tlkit.compare("source-only", dataset="wine", protocol="field-pairs")
