@@ -17,7 +17,8 @@ _INTRODUCTION = """\
 Gains are over `reference`: points of accuracy for classes, and percent of the RMSE for values. The
 95% interval is over collections. Where a method gave no answer, `reference` answers for it.
 **Quote the test tiers.** tlkit's defaults were chosen on the development tiers, and skada's methods
-run with their own classifiers, untuned. An empty cell has not been published.
+run with their own classifiers, untuned. `source-only` and the default `rtl` ignore shots. An empty
+cell has not been published.
 """
 _HEADER = (
     "| Method | Test: gain | 95% interval | Tasks losing over 3, 10 | Worst collection | Answered "
