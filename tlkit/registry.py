@@ -83,6 +83,7 @@ class Registry:
 
     def __init__(self) -> None:
         self._classes: dict[str, type[Component]] = {}
+        self._kinds: dict[str, dict[str, Any]] = {}  # The same by kind, once asked for.
         self._origins: dict[str, Plugin] = {}
         self._claims: list[tuple[str, str]] = []  # A role, and the name that claims it.
         self._plugins: list[Plugin] = []
@@ -239,7 +240,9 @@ class Registry:
         return instance.among(self._classes)
 
     def _of_kind(self, kind: str) -> Mapping[str, Any]:
-        return MappingProxyType({n: c for n, c in self._classes.items() if c.kind == kind})
+        if kind not in self._kinds:
+            self._kinds[kind] = {n: c for n, c in self._classes.items() if c.kind == kind}
+        return MappingProxyType(self._kinds[kind])
 
     def _claim(self, component: type[Component], plugin: Plugin, replace: bool = False) -> None:
         name, holder = component.name, self._classes.get(component.name)
@@ -250,7 +253,7 @@ class Registry:
         is_rerun = holder and is_in_notebook and holder.__qualname__ == component.__qualname__
         if holder and not (replace or is_rerun):
             raise InputError(f"{plugin} cannot add {name!r}: {self._origins[name]} has that name.")
-        self._classes[name], self._origins[name] = component, plugin
+        self._classes[name], self._origins[name], self._kinds = component, plugin, {}
 
     def _load(self, plugin: Plugin, load: Callable[[], object]) -> Plugin:
         problems = []

@@ -290,7 +290,7 @@ class _Sample:
 
     @classmethod
     def of_tables(cls, tables: list[Array]) -> Self:
-        X = stacked([X[np.sort(_keys(X.shape[0]).argsort()[: _sample_size(X)])] for X in tables])
+        X = stacked([*map(_sampled, tables)])
         n, total = X.shape[0], sum(table.shape[0] for table in tables)
         return cls(Labelled(X, np.zeros(n, np.intp), weights=np.ones(n)), (total, total), False)
 
@@ -395,7 +395,12 @@ class Familiarity:
 
 def _sample_size(X: Array) -> int:
     width = X.size // X.shape[0] + 1  # Of a sparse table, only what is not zero counts.
-    return int(np.clip(_SAMPLED_CELLS // width, _FEWEST_SAMPLED, _MOST_SAMPLED))
+    return int(min(max(_SAMPLED_CELLS // width, _FEWEST_SAMPLED), _MOST_SAMPLED))
+
+
+def _sampled(X: Array) -> Array:
+    n, size = X.shape[0], _sample_size(X)
+    return X if n <= size else X[np.sort(_keys(n).argpartition(size)[:size])]
 
 
 def _keys(n_rows: int) -> Array:

@@ -50,8 +50,9 @@ def task_of(source: Any, target: Any, shots: Any, pairs: Any, response: Any, sha
                 "as it does, or a fitted regressor."
             )
         known, found = found.labels, found.including(shots.y)
-        if len(new := np.setdiff1d(found.labels, known)):
-            _log.warning("shots: only they have the label %s", listing(map(repr, new.tolist())))
+        if len(found.labels) > len(known):
+            new = np.setdiff1d(found.labels, known).tolist()
+            _log.warning("shots: only they have the label %s", listing(map(repr, new)))
     if pretrained:
         no_labels = found.encode(np.empty(0), "source")[0]
         rows = Labelled(np.empty((0, source.n_features)), no_labels, columns=columns)

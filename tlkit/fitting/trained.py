@@ -156,6 +156,10 @@ class FrameForm:
         types = {key: _pandas().CategoricalDtype(self.categories[key]) for key in lost}
         return frame.astype(types) if lost else frame
 
+    @functools.cached_property
+    def blank(self) -> Any:
+        return self.built(None)
+
     def built(self, view: View | None) -> Any:
         """From a file or the like, or else one blank row."""
         columns = view.features if view else [Column("", np.full(1, np.nan))] * len(self.dtypes)
@@ -177,7 +181,7 @@ class FrameForm:
             cells = pandas.Series(column.cells(), dtype=object).mask(column.blank)
             return pandas.to_datetime(cells) if is_date else cells
         is_whole = dtype.startswith(("int", "bool")) and not (column.numbers % 1).any()
-        return pandas.Series(column.numbers).astype(dtype if is_whole else float)
+        return pandas.Series(column.numbers).astype(dtype) if is_whole else column.numbers
 
     @property
     def _names(self) -> list[str]:
@@ -291,20 +295,24 @@ class Adopted:
             return np.where(np.isnan(whole[rows]) & is_found[:, None], np.nan, X)
         frame, keys = whole.iloc[rows].reset_index(drop=True), self.form.keys_of(self.schema)
         differs = ~np.isclose(X, before, 1e-9, 1e-12) | ~is_found[:, None]
+        gaps = dict(zip(frame, frame.isna().to_numpy().T & is_found, strict=True))
+        origins, changed = np.array(self.schema.origins), {}
         for name in filter(keys.__contains__, self.schema.features_where(differs)):
-            cells, key = X[:, np.equal(self.schema.origins, name)], keys[name]
+            cells, key = X[:, origins == name], keys[name]
             column = Column(name, cells[:, 0])
             if levels := self.schema.levels.get(name):
                 words = np.array([*levels, ""], object)[np.c_[cells, is_found / 2].argmax(axis=1)]
                 column = Column(name, np.full(len(X), np.nan), words)
-            frame[key] = self.form.typed(key, column).mask(is_found & frame[key].isna())
-        return frame
+            typed = self.form.typed(key, column)
+            changed[key] = _pandas().Series(typed).mask(gaps[key]) if gaps[key].any() else typed
+        parts = frame.drop(columns=list(changed)), _pandas().DataFrame(changed, frame.index)
+        return _pandas().concat(parts, axis=1)[frame.columns]
 
     def _joined(self, parts: Sequence[tuple[View, Any]]) -> Any:
         """All as the estimator takes them."""
         if form := self.form:
             frames = [form.selected(f) if is_named_frame(f) else form.built(v) for v, f in parts]
-            return _pandas().concat(frames or [form.built(None)], ignore_index=True)
+            return _pandas().concat(frames or [form.blank], ignore_index=True)
         if self.schema.columns:
             return np.vstack([self.schema.encode(view) for view, _ in parts])
         return np.hstack([[column.numbers for column in view.features] for view, _ in parts]).T
