@@ -223,16 +223,15 @@ def speed() -> None:
     whole = seconds(lambda: tlkit.fit("em-lgmm", source, shots=shots))
     their_whole = seconds(lambda: fit_package(False, source, shots), runs=1)
     model, their_model = tlkit.fit("source-mixture", source), lgmm.SLGMM().fit(*source)
-    step = seconds(lambda: tlkit.fit("em-slgmm", model, shots=shots, paper=True), 21)
-    their_step = seconds(
-        lambda: transfer_learning.SLGMM_transfer_model(their_model).fit(*shots), 21
-    )
-    print_ratios(
-        [
-            ("`em-lgmm`, 16 features", "The authors' package", whole, their_whole),
-            ("The published EM transfer step", "The same", step, their_step),
-        ]
-    )
+
+    def step(count: int) -> tuple[str, str, float, float]:
+        _, rows = gaussian_classes(16, 6, 3000, count)
+        theirs = seconds(lambda: transfer_learning.SLGMM_transfer_model(their_model).fit(*rows), 21)
+        ours = seconds(lambda: tlkit.fit("em-slgmm", model, shots=rows, paper=True), 21)
+        return f"The published EM transfer step, {count:,} shots", "The same", ours, theirs
+
+    first = "`em-lgmm`, 16 features", "The authors' package", whole, their_whole
+    print_ratios([first, step(200), step(100_000)])
 
 
 def latency() -> None:
