@@ -97,14 +97,12 @@ def estimates():
     print_means("Estimate, in points", judged(observed(), ClassPrior()))
 
 
-def reported():
+def reported(tier="field-test"):
     """The test tier, through the public functions. Run it only for a finished design."""
     rows = {}
-    for collection, _, Xs, ys, Xt, yt in field.class_tasks(tier="field-test"):
-        model, order = (
-            tlkit.fit("auto", (Xs, ys), Xt),
-            np.random.default_rng(0).permutation(len(yt)),
-        )
+    for collection, _, Xs, ys, Xt, yt in field.class_tasks(tier=tier):
+        model = tlkit.fit("auto", (Xs, ys), Xt)
+        order = np.random.default_rng(0).permutation(len(yt))
         truths = {"accuracy": np.mean(model.predict(Xt) == yt)}
         truths["shares"] = np.bincount(yt, minlength=ys.max() + 1) / len(yt)
         for labels in (0, 20)[: 1 + (len(yt) >= 80)]:
