@@ -32,10 +32,16 @@ def test_a_new_site(benchmark_data, walk_through):
     found = tlkit.diagnose(model, "new.csv", shots="labels.csv", by="month")
     assert found.accuracy.low <= right.mean() <= found.accuracy.high
     assert found.shares.low[0] <= np.mean(new.outcome == "buys") <= found.shares.high[0]
-    months = [
-        (found.by[str(m)].accuracy, true) for m, true in right.groupby(new.month).mean().items()
-    ]
-    assert sum(month.low <= true <= month.high for month, true in months) >= 6
+
+    # A month gets as few as two of the labels, so one form is too few to judge its interval by.
+    forms = [found]
+    for seed in 1, 2, 3:
+        rows = tlkit.suggest(model, "new.csv", 60, seed=seed, ignore=["month"])
+        new.iloc[rows].rename(columns={"outcome": "label"}).to_csv("other.csv", index=False)
+        forms.append(tlkit.diagnose(model, "new.csv", shots="other.csv", by="month"))
+    truths = right.groupby(new.month).mean()
+    months = [(one.by[str(m)].accuracy, true) for one in forms for m, true in truths.items()]
+    assert np.mean([month.low <= true <= month.high for month, true in months]) >= 6 / 7
 
 
 def test_a_replaced_spectrometer(walk_through):
