@@ -8,6 +8,7 @@ import threading
 import zipfile
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pooch
 import pytest
@@ -22,6 +23,7 @@ import tlkit
 from support import DATA
 from tlkit.cli.app import app
 from tlkit.registry import installed
+from tlkit.study.results import with_published
 from tlkit.testing import blobs
 from tlkit_datasets import field, files
 from tlkit_datasets.catalogue import CATALOGUE
@@ -226,6 +228,19 @@ def test_the_shipped_scores_join_a_comparison_and_its_reference_is_theirs():
     theirs = {trial.task: trial.scores["accuracy"] for trial in shipped.by_method()["reference"]}
     for trial in results.by_method()["reference"]:
         assert trial.scores["accuracy"] == pytest.approx(theirs[trial.task], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(field.HERE.glob("scores/*/*.gz")), ids=lambda p: f"{p.parent.name}/{p.name}"
+)
+def test_every_shipped_row_joins_a_run_on_its_splits(path):
+    """The published baseline stands in for the run, so nothing is scored on a test tier."""
+    shipped = tlkit.load_results(path).findings()
+    entries = [e for e in shipped.entries if e.kind != "solver" or e.name == "reference"]
+    run = attrs.evolve(shipped, entries=entries, trials=shipped.by_method()["reference"])
+    joined = with_published(run, [shipped])
+    assert not joined.left_out
+    assert joined.by_method() == shipped.by_method()
 
 
 def test_the_page_of_results_is_current():
